@@ -67,8 +67,8 @@ $(BUILD)/generated/%.data.o: $(BUILD)/generated/%.xml $$($$*_DATA)
 
 # Each .mk adds to PRODUCTS (what is built and installed), TESTS (Criterion programs) and FIXTURES
 # (what else those need).
-include $(wildcard $(foreach part,impl adapters results suites bench,$(part)/$(part).mk))
-include suites/test/parsers/parsers.mk adapters/package/package.mk
+include $(wildcard $(foreach part,impl adapters spec results suites bench,$(part)/$(part).mk))
+include suites/test/parsers/parsers.mk $(wildcard .ci/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all test test-programs lint format clean help FORCE
@@ -84,13 +84,14 @@ test: test-programs ## run all tests
 	awk 'sub(/^ok - /, "Skipped ") && sub(/ *\# SKIP/, ":") { print; count++ } \
 		END { if (count) print "Tests skipped: " count }' $(TESTS:=.tap) && exit $$status
 
-C_FILES = $(shell find impl adapters results suites bench -name '*.[ch]')
+C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]')
 $(BUILD)/lint/%.ok: % .clang-tidy $$(filter %.h,$$(C_FILES)) | $(BUILD)/generated/commit.h
 	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) \
 		-Iimpl/include $(PARENT_FLAGS) $(TEST_FLAGS) $(LINT_FLAGS) && touch $@
 lint: $$(patsubst %,$(BUILD)/lint/%.ok,$$(filter %.c,$$(C_FILES))) ## check with clang-format, clang-tidy and shellcheck
 	@clang-format --dry-run --Werror $(C_FILES)
-	@shellcheck $$(grep -rlE '^.!.*sh$$' .ci impl adapters results suites bench)
+	@shellcheck $$(grep -rlE '^.!.*sh$$' .ci impl adapters spec results suites bench)
+	@.ci/check-includes
 
 format: ## format all C with clang-format
 	@clang-format -i $(C_FILES)

@@ -36,15 +36,4 @@ $(BUILD)/share/loopcheck/adapters/%: adapters/%
 adapters_DATA := $(addprefix adapters/tinypoll/,adapter.c tinypoll.h Makefile.in)
 $(BIN)/loopcheck: $(BUILD)/generated/adapters.data.o
 
-# What the two programs' children link, and what their parents do.
-CHILD_OBJECTS := $(call objects,adapters/host/host.c adapters/layer/*.c)
-CHILD_LIBS := -ldl
-HOST_OBJECTS := $(filter-out %/host.o,$(call objects,adapters/host/*.c adapters/layer/capability.c))
-
-TEST_SUPPORT := $(call objects,adapters/test/support.c)
-FIXTURES += $(BUILD)/test/misfit.so
-$(BUILD)/test/misfit.so: $(call objects,adapters/test/fixtures/misfit.c)
-	$(LINK_ADAPTER) -ldl
-TESTS += $(BUILD)/test/adapters
-$(BUILD)/test/adapters: $(call objects,adapters/test/*.c)
-	$(LINK) $(PARENT_LIBS)
+include adapters/harness/harness.mk

@@ -36,8 +36,7 @@ $(SPOILED): $(BUILD)/obj/bench/test/fixtures/spoiled.o
 FIXTURES += $(SPOILED)
 
 TESTS += $(BUILD)/test/bench
-$(BUILD)/test/bench: $(call objects,bench/test/*.c bench/program/statistics.c bench/program/gate.c) \
-		$(PARENT_OBJECTS) $(TEST_SUPPORT)
+$(BUILD)/test/bench: $(call objects,bench/test/*.c) $(PARENT_OBJECTS) $(TEST_SUPPORT)
 	$(LINK) $(PARENT_LIBS)
 
 .PHONY: prove-bench

@@ -1,5 +1,6 @@
 results_DATA := results/known.json results/report/report.css
-PARENT_OBJECTS := $(HOST_OBJECTS) $(call objects,results/format/*.c results/report/*.c) \
+PARENT_OBJECTS := $(HARNESS_OBJECTS) $(SPEC_OBJECTS) \
+	$(call objects,results/format/*.c results/analysis/*.c results/report/*.c) \
 	$(BUILD)/generated/results.data.o
 
 $(BUILD)/generated/commit.h: FORCE

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "adapters/host/host.h"
-#include "bench/child/gaps.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/table.h"
 #include "bench/child/meter.h"
 
 enum {
@@ -46,7 +46,7 @@ static void *open_loop(unsigned workload_needs, unsigned create_flags)
     const capabilities needs = require_support(workload_needs);
     reply->needs = workload_needs;
     loop = loop_open(library, needs, create_flags);
-    gaps_fill(&table, loop, needs);
+    table_complete(&table, loop, needs);
     loop->referenced++; /* for the workload's handles, which the layer does not see */
     return loop->native;
 }
@@ -58,7 +58,7 @@ static void size_pool(unsigned threads)
 
 static void (*first_callback)(void);
 
-static void on_first(struct item *timer, unsigned events)
+static void on_first(struct handle *timer, unsigned events)
 {
     first_callback();
 }
@@ -69,10 +69,10 @@ static void run(void (*first)(void))
         host_fail(0, "run the loop before the workload has called `open`");
     first_callback = first;
     if (first != NULL)
-        item_start_timer(item_new(loop, CAP_TIMEOUT, on_first, NULL), library->min_delay);
+        handle_start_timer(handle_new(loop, CAP_TIMEOUT, on_first, NULL), library->min_delay);
     loop_run(loop);
     if (!loop->stopped)
-        host_reject("the loop ended with callbacks still to come");
+        host_wrong("the loop ended with callbacks still to come");
 }
 
 static void stop(void)
@@ -133,7 +133,7 @@ static lb_bench bench = {
     .idiom = add_idiom,
     .allocate = allocate,
     .need_descriptors = need_descriptors,
-    .wrong = host_reject,
+    .wrong = host_wrong,
     .unsupported = host_unsupported,
     .cannot = cannot,
     .lap = meter_lap,

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "adapters/host/clock.h"
-#include "adapters/host/host.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/common/clock.h"
 #include "bench/child/tracer.h"
 
 /* A lap grows to this, so that reading the clock costs well under a thousandth of it. */

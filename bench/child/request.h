@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <loopcheck/workload.h>
 
-#include "adapters/layer/capability.h"
+#include "spec/capability.h"
 
 enum {
     MAX_FIGURES = 24,

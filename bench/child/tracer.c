@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "adapters/host/host.h"
+#include "adapters/harness/child/host.h"
 
 enum {
     NOT_ATTACHED_YET = -1,

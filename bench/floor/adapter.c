@@ -6,7 +6,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 #include "bench/floor/floor.h"
 
 enum {

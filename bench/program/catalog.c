@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/cli.h"
+#include "adapters/harness/common/files.h"
 #include "bench/child/request.h"
 
 enum {

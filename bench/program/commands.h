@@ -1,7 +1,7 @@
 #ifndef BENCH_COMMANDS_H
 #define BENCH_COMMANDS_H
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/cli.h"
 #include "results/format/results.h"
 
 enum status command_list(char **arguments);

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
+#include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
-#include "bench/program/gate.h"
 #include "bench/program/series.h"
-#include "results/format/files.h"
+#include "results/analysis/gate.h"
 #include "results/report/digest.h"
 
 enum {
@@ -119,8 +119,25 @@ static GPtrArray *open_both(char **loops)
         again = g_strconcat("again=", spec.loop, NULL);
         loop_spec_clear(&spec);
     }
-    return cli_open_targets((const char *[]){loops[0], again != NULL ? again : loops[1], NULL},
-                            series_open_target);
+    GError *error = NULL;
+    GPtrArray *targets =
+        targets_open((const char *[]){loops[0], again != NULL ? again : loops[1], NULL},
+                     series_open_target, &error);
+    cli_check(error);
+    return targets;
+}
+
+static enum status gate_status(const GPtrArray *comparisons)
+{
+    enum status status = STATUS_OK;
+    for (guint i = 0; i < comparisons->len; i++) {
+        const struct comparison *row = comparisons->pdata[i];
+        if (row->verdict == CHANGE_MISSING)
+            return STATUS_CANNOT_RUN;
+        if (row->verdict == CHANGE_SLOWER)
+            status = STATUS_FINDING;
+    }
+    return status;
 }
 
 struct options {

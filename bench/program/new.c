@@ -1,8 +1,8 @@
 /* loopbench new: a folder with a workload for the user to change. */
+#include "adapters/harness/common/files.h"
+#include "adapters/harness/common/scaffold.h"
 #include "bench/program/catalog.h"
 #include "bench/program/commands.h"
-#include "results/format/files.h"
-#include "results/format/scaffold.h"
 
 enum status command_new(char **arguments)
 {
@@ -23,7 +23,9 @@ enum status command_new(char **arguments)
     g_autoptr(GPtrArray) files = files_new();
     files_add(files, source, scaffold_text("bench/template/workload.c", name));
     files_add(files, "Makefile", scaffold_text("bench/template/Makefile", name));
-    scaffold_write(name, files);
+    GError *error = NULL;
+    scaffold_write(name, files, &error);
+    cli_check(error);
     printf("Wrote %s/%s and its Makefile. Next:\n\n"
            "  cd %s && make\n"
            "  loopbench run --workload ./%s.so\n",

@@ -1,8 +1,8 @@
 /* The commands that only read results files. */
 #include <errno.h>
 
+#include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
-#include "results/format/files.h"
 #include "results/report/digest.h"
 #include "results/report/export.h"
 #include "results/report/report.h"
@@ -87,10 +87,10 @@ static struct runs *read_runs(char **paths)
 static void write_below(const char *folder, GPtrArray *files)
 {
     for (guint i = 0; i < files->len; i++) {
-        struct pair *file = files->pdata[i];
-        g_autofree char *relative = file->key;
-        file->key = g_build_filename(folder, relative, NULL);
-        g_autofree char *parent = g_path_get_dirname(file->key);
+        struct text_file *file = files->pdata[i];
+        g_autofree char *relative = file->path;
+        file->path = g_build_filename(folder, relative, NULL);
+        g_autofree char *parent = g_path_get_dirname(file->path);
         if (g_mkdir_with_parents(parent, 0777) != 0)
             cli_die(STATUS_CANNOT_RUN, "cannot make the folder %s: %s", parent, g_strerror(errno));
     }

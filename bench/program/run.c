@@ -1,11 +1,11 @@
 /* loopbench run: every setting on every loop. */
 #include <string.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
+#include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
 #include "bench/program/series.h"
-#include "bench/program/statistics.h"
-#include "results/format/files.h"
+#include "results/analysis/statistics.h"
 #include "results/report/digest.h"
 #include "results/report/export.h"
 
@@ -35,8 +35,10 @@ static bool is_floor(const struct target *target)
 
 static GPtrArray *open_targets(char **loops)
 {
-    GPtrArray *targets = cli_open_targets(
-        loops != NULL ? (const char *const *)loops : default_loops, series_open_target);
+    GError *error = NULL;
+    GPtrArray *targets = targets_open(loops != NULL ? (const char *const *)loops : default_loops,
+                                      series_open_target, &error);
+    cli_check(error);
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
         if (is_floor(target))
@@ -45,7 +47,6 @@ static GPtrArray *open_targets(char **loops)
             cli_die(STATUS_USAGE, "the label '%s' is taken by the row of bare system calls",
                     FLOOR_NAME);
     }
-    GError *error = NULL;
     g_ptr_array_add(targets, series_open_target(FLOOR_NAME, &error));
     cli_check(error);
     return targets;

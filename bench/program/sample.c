@@ -7,16 +7,6 @@ enum {
     TRACED_STRETCH = 3 /* a traced call is so slow that a usual sample would hold few turns */
 };
 
-enum verdict verdict_of(enum ending ending)
-{
-    static const enum verdict verdicts[] = {
-        [ENDING_COMPLETE] = VERDICT_PASS, [ENDING_UNSUPPORTED] = VERDICT_UNSUPPORTED,
-        [ENDING_FAILED] = VERDICT_ERROR,  [ENDING_REJECTED] = VERDICT_FAIL,
-        [ENDING_CRASHED] = VERDICT_CRASH, [ENDING_TIMED_OUT] = VERDICT_TIMEOUT,
-    };
-    return verdicts[ending];
-}
-
 /* The loop under test could have written anything there. */
 static void take_reply(struct reply *to, const struct reply *from)
 {
@@ -58,7 +48,7 @@ struct sample sample_take(const struct series *series, uint64_t seed, bool count
         child_run(child, &series->target->setup, series->pace.time_limit);
         take_reply(&sample.reply, &request->reply);
     }
-    sample.verdict = verdict_of(child->ending);
+    sample.verdict = verdict_of(child->ending, SEVERITY_NONE);
     sample.message = g_steal_pointer(&child->message);
     child_free(child);
 

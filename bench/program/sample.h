@@ -17,6 +17,4 @@ struct sample sample_take(const struct series *series, uint64_t seed, bool count
 /* NAN if it has no such figure. */
 double sample_figure(const struct sample *sample, const char *metric);
 
-enum verdict verdict_of(enum ending ending);
-
 #endif

@@ -4,8 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "adapters/harness/common/files.h"
 #include "bench/program/sample.h"
-#include "bench/program/statistics.h"
+#include "results/analysis/statistics.h"
 #include "results/report/digest.h"
 
 struct target *series_open_target(const char *text, GError **error)
@@ -23,7 +24,8 @@ struct series *series_new(const struct target *target, const struct setting *set
     struct series *series = g_new(struct series, 1);
     *series = (struct series){target, *setting, pace, .measurements = g_ptr_array_new()};
     if (target->loading != ENDING_COMPLETE)
-        series_void(series, verdict_of(target->loading), g_strdup(target->loading_message));
+        series_void(series, verdict_of(target->loading, SEVERITY_NONE),
+                    g_strdup(target->loading_message));
     return series;
 }
 
@@ -219,7 +221,8 @@ struct results *results_for(const GPtrArray *targets)
     struct results *results = results_new();
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
-        results_add_loop(results, target, target->description.profile);
+        results_add_loop(results, target->spec.label, &target->description,
+                         target->loading == ENDING_COMPLETE);
     }
     return results;
 }

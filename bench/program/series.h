@@ -2,6 +2,7 @@
 #ifndef BENCH_SERIES_H
 #define BENCH_SERIES_H
 
+#include "adapters/harness/parent/target.h"
 #include "bench/program/setting.h"
 #include "results/format/results.h"
 

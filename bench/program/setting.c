@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
-#include "adapters/host/progress.h"
+#include "adapters/harness/common/cli.h"
+#include "adapters/harness/common/progress.h"
 
 void choice_clear(struct choice *choice)
 {

@@ -1,7 +1,8 @@
 #ifndef BENCH_TEST_SUPPORT_H
 #define BENCH_TEST_SUPPORT_H
 
-#include "adapters/test/support.h"
+#include "adapters/harness/parent/target.h"
+#include "adapters/harness/test/support.h"
 #include "results/report/digest.h"
 
 /* The start of a command that checks the work, and not its speed. */

@@ -4,7 +4,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 #include "bench/workloads/net/net.h"
 
 enum {

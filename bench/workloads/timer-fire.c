@@ -1,7 +1,7 @@
 /* Starting many timers at once, and running them all. */
 #include <loopcheck/workload.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 
 enum {
     LONGEST

@@ -3,7 +3,7 @@
 #include <loopcheck/workload.h>
 #include <sys/eventfd.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 
 enum {
     FIRINGS,

@@ -4,7 +4,7 @@
 #include <loopcheck/workload.h>
 #include <sys/eventfd.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 
 enum {
     TIMEOUT_MS,

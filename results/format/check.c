@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
 
 static bool check_loops_are_listed(const struct results *results, const GPtrArray *rows,
                                    GError **error)
@@ -10,15 +10,14 @@ static bool check_loops_are_listed(const struct results *results, const GPtrArra
     for (guint i = 0; i < rows->len; i++) {
         const char *loop = *(char **)rows->pdata[i];
         if (results_loop(results, loop) == NULL)
-            return cli_error(error, STATUS_USAGE, "'%s' has results, but is not in \"loops\"",
-                             loop);
+            return error_set(error, ERROR_INPUT, "'%s' has results, but is not in \"loops\"", loop);
     }
     return true;
 }
 
 static bool add_once(GHashTable *seen, char *key, GError **error)
 {
-    return g_hash_table_add(seen, key) || cli_error(error, STATUS_USAGE, "%s is given twice", key);
+    return g_hash_table_add(seen, key) || error_set(error, ERROR_INPUT, "%s is given twice", key);
 }
 
 bool results_check_no_repeats(const struct results *results, GError **error)
@@ -67,7 +66,7 @@ static bool check_estimates(const GPtrArray *measurements, GError **error)
                               : !is_among_its_samples(row) ? "within the range of its samples"
                                                            : NULL;
         if (problem != NULL)
-            return cli_error(error, STATUS_USAGE, "$.measurements[%u].median must be %s", i,
+            return error_set(error, ERROR_INPUT, "$.measurements[%u].median must be %s", i,
                              problem);
     }
     return true;

@@ -1,4 +1,4 @@
-/* What a results file must hold to, beyond its shape. Errors are CLI_ERRORs. */
+/* What a results file must hold to, beyond its shape. */
 #ifndef RESULTS_CHECK_H
 #define RESULTS_CHECK_H
 

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
-#include "results/format/files.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
+#include "adapters/harness/common/text.h"
 
 #define BOUND "(<=|>=|<|>|=)?\\s*([0-9]++(?:\\.[0-9]+)*+)"
 
@@ -59,6 +60,16 @@ static int compare_to_bound(const char *version, const char *bound)
     return 0;
 }
 
+/* An empty relation means equality. */
+static bool relation_holds(const char *relation, int order)
+{
+    if (order < 0)
+        return relation[0] == '<';
+    if (order > 0)
+        return relation[0] == '>';
+    return relation[0] == '\0' || strchr(relation, '=') != NULL;
+}
+
 bool version_in_range(const char *version, const char *range)
 {
     g_autoptr(GRegex) pattern = g_regex_new(BOUND, 0, 0, NULL);
@@ -67,9 +78,8 @@ bool version_in_range(const char *version, const char *range)
          g_match_info_next(match, NULL)) {
         g_autofree char *relation = g_match_info_fetch(match, 1);
         g_autofree char *bound = g_match_info_fetch(match, 2);
-        int order = compare_to_bound(version, bound);
-        bool holds = strchr(*relation != '\0' ? relation : "=", "<=>"[order + 1]) != NULL;
-        if (!holds || strpbrk(version, G_CSET_DIGITS) == NULL)
+        if (!relation_holds(relation, compare_to_bound(version, bound)) ||
+            strpbrk(version, G_CSET_DIGITS) == NULL)
             return false;
     }
     return true;
@@ -87,7 +97,7 @@ bool known_add(struct known *known, const char *name, const char *text, GError *
             g_strstrip(entry->rule);
         if (entry->versions != NULL &&
             !g_regex_match_simple("^\\s*+(\\*\\s*|(" BOUND "[\\s,]*+)++)$", entry->versions, 0, 0))
-            ok = cli_error(error, STATUS_USAGE,
+            ok = error_set(error, ERROR_INPUT,
                            "%s: $.deviations[%u].versions must be like \"*\", \"1.44\" or "
                            "\">=1.45 <1.48\", not \"%s\"",
                            name, i, entry->versions);
@@ -115,7 +125,7 @@ struct known *known_new(void)
     struct known *known = known_empty();
     GError *error = NULL;
     known_add(known, "results/known.json", files_built_in("results/known.json"), &error);
-    cli_check(error);
+    g_assert_no_error(error);
     return known;
 }
 
@@ -124,17 +134,17 @@ void known_free(struct known *known)
     schema_free(&known_schema, known);
 }
 
-/* A file system and an editor may spell an accent differently. */
-static char *composed(const char *text)
+static char *normalized(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_utf8_normalize(valid, -1, G_NORMALIZE_NFC);
+    return text_normalize(valid, strlen(valid));
 }
 
 bool case_matches(const char *glob, const char *suite, const char *name)
 {
     g_autofree char *full = g_strjoin("/", suite, name, NULL);
-    g_autofree char *pattern = composed(glob), *text = composed(strchr(glob, '/') ? full : name);
+    g_autofree char *pattern = normalized(glob),
+                    *text = normalized(strchr(glob, '/') ? full : name);
     return fnmatch(pattern, text, 0) == 0;
 }
 

@@ -22,7 +22,7 @@ struct known *known_new(void);
 struct known *known_empty(void);
 void known_free(struct known *known);
 
-/* Adds those in a deviations file's text. An error is a CLI_ERROR that starts with `name`. */
+/* Adds those in a deviations file's text. An error starts with `name`. */
 bool known_add(struct known *known, const char *name, const char *text, GError **error);
 
 /* Marks the result if it is listed: as known if it failed as listed, and with the reason if so or

@@ -2,15 +2,12 @@
 
 #include <string.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
 #include "results/format/check.h"
-#include "results/format/files.h"
 #include "results/format/machine.h"
 
-const char *const verdict_names[] = {"pass",    "differs", "unsupported", "fail",
-                                     "timeout", "crash",   "error",       NULL};
 const char *const change_names[] = {"inconclusive", "same", "faster", "slower", "missing", NULL};
-const char *const profile_names[] = {"core", "node", NULL};
 
 #define SCHEMA(owner, ...)                                                                         \
     {                                                                                              \
@@ -158,20 +155,31 @@ void results_free(struct results *results)
     schema_free(&results_schema, results);
 }
 
-void results_add_loop(struct results *results, const struct target *target, lc_profile profile)
+void results_add_loop(struct results *results, const char *label,
+                      const struct description *description, bool loaded)
 {
-    const struct description *description = &target->description;
     struct loop_info *loop = schema_new(&loop_schema);
-    loop->loop = g_strdup(target->spec.label);
+    loop->loop = g_strdup(label);
     loop->name = g_strdup(description->name);
     loop->version = g_strdup(description->version);
-    loop->profile = profile;
-    loop->options = g_strdup(target_note(target, "options"));
-    loop->backend = g_strdup(target_note(target, "backend"));
-    for (unsigned i = 0; i < CAP_COUNT && target->loading == ENDING_COMPLETE; i++)
+    loop->profile = description->profile;
+    loop->options = g_strdup(description_note(description, "options"));
+    loop->backend = g_strdup(description_note(description, "backend"));
+    for (unsigned i = 0; i < CAP_COUNT && loaded; i++)
         pairs_add(loop->capabilities, capability_name(i),
                   support_names[support_for(description->support, (capabilities)1 << i)]);
     g_ptr_array_add(results->loops, loop);
+}
+
+void results_add_rules(struct results *results)
+{
+    for (guint i = 0; i < rules_all()->len; i++) {
+        const struct rule *rule = rules_all()->pdata[i];
+        struct rule *copy = schema_new(&rule_schema);
+        *copy = (struct rule){g_strdup(rule->id), rule->profile, g_strdup(rule->text),
+                              g_strdup(rule->reason), g_strdup(rule->source)};
+        g_ptr_array_add(results->rules, copy);
+    }
 }
 
 /* For structs whose first member is their name. */
@@ -241,7 +249,7 @@ static bool check_same_loops(const struct results *into, const struct results *f
         const struct loop_info *new = from->loops->pdata[i], *old = results_loop(into, new->loop);
         if (old != NULL &&
             (strcmp(old->name, new->name) != 0 || strcmp(old->version, new->version) != 0))
-            return cli_error(error, STATUS_USAGE,
+            return error_set(error, ERROR_INPUT,
                              "'%s' is %s %s here and %s %s in an earlier file; give each its own "
                              "name with --loop LABEL=LOOP",
                              new->loop, new->name, new->version, old->name, old->version);
@@ -278,11 +286,6 @@ bool results_merge(struct results *into, struct results *from, GError **error)
     move_all(into->comparisons, from->comparisons);
     results_free(from);
     return same_loops && results_check_no_repeats(into, error);
-}
-
-bool verdict_is_failure(enum verdict verdict)
-{
-    return verdict == VERDICT_FAIL || verdict == VERDICT_TIMEOUT || verdict == VERDICT_CRASH;
 }
 
 bool case_is_unexpected(const struct case_result *result)

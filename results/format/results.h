@@ -3,8 +3,10 @@
 #ifndef RESULTS_RESULTS_H
 #define RESULTS_RESULTS_H
 
-#include "adapters/host/target.h"
 #include "results/format/schema.h"
+#include "spec/description.h"
+#include "spec/rules.h"
+#include "spec/verdict.h"
 
 enum {
     RESULTS_FORMAT = 1,
@@ -14,21 +16,6 @@ enum {
     RESULTS_MAX_NAMES = 1000, /* each of loops, rules and workloads */
     RESULTS_MAX_ROWS = 20000, /* each of cases, measurements, lacks and comparisons */
 };
-
-/* From best to worst. */
-enum verdict {
-    VERDICT_PASS,
-    VERDICT_DIFFERS,
-    VERDICT_UNSUPPORTED,
-    VERDICT_FAIL,
-    VERDICT_TIMEOUT,
-    VERDICT_CRASH,
-    VERDICT_ERROR, /* the harness could not run it */
-    VERDICT_COUNT
-};
-
-extern const char *const verdict_names[];
-extern const char *const profile_names[];
 
 struct machine {
     char *cpu;
@@ -43,12 +30,6 @@ struct loop_info {
     lc_profile profile;
     char *options, *backend;
     GPtrArray *capabilities; /* struct pair */
-};
-
-struct rule {
-    char *id;
-    lc_profile profile;
-    char *text, *reason, *source;
 };
 
 struct outcome {
@@ -148,7 +129,12 @@ extern const struct schema rule_schema, outcome_schema, step_schema, case_schema
 struct results *results_new(void);
 void results_free(struct results *results);
 
-void results_add_loop(struct results *results, const struct target *target, lc_profile profile);
+/* The capabilities of an adapter that has not `loaded` are unknown, and are left out. */
+void results_add_loop(struct results *results, const char *label,
+                      const struct description *description, bool loaded);
+
+/* Gives the results a copy of every rule. */
+void results_add_rules(struct results *results);
 
 /* Each is NULL if there is none. */
 const struct loop_info *results_loop(const struct results *results, const char *loop);
@@ -157,7 +143,7 @@ const struct workload_info *results_workload(const struct results *results, cons
 
 char *results_to_json(const struct results *results);
 
-/* An error is a CLI_ERROR that starts with `name`. */
+/* An error starts with `name`. */
 struct results *results_from_json(const char *name, const char *text, GError **error);
 
 /* The same from a file; "-" is standard input. */
@@ -166,9 +152,6 @@ struct results *results_read(const char *path, GError **error);
 /* Moves everything from `from`, and frees it. Fails if the two disagree on what a loop is, or both
  * hold the same case or measurement. */
 bool results_merge(struct results *into, struct results *from, GError **error);
-
-/* Fail, timeout or crash. */
-bool verdict_is_failure(enum verdict verdict);
 
 /* Whether it fails the run. */
 bool case_is_unexpected(const struct case_result *result);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
 
 #define MEMBER(type, object, field) (*(type *)(void *)((char *)(object) + (field)->offset))
 
@@ -189,7 +189,7 @@ static bool read_object(const struct schema *schema, json_t *json, void **result
 
 static bool expected(const char *what, GError **error)
 {
-    return cli_error(error, STATUS_USAGE, " must be %s", what);
+    return error_set(error, ERROR_INPUT, " must be %s", what);
 }
 
 static bool read_words(const json_t *json, void **result, GError **error)
@@ -220,7 +220,7 @@ static bool read_list(const struct field *field, const json_t *json, GPtrArray *
                       GError **error)
 {
     if (field->most > 0 && json_array_size(json) > field->most)
-        return cli_error(error, STATUS_USAGE, " has %zu entries, and the limit is %zu",
+        return error_set(error, ERROR_INPUT, " has %zu entries, and the limit is %zu",
                          json_array_size(json), field->most);
     for (size_t i = 0; i < json_array_size(json); i++) {
         g_ptr_array_add(list, NULL);
@@ -271,7 +271,7 @@ static bool read_choice(const char *const *choices, const json_t *json, unsigned
         if (g_ascii_strcasecmp(choices[*result], json_string_value(json)) == 0)
             return true;
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    return cli_error(error, STATUS_USAGE, " must be one of %s", list);
+    return error_set(error, ERROR_INPUT, " must be one of %s", list);
 }
 
 static bool read_field(const struct field *field, json_t *json, void *object, GError **error)
@@ -320,7 +320,7 @@ static bool check_keys(const struct schema *schema, json_t *json, GError **error
         g_autofree char *key = g_ascii_strdown(json_object_iter_key(at), -1);
         if (!g_strv_contains((const char *const *)keys->pdata, key)) {
             g_autofree char *list = g_strjoinv(", ", (char **)keys->pdata);
-            return cli_error(error, STATUS_USAGE, " has the unknown key \"%s\"; the keys are %s",
+            return error_set(error, ERROR_INPUT, " has the unknown key \"%s\"; the keys are %s",
                              key, list);
         }
     }
@@ -338,7 +338,7 @@ static bool read_object(const struct schema *schema, json_t *json, void **result
     for (const struct field *field = schema->fields; field->key != NULL; field++) {
         json_t *value = find_value(json, field->key);
         if (value == NULL && field->required)
-            return cli_error(error, STATUS_USAGE, " lacks \"%s\"", field->key);
+            return error_set(error, ERROR_INPUT, " lacks \"%s\"", field->key);
         if (value != NULL && !read_field(field, value, *result, error)) {
             g_prefix_error(error, ".%s", field->key);
             return false;
@@ -351,13 +351,13 @@ static bool check_format(json_t *json, int format, const char *name, GError **er
 {
     const double found = json_number_value(find_value(json, "format"));
     if (found == 0 && find_value(json, "format") != NULL)
-        return cli_error(error, STATUS_USAGE, "%s: $.format must be a number, such as %d", name,
+        return error_set(error, ERROR_INPUT, "%s: $.format must be a number, such as %d", name,
                          format);
     if (found < 1)
-        return cli_error(error, STATUS_USAGE, "%s: it must be an object with \"format\": %d", name,
+        return error_set(error, ERROR_INPUT, "%s: it must be an object with \"format\": %d", name,
                          format);
     if (found > format)
-        return cli_error(error, STATUS_USAGE,
+        return error_set(error, ERROR_INPUT,
                          "%s: its format is %.0f, and this release reads up to %d", name, found,
                          format);
     return true;
@@ -386,11 +386,11 @@ static json_t *parse(const char *name, const char *text, size_t length, GError *
         json_error_code(&problem) == json_error_premature_end_of_input ||
         ((size_t)problem.position == length && text[blank] == '{' && text[length - 1] != '}');
     if (out_of_memory)
-        cli_error(error, STATUS_CANNOT_RUN, "cannot read %s: %s", name, g_strerror(ENOMEM));
+        error_set(error, ERROR_SYSTEM, "cannot read %s: %s", name, g_strerror(ENOMEM));
     else if (blank >= length)
-        cli_error(error, STATUS_USAGE, "%s: it is empty", name);
+        error_set(error, ERROR_INPUT, "%s: it is empty", name);
     else
-        cli_error(error, STATUS_USAGE, "%s:%d:%d: %snot JSON: %s", name, problem.line,
+        error_set(error, ERROR_INPUT, "%s:%d:%d: %snot JSON: %s", name, problem.line,
                   problem.column, at_the_end ? "cut short, so " : "", problem.text);
     return NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef RESULTS_DIGEST_H
 #define RESULTS_DIGEST_H
 
-#include "results/report/contest.h"
+#include "results/analysis/ranking.h"
 
 struct tally {
     unsigned cases;

@@ -3,8 +3,8 @@
 #include <gio/gio.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
-#include "results/format/files.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
 #include "results/report/markup.h"
 
 enum {
@@ -60,7 +60,7 @@ static char *draw(struct gallery *gallery, const struct plot *plot, const char *
                          &problem, "gnuplot", "--default-settings", NULL);
     if (gnuplot == NULL) {
         gallery->lacks_gnuplot = true;
-        cli_error(error, STATUS_CANNOT_RUN,
+        error_set(error, ERROR_SYSTEM,
                   "the report has no charts, since they need gnuplot (on Debian, install "
                   "gnuplot-nox): %s",
                   problem->message);
@@ -74,8 +74,8 @@ static char *draw(struct gallery *gallery, const struct plot *plot, const char *
         g_subprocess_get_successful(gnuplot) && strstr(svg, "</svg>") != NULL)
         /* Half of what gnuplot writes is empty groups. Its titles would show as tooltips. */
         return replace(g_steal_pointer(&svg), "<g [^<>]*>\\s*</g>\\s*|<title>[^<]*</title>", "");
-    cli_error(error, STATUS_CANNOT_RUN, "the report lacks the chart %s, since gnuplot failed: %s",
-              name, problem != NULL ? problem->message : g_strstrip(complaint));
+    error_set(error, ERROR_SYSTEM, "the report lacks the chart %s, since gnuplot failed: %s", name,
+              problem != NULL ? problem->message : g_strstrip(complaint));
     return NULL;
 }
 

@@ -9,7 +9,7 @@ struct gallery {
     GHashTable *figures; /* the HTML of each script and data that has been drawn */
     GHashTable *names;
     char *shapes;  /* the definitions that all pictures share */
-    GError *error; /* the first; a CLI_ERROR */
+    GError *error; /* the first */
     bool lacks_gnuplot;
 };
 

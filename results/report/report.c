@@ -1,6 +1,6 @@
 #include "results/report/report.h"
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "results/report/page.h"
 
 const struct mark_look mark_looks[MARK_COUNT] = {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
 #include "results/report/digest.h"
 
 enum {
@@ -194,9 +194,9 @@ static bool check_is_new(const struct run *before, const struct run *run, GError
     if (!is_same_time && !is_stray)
         return true;
     if (new->shards > 0 && old->shards == new->shards && old->shard == new->shard)
-        return cli_error(error, STATUS_USAGE, "shard %u/%u is given twice: in %s and in %s",
+        return error_set(error, ERROR_INPUT, "shard %u/%u is given twice: in %s and in %s",
                          new->shard, new->shards, old->name, new->name);
-    return cli_error(error, STATUS_USAGE, "%s is given twice: in %s and in %s", run->repeated,
+    return error_set(error, ERROR_INPUT, "%s is given twice: in %s and in %s", run->repeated,
                      old->name, new->name);
 }
 

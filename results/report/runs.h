@@ -21,7 +21,7 @@ struct runs {
 
 /* It takes over `results`, which has those of each file in `names`. Files merge into one
  * run until one of them repeats a result, which begins the next. A file or a shard that is given
- * twice is a CLI_ERROR. */
+ * twice is an error. */
 struct runs *runs_new(const char *const *names, GPtrArray *results, GError **error);
 void runs_free(struct runs *runs);
 

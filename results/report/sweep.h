@@ -2,7 +2,7 @@
 #ifndef RESULTS_SWEEP_H
 #define RESULTS_SWEEP_H
 
-#include "results/report/contest.h"
+#include "results/analysis/ranking.h"
 
 struct sweep {
     char *name;                       /* with its parameters, if the workload has several sweeps */

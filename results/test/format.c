@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "adapters/host/cli.h"
-#include "results/format/files.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
 #include "results/test/sample.h"
 
 static const char *json_of(const struct results *results)
@@ -54,7 +54,7 @@ TEST(format, a_wrong_file_is_refused_with_the_place_and_the_cause)
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
         g_autoptr(GError) error = NULL;
         cr_assert_null(results_from_json("x.json", sample_text(table[i][0], table[i][1]), &error));
-        cr_assert_eq(error->code, STATUS_USAGE);
+        cr_assert_eq(error->code, ERROR_INPUT);
         cr_assert(g_str_has_prefix(error->message, "x.json:"), "%s", error->message);
         assert_contains(error->message, table[i][2]);
     }
@@ -113,7 +113,7 @@ TEST(files, none_is_replaced_unless_all_can_be_written)
     files_add(files, in_scratch("folder/b"), g_strdup("new"));
     g_autoptr(GError) error = NULL;
     cr_assert_not(files_write(files, &error));
-    cr_assert_eq(error->code, STATUS_CANNOT_RUN);
+    cr_assert_eq(error->code, ERROR_SYSTEM);
     cr_assert_str_eq(run("ls; cat a").out, "a\nold");
 
     run("mkdir folder");

@@ -1,6 +1,6 @@
 #include "results/test/sample.h"
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 
 const char *replaced(const char *text, const char *from, const char *to)
 {

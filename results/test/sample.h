@@ -1,7 +1,7 @@
 #ifndef RESULTS_TEST_SAMPLE_H
 #define RESULTS_TEST_SAMPLE_H
 
-#include "adapters/test/support.h"
+#include "adapters/harness/test/support.h"
 #include "results/format/results.h"
 
 /* sample.json, with each `from` in it replaced by `to`, unless `from` is NULL. */

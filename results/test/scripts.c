@@ -1,4 +1,4 @@
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "results/test/sample.h"
 
 static void put_script(const char *name, const char *text)

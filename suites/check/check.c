@@ -2,14 +2,14 @@
 
 #include <string.h>
 
+#include "spec/rules.h"
 #include "suites/check/judges.h"
-#include "suites/check/rules.h"
 #include "suites/check/trace.h"
 
 bool is_news(const struct checker *checker, const char *rule, const char *pattern)
 {
-    for (guint i = 0; i < checker->violations->len; i++) {
-        const struct violation *old = &g_array_index(checker->violations, struct violation, i);
+    for (guint i = 0; i < checker->findings->len; i++) {
+        const struct finding *old = &g_array_index(checker->findings, struct finding, i);
         if (strcmp(old->rule->id, rule) == 0 &&
             strcmp(old->pattern, pattern != NULL ? pattern : rule) == 0)
             return false;
@@ -22,12 +22,12 @@ void violate(struct checker *checker, const char *rule, const char *pattern, con
 {
     va_list arguments;
     va_start(arguments, format);
-    struct violation violation = {rule_find(rule), pattern != NULL ? pattern : rule,
-                                  checker->replay.at, g_strdup_vprintf(format, arguments)};
+    struct finding finding = {rule_find(rule), pattern != NULL ? pattern : rule, checker->replay.at,
+                              g_strdup_vprintf(format, arguments)};
     va_end(arguments);
-    g_assert(violation.rule != NULL);
-    g_array_append_val(checker->violations, violation);
-    checker->core_is_broken |= violation.rule->profile == LC_PROFILE_CORE;
+    g_assert(finding.rule != NULL);
+    g_array_append_val(checker->findings, finding);
+    checker->core_is_broken |= finding.rule->profile == LC_PROFILE_CORE;
 }
 
 static const char *own(struct checker *checker, char *phrase)
@@ -36,9 +36,9 @@ static const char *own(struct checker *checker, char *phrase)
     return phrase;
 }
 
-const char *who(struct checker *checker, const struct subject *subject)
+const char *who(struct checker *checker, const struct handle_state *handle)
 {
-    return own(checker, callback_phrase(checker->replay.program, subject->statement));
+    return own(checker, callback_phrase(checker->replay.program, handle->statement));
 }
 
 double ms_at(const struct checker *checker, uint32_t event)
@@ -66,7 +66,7 @@ static void judge_node(struct checker *checker)
     if (type == EVENT_EXIT) {
         judge_phases(checker, NULL);
     } else if (type == EVENT_BEGIN && replay->at > 0) {
-        const struct subject *next = subject_at(replay, replay->at);
+        const struct handle_state *next = handle_at(replay, replay->at);
         judge_queues(checker, next);
         if (!op_is_checkpoint(next->op))
             judge_phases(checker, next);
@@ -95,9 +95,9 @@ static void judge_all(struct checker *checker, struct judgement *judgement)
     }
 }
 
-static void clear_violation(void *violation)
+static void clear_finding(void *finding)
 {
-    g_free(((struct violation *)violation)->message);
+    g_free(((struct finding *)finding)->message);
 }
 
 struct judgement check_history(const struct program *program, struct history history,
@@ -105,11 +105,11 @@ struct judgement check_history(const struct program *program, struct history his
 {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) passes = g_array_new(FALSE, TRUE, sizeof(struct pass));
-    struct judgement judgement = {
-        .sound = true, .violations = g_array_new(FALSE, FALSE, sizeof(struct violation))};
-    g_array_set_clear_func(judgement.violations, clear_violation);
+    struct judgement judgement = {.sound = true,
+                                  .findings = g_array_new(FALSE, FALSE, sizeof(struct finding))};
+    g_array_set_clear_func(judgement.findings, clear_finding);
     struct checker checker = {
-        .violations = judgement.violations,
+        .findings = judgement.findings,
         .phrases = phrases,
         .passes = g_array_set_size(passes, 1), /* the script */
     };
@@ -121,6 +121,6 @@ struct judgement check_history(const struct program *program, struct history his
 
 void judgement_clear(struct judgement *judgement)
 {
-    g_clear_pointer(&judgement->violations, g_array_unref);
+    g_clear_pointer(&judgement->findings, g_array_unref);
     g_clear_pointer(&judgement->kept_alive, g_free);
 }

@@ -2,9 +2,9 @@
 #ifndef CHECK_CHECK_H
 #define CHECK_CHECK_H
 
-#include "results/format/results.h"
-#include "suites/check/history.h"
-#include "suites/lang/program.h"
+#include "spec/history.h"
+#include "spec/lang/program.h"
+#include "spec/rules.h"
 
 /* What the checker must know beyond the history. */
 struct facts {
@@ -14,7 +14,7 @@ struct facts {
     uint64_t hung_for;   /* the time limit, if the run was killed at it; or else 0 */
 };
 
-struct violation {
+struct finding {
     const struct rule *rule;
     /* Tells apart faults that break one rule, so that a known one does not cover for a new one. It
      * is the rule's ID where there is no more to say. */
@@ -26,9 +26,9 @@ struct violation {
 struct judgement {
     bool sound;      /* false if no run of the program could have left this history */
     uint32_t events; /* how many were judged: up to the exit, or to a break beyond repair */
-    /* Of struct violation, in order: the first of each rule and pattern. Once a `core` rule is
+    /* Of struct finding, in order: the first of each rule and pattern. Once a `core` rule is
      * broken, only `core` rules are judged. */
-    GArray *violations;
+    GArray *findings;
     char *kept_alive; /* by what, if the run did not reach its end; or NULL */
 };
 

@@ -5,23 +5,23 @@ enum {
     STARVING_LINKS = 100
 };
 
-static bool was_refreshed(const struct replay *replay, const struct subject *subject)
+static bool was_refreshed(const struct replay *replay, const struct handle_state *handle)
 {
-    return event_at(replay, subject->scheduled)->type == EVENT_REFRESH;
+    return event_at(replay, handle->scheduled)->type == EVENT_REFRESH;
 }
 
 /* Whether the timer was refreshed by a tick or microtask of the timer that ran just before it. */
 static bool was_refreshed_in_last_checkpoint(const struct replay *replay,
-                                             const struct subject *timer)
+                                             const struct handle_state *timer)
 {
     uint32_t begin = timer->scheduled;
     while (event_at(replay, begin)->type != EVENT_BEGIN)
         begin--;
-    uint32_t last = last_run(replay)->begin;
-    return begin > last && op_is_timer(subject_at(replay, last)->op);
+    uint32_t last = last_dispatch(replay)->begin;
+    return begin > last && op_is_timer(handle_at(replay, last)->op);
 }
 
-static void judge_delay(struct checker *checker, const struct subject *timer)
+static void judge_delay(struct checker *checker, const struct handle_state *timer)
 {
     const struct replay *replay = &checker->replay;
     const struct event *from = event_at(replay, timer->scheduled);
@@ -45,7 +45,7 @@ static void judge_delay(struct checker *checker, const struct subject *timer)
             (double)owed / LC_MS);
 }
 
-static void judge_completion(struct checker *checker, const struct subject *job)
+static void judge_completion(struct checker *checker, const struct handle_state *job)
 {
     const struct replay *replay = &checker->replay;
     if (replay->facts.sees_work ? !job->work_ended : job->op == OP_HOLD && !job->released)
@@ -54,17 +54,17 @@ static void judge_completion(struct checker *checker, const struct subject *job)
                 ms_at(checker, replay->at), job->work_began ? "returned" : "been done");
 }
 
-static uint64_t ready_time(const struct replay *replay, const struct subject *subject)
+static uint64_t ready_time(const struct replay *replay, const struct handle_state *handle)
 {
-    return subject->timer != NULL ? subject->timer->ready : time_at(replay, subject->scheduled);
+    return handle->timer != NULL ? handle->timer->ready : time_at(replay, handle->scheduled);
 }
 
 /* A job is never certainly ready: its thread may not have handed it over. */
-static const struct subject *longest_ready(const struct replay *replay)
+static const struct handle_state *longest_ready(const struct replay *replay)
 {
-    const struct subject *longest = first_due(replay);
+    const struct handle_state *longest = first_due(replay);
     for (enum op op = 0; op <= OP_CLOSE; op++) {
-        const struct subject *oldest = op_is_job(op) ? NULL : oldest_of(replay, op);
+        const struct handle_state *oldest = op_is_job(op) ? NULL : oldest_of(replay, op);
         if (oldest != NULL &&
             (longest == NULL || ready_time(replay, oldest) < ready_time(replay, longest)))
             longest = oldest;
@@ -73,19 +73,20 @@ static const struct subject *longest_ready(const struct replay *replay)
 }
 
 /* The first of the last 100 links of the chain that leads to `next`, if it began after `time`. */
-static const struct run *chain_since(const struct replay *replay, const struct subject *next,
-                                     uint64_t time)
+static const struct dispatch *chain_since(const struct replay *replay,
+                                          const struct handle_state *next, uint64_t time)
 {
     uint32_t link = next->origin;
-    for (int count = 1; link != 0 && time_at(replay, run_at(replay, link)->begin) > time; count++) {
+    for (int count = 1; link != 0 && time_at(replay, dispatch_at(replay, link)->begin) > time;
+         count++) {
         if (count == STARVING_LINKS)
-            return run_at(replay, link);
-        link = run_at(replay, link)->origin;
+            return dispatch_at(replay, link);
+        link = dispatch_at(replay, link)->origin;
     }
     return NULL;
 }
 
-static const char *chain_pattern(const struct replay *replay, const struct subject *link)
+static const char *chain_pattern(const struct replay *replay, const struct handle_state *link)
 {
     static const char *const patterns[] = {
         [OP_TIMEOUT] = "chain-of-timers",  [OP_INTERVAL] = "chain-of-timers",
@@ -97,19 +98,18 @@ static const char *chain_pattern(const struct replay *replay, const struct subje
     return no_delay ? "chain-of-zero-delay-timers" : patterns[link->op];
 }
 
-static void judge_chain(struct checker *checker, const struct subject *next)
+static void judge_chain(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
-    const struct subject *victim = longest_ready(replay);
-    const struct run *first;
+    const struct handle_state *victim = longest_ready(replay);
+    const struct dispatch *first;
     if (victim != NULL && victim != next &&
         (first = chain_since(replay, next, ready_time(replay, victim))) != NULL)
         VIOLATE(checker, "no-starvation", chain_pattern(replay, next),
                 "%s was ready, yet had not run after %d links of a chain, from %s at %.3f ms to %s "
                 "at %.3f ms",
-                who(checker, victim), STARVING_LINKS,
-                who(checker, subject_at(replay, first->begin)), ms_at(checker, first->begin),
-                who(checker, next), ms_at(checker, replay->at));
+                who(checker, victim), STARVING_LINKS, who(checker, handle_at(replay, first->begin)),
+                ms_at(checker, first->begin), who(checker, next), ms_at(checker, replay->at));
     if (replay->referenced == 0 &&
         chain_since(replay, next, time_at(replay, replay->idle_since)) != NULL)
         VIOLATE(checker, "ends-when-idle", liveness_pattern(checker),
@@ -119,13 +119,13 @@ static void judge_chain(struct checker *checker, const struct subject *next)
                 ms_at(checker, replay->at));
 }
 
-static const char *cleared_pattern(const struct replay *replay, const struct subject *subject)
+static const char *cleared_pattern(const struct replay *replay, const struct handle_state *handle)
 {
-    bool by_itself = subject_at(replay, run_at(replay, subject->origin)->begin) == subject;
-    return was_refreshed(replay, subject) && by_itself ? "refreshed-itself-then-cleared" : NULL;
+    bool by_itself = handle_at(replay, dispatch_at(replay, handle->origin)->begin) == handle;
+    return was_refreshed(replay, handle) && by_itself ? "refreshed-itself-then-cleared" : NULL;
 }
 
-static void judge_callback(struct checker *checker, const struct subject *next)
+static void judge_callback(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     if (next->state == STATE_CLEARED)
@@ -151,8 +151,8 @@ static void judge_callback(struct checker *checker, const struct subject *next)
 static void judge_exit(struct checker *checker)
 {
     const struct replay *replay = &checker->replay;
-    for (uint32_t i = 1; replay->referenced > 0 && i < replay->subject_count; i++) {
-        const struct subject *left = &replay->subjects[i];
+    for (uint32_t i = 1; replay->referenced > 0 && i < replay->handle_count; i++) {
+        const struct handle_state *left = &replay->handles[i];
         if (left->state != STATE_WAITING || left->unreferenced)
             continue;
         bool refreshed = was_refreshed(replay, left);
@@ -168,28 +168,28 @@ bool judge_core(struct checker *checker)
 {
     const struct replay *replay = &checker->replay;
     const struct event *event = event_at(replay, replay->at);
-    const struct subject *subject = subject_at(replay, replay->at);
+    const struct handle_state *handle = handle_at(replay, replay->at);
     if (event->type == EVENT_WRONG_THREAD) {
         violate(checker, "loop-thread", NULL,
-                "%s ran at %.3f ms on a thread that is not the loop's", who(checker, subject),
+                "%s ran at %.3f ms on a thread that is not the loop's", who(checker, handle),
                 ms_at(checker, replay->at));
         return false;
     }
     if (event->type == EVENT_BEGIN && replay->running != NULL) {
         violate(checker, "run-to-completion", NULL, "%s ran at %.3f ms, in the middle of %s",
-                who(checker, subject), ms_at(checker, replay->at), who(checker, replay->running));
+                who(checker, handle), ms_at(checker, replay->at), who(checker, replay->running));
         return false;
     }
 
     if (event->type == EVENT_WORK_BEGIN && event->value != 0)
         VIOLATE(checker, "loop-thread", "work-on-the-loop",
-                "the work of %s was done at %.3f ms on the loop's own thread",
-                who(checker, subject), ms_at(checker, replay->at));
-    else if (event->type == EVENT_WORK_BEGIN && subject->work_began)
+                "the work of %s was done at %.3f ms on the loop's own thread", who(checker, handle),
+                ms_at(checker, replay->at));
+    else if (event->type == EVENT_WORK_BEGIN && handle->work_began)
         VIOLATE(checker, "runs-once", "worked-twice", "the work of %s was done again at %.3f ms",
-                who(checker, subject), ms_at(checker, replay->at));
+                who(checker, handle), ms_at(checker, replay->at));
     else if (event->type == EVENT_BEGIN && replay->at > 0)
-        judge_callback(checker, subject);
+        judge_callback(checker, handle);
     else if (event->type == EVENT_EXIT)
         judge_exit(checker);
     return true;

@@ -2,25 +2,25 @@
 #include "suites/check/judges.h"
 
 /* An unreferenced immediate may rightly wait for as long as poll sleeps. */
-static bool is_overdue(const struct subject *subject, uint64_t time)
+static bool is_overdue(const struct handle_state *handle, uint64_t time)
 {
-    if (subject->state != STATE_WAITING || op_is_job(subject->op))
+    if (handle->state != STATE_WAITING || op_is_job(handle->op))
         return false;
-    return subject->timer != NULL ? subject->timer->ready < time : !subject->unreferenced;
+    return handle->timer != NULL ? handle->timer->ready < time : !handle->unreferenced;
 }
 
 static bool judge_stalled_callbacks(struct checker *checker, uint64_t long_ago)
 {
     const struct replay *replay = &checker->replay;
-    for (uint32_t i = 1; i < replay->subject_count; i++) {
-        const struct subject *subject = &replay->subjects[i];
-        if (is_overdue(subject, long_ago)) {
+    for (uint32_t i = 1; i < replay->handle_count; i++) {
+        const struct handle_state *handle = &replay->handles[i];
+        if (is_overdue(handle, long_ago)) {
             violate(checker, "no-stall", NULL, "%s was ready, but nothing ran after %s",
-                    who(checker, subject), where(checker, replay->at));
+                    who(checker, handle), where(checker, replay->at));
             return true;
         }
     }
-    const struct subject *timer = first_due(replay);
+    const struct handle_state *timer = first_due(replay);
     if (timer != NULL && timer->timer->due < long_ago && delay_of(replay, timer) > NODE_DELAY_MAX)
         VIOLATE(checker, "timer-delay", NULL, "%s did not run after 1 ms; nothing ran after %s",
                 who(checker, timer), where(checker, replay->at));
@@ -32,7 +32,7 @@ static void judge_stalled_jobs(struct checker *checker)
     const struct replay *replay = &checker->replay;
     unsigned held = 0;
     for (const GList *link = replay->queues[OP_WORK].head; link != NULL; link = link->next) {
-        const struct subject *job = link->data;
+        const struct handle_state *job = link->data;
         if (job->op == OP_HOLD && !job->released) {
             held++;
             continue;
@@ -67,15 +67,15 @@ char *judge_unfinished(struct checker *checker)
     if (replay->facts.hung_for > 0 && replay->running == NULL && replay->last_time < long_ago)
         judge_silence(checker, long_ago);
 
-    for (uint32_t i = 1; i < replay->subject_count; i++) {
-        const struct subject *subject = &replay->subjects[i];
-        if (subject->state == STATE_WAITING && !subject->unreferenced &&
-            (replay->running == NULL || replay->running == subject))
+    for (uint32_t i = 1; i < replay->handle_count; i++) {
+        const struct handle_state *handle = &replay->handles[i];
+        if (handle->state == STATE_WAITING && !handle->unreferenced &&
+            (replay->running == NULL || replay->running == handle))
             return g_strdup_printf(
-                "%s kept the loop alive%s", who(checker, subject),
-                subject->op == OP_HOLD && !subject->released ? ", and was never released" : "");
+                "%s kept the loop alive%s", who(checker, handle),
+                handle->op == OP_HOLD && !handle->released ? ", and was never released" : "");
     }
     if (replay->running != NULL)
         return g_strdup_printf("%s was running", who(checker, replay->running));
-    return g_strdup_printf("the last to run was %s", who(checker, subject_at(replay, replay->at)));
+    return g_strdup_printf("the last to run was %s", who(checker, handle_at(replay, replay->at)));
 }

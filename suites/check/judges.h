@@ -26,7 +26,7 @@ struct pass {
 
 struct checker {
     struct replay replay;
-    GArray *violations;
+    GArray *findings;
     bool core_is_broken;
     GPtrArray *phrases;
 
@@ -36,10 +36,10 @@ struct checker {
     GArray *passes;
     guint oldest_pass;
     uint64_t timers_may_rest_until;
-    const struct subject *next_close;
+    const struct handle_state *next_close;
 };
 
-/* Whether such a violation is still to be reported. Ask before building a message. */
+/* Whether such a finding is still to be reported. Ask before building a message. */
 bool is_news(const struct checker *checker, const char *rule, const char *pattern);
 
 /* A null pattern is the rule's ID. */
@@ -52,7 +52,7 @@ void violate(struct checker *checker, const char *rule, const char *pattern, con
 
 /* Phrases for messages, which the checker owns: `timeout 5 A (line 3)`, and
  * `line 4, at 1.250 ms`. */
-const char *who(struct checker *checker, const struct subject *subject);
+const char *who(struct checker *checker, const struct handle_state *handle);
 const char *where(struct checker *checker, uint32_t event);
 
 /* Milliseconds since the script began. */
@@ -68,7 +68,7 @@ bool judge_core(struct checker *checker);
 char *judge_unfinished(struct checker *checker);
 
 /* node.c and phases.c. `next` is about to be called back, or is NULL at the loop's exit. */
-void judge_queues(struct checker *checker, const struct subject *next);
-void judge_phases(struct checker *checker, const struct subject *next);
+void judge_queues(struct checker *checker, const struct handle_state *next);
+void judge_phases(struct checker *checker, const struct handle_state *next);
 
 #endif

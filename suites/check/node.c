@@ -2,23 +2,24 @@
 #include "suites/check/judges.h"
 
 static void overtakes(struct checker *checker, const char *rule, const char *pattern,
-                      const struct subject *next, const struct subject *other, const char *why)
+                      const struct handle_state *next, const struct handle_state *other,
+                      const char *why)
 {
     VIOLATE(checker, rule, pattern, "%s ran at %.3f ms, ahead of %s, %s", who(checker, next),
             ms_at(checker, checker->replay.at), who(checker, other), why);
 }
 
-static void judge_fifo(struct checker *checker, const char *rule, const struct subject *next)
+static void judge_fifo(struct checker *checker, const char *rule, const struct handle_state *next)
 {
-    const struct subject *oldest = oldest_of(&checker->replay, next->op);
+    const struct handle_state *oldest = oldest_of(&checker->replay, next->op);
     if (oldest != next && next->state == STATE_WAITING)
         overtakes(checker, rule, NULL, next, oldest, "which was queued first");
 }
 
-static void judge_checkpoint(struct checker *checker, const struct subject *next)
+static void judge_checkpoint(struct checker *checker, const struct handle_state *next)
 {
-    const struct subject *tick = oldest_of(&checker->replay, OP_TICK);
-    const struct subject *micro = oldest_of(&checker->replay, OP_MICRO);
+    const struct handle_state *tick = oldest_of(&checker->replay, OP_TICK);
+    const struct handle_state *micro = oldest_of(&checker->replay, OP_MICRO);
     if (next->op == OP_TICK && checker->in_microtasks && micro != NULL)
         overtakes(checker, "checkpoint-order", NULL, next, micro,
                   "while the microtasks were being drained");
@@ -32,7 +33,7 @@ static void judge_checkpoint(struct checker *checker, const struct subject *next
     checker->in_microtasks = next->op == OP_MICRO;
 }
 
-static void judge_timer_time(struct checker *checker, const struct subject *next)
+static void judge_timer_time(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     uint64_t now = time_at(replay, replay->at);
@@ -51,12 +52,12 @@ static void judge_timer_time(struct checker *checker, const struct subject *next
                 where(checker, next->scheduled));
 }
 
-static void judge_timer_order(struct checker *checker, const struct subject *next)
+static void judge_timer_order(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     const struct timer_list *list = next->timer->list;
-    const struct subject *head = list->timers.head->data, *first = first_due(replay);
-    const struct timer *before = subject_at(replay, last_run(replay)->begin)->timer;
+    const struct handle_state *head = list->timers.head->data, *first = first_due(replay);
+    const struct timer *before = handle_at(replay, last_dispatch(replay)->begin)->timer;
     bool list_runs_on = before != NULL && before->list == list;
 
     if (head != next && head->timer->joined_until < next->timer->joined_from) {
@@ -71,13 +72,13 @@ static void judge_timer_order(struct checker *checker, const struct subject *nex
 }
 
 /* When this job started, all older ones had started, and each other thread held one at most. */
-static void judge_job(struct checker *checker, const struct subject *next)
+static void judge_job(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     unsigned threads = replay->facts.pool, older = 0, held = 0;
     for (const GList *link = replay->queues[OP_WORK].head; link->data != next && older < threads;
          link = link->next) {
-        const struct subject *job = link->data;
+        const struct handle_state *job = link->data;
         older++;
         held +=
             job->op == OP_HOLD && !job->released && (job->work_began || !replay->facts.sees_work);
@@ -91,7 +92,7 @@ static void judge_job(struct checker *checker, const struct subject *next)
                 threads);
 }
 
-void judge_queues(struct checker *checker, const struct subject *next)
+void judge_queues(struct checker *checker, const struct handle_state *next)
 {
     judge_checkpoint(checker, next);
     if (next->op == OP_IMMEDIATE) {

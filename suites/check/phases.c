@@ -11,8 +11,8 @@ enum {
 
 /* Why the loop cannot have gone a certain way. */
 struct obstacle {
-    const char *rule;              /* NULL if it can */
-    const struct subject *skipped; /* NULL if nothing kept the loop alive */
+    const char *rule;                   /* NULL if it can */
+    const struct handle_state *skipped; /* NULL if nothing kept the loop alive */
     enum slot slot;
 };
 
@@ -48,31 +48,32 @@ static bool is_after_poll(enum slot slot)
     return slot >= SLOT_AFTER_POLL && slot < SLOT_CHECK;
 }
 
-static bool runs_in(const struct subject *subject, enum slot slot)
+static bool runs_in(const struct handle_state *handle, enum slot slot)
 {
-    if (subject == NULL)
+    if (handle == NULL)
         return false;
-    enum op op = subject->op;
+    enum op op = handle->op;
     return op_of_slot(slot) == (op_is_timer(op) ? OP_TIMEOUT : op_is_job(op) ? OP_IO : op);
 }
 
 /* One that was certainly ready for a pass that began after that time, and before that event. */
-static const struct subject *ready_for(const struct replay *replay, enum slot slot, uint64_t time,
-                                       uint32_t event)
+static const struct handle_state *ready_for(const struct replay *replay, enum slot slot,
+                                            uint64_t time, uint32_t event)
 {
     enum op op = op_of_slot(slot);
     if (op == OP_SCRIPT || (op == OP_IO && replay->queues[OP_IO].length >= POLL_BATCH))
         return NULL;
-    const struct subject *subject = op == OP_TIMEOUT ? first_due(replay) : oldest_of(replay, op);
-    if (subject == NULL)
+    const struct handle_state *handle =
+        op == OP_TIMEOUT ? first_due(replay) : oldest_of(replay, op);
+    if (handle == NULL)
         return NULL;
-    return (op == OP_TIMEOUT ? subject->timer->due <= time : subject->scheduled < event) ? subject
-                                                                                         : NULL;
+    return (op == OP_TIMEOUT ? handle->timer->due <= time : handle->scheduled < event) ? handle
+                                                                                       : NULL;
 }
 
 /* Whether the snapshot that the pass took can hold it. */
 static bool may_hold(const struct replay *replay, const struct pass *pass,
-                     const struct subject *next)
+                     const struct handle_state *next)
 {
     if (!runs_in(next, pass->slot))
         return false;
@@ -85,9 +86,9 @@ static bool may_hold(const struct replay *replay, const struct pass *pass,
 }
 
 static const char *rule_for_skipping(const struct replay *replay, const struct pass *from,
-                                     struct obstacle obstacle, const struct subject *next)
+                                     struct obstacle obstacle, const struct handle_state *next)
 {
-    const struct subject *skipped = obstacle.skipped;
+    const struct handle_state *skipped = obstacle.skipped;
     if (skipped->timer != NULL && delay_of(replay, skipped) > NODE_DELAY_MAX)
         return "timer-delay";
     if (obstacle.slot == SLOT_FIRST_TIMERS)
@@ -106,8 +107,8 @@ static const char *rule_for_skipping(const struct replay *replay, const struct p
     return "phase-order";
 }
 
-static const struct subject *skipped_in(const struct checker *checker, enum slot slot,
-                                        bool met_timers)
+static const struct handle_state *skipped_in(const struct checker *checker, enum slot slot,
+                                             bool met_timers)
 {
     const struct replay *replay = &checker->replay;
     /* Node's timers phase may run nothing within a millisecond of the last one. */
@@ -119,11 +120,11 @@ static const struct subject *skipped_in(const struct checker *checker, enum slot
 
 /* The shortest way out of a pass to one that `next` can run in; or, if it is NULL, to the exit. */
 static struct way walk(const struct checker *checker, const struct pass *from,
-                       const struct subject *next)
+                       const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     struct way way = {.end = from->slot, .met_timers = op_of_slot(from->slot) == OP_TIMEOUT};
-    const struct subject *skipped = ready_for(replay, from->slot, from->after, from->first);
+    const struct handle_state *skipped = ready_for(replay, from->slot, from->after, from->first);
     if (skipped != NULL)
         way.obstacle = (struct obstacle){"whole-snapshot", skipped, from->slot};
 
@@ -152,7 +153,7 @@ static struct pass *pass_at(const struct checker *checker, guint index)
 }
 
 /* The oldest pass owes the least. Only the timers before the first turn have another way out. */
-static struct way best_way(const struct checker *checker, const struct subject *next)
+static struct way best_way(const struct checker *checker, const struct handle_state *next)
 {
     const struct pass *oldest = pass_at(checker, checker->oldest_pass);
     struct way way = walk(checker, oldest, next);
@@ -163,14 +164,15 @@ static struct way best_way(const struct checker *checker, const struct subject *
     return other.obstacle.rule == NULL ? other : way;
 }
 
-static void report(struct checker *checker, struct obstacle obstacle, const struct subject *next)
+static void report(struct checker *checker, struct obstacle obstacle,
+                   const struct handle_state *next)
 {
     static const char *const phases[] = {
         [OP_TIMEOUT] = "timers",  [OP_PENDING] = "pending", [OP_IO] = "poll",
         [OP_IMMEDIATE] = "check", [OP_CLOSE] = "close",
     };
     const struct replay *replay = &checker->replay;
-    const struct subject *last = subject_at(replay, last_run(replay)->begin);
+    const struct handle_state *last = handle_at(replay, last_dispatch(replay)->begin);
     double now = ms_at(checker, replay->at);
     if (obstacle.skipped == NULL)
         VIOLATE(checker, obstacle.rule, liveness_pattern(checker),
@@ -191,17 +193,18 @@ static void add_pass(struct checker *checker, enum slot slot)
 }
 
 /* A timer that follows the script may also have come at the end of the first turn. */
-static void add_first_turn(struct checker *checker, const struct subject *next)
+static void add_first_turn(struct checker *checker, const struct handle_state *next)
 {
     const struct pass first = *pass_at(checker, 0);
     if (walk(checker, &first, next).obstacle.rule == NULL)
         add_pass(checker, SLOT_TIMERS);
 }
 
-static void judge_close_order(struct checker *checker, const struct subject *next, bool is_first)
+static void judge_close_order(struct checker *checker, const struct handle_state *next,
+                              bool is_first)
 {
     const struct replay *replay = &checker->replay;
-    const struct subject *newest =
+    const struct handle_state *newest =
         is_first ? replay->queues[OP_CLOSE].tail->data : checker->next_close;
     if (newest != next)
         VIOLATE(checker, "close-order", NULL,
@@ -212,7 +215,7 @@ static void judge_close_order(struct checker *checker, const struct subject *nex
     checker->next_close = newest;
 }
 
-void judge_phases(struct checker *checker, const struct subject *next)
+void judge_phases(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
     struct way way = best_way(checker, next);
@@ -229,7 +232,7 @@ void judge_phases(struct checker *checker, const struct subject *next)
         g_array_set_size(checker->passes, 0);
         checker->oldest_pass = 0;
     }
-    /* After a violation the loop is taken to be where its callback shows it. */
+    /* After a finding the loop is taken to be where its callback shows it. */
     if (must_have_left || way.obstacle.rule == NULL)
         add_pass(checker, way.end);
     if (must_have_left && way.end == SLOT_FIRST_TIMERS)

@@ -6,29 +6,29 @@
 void replay_open(struct replay *replay, const struct program *program, struct history history,
                  struct facts facts)
 {
-    uint32_t subjects = 1;
+    uint32_t handles = 1;
     for (uint32_t i = 0; i < history.length; i++)
-        subjects += history.events[i].type == EVENT_SCHEDULE;
+        handles += history.events[i].type == EVENT_SCHEDULE;
     *replay = (struct replay){
         .program = program,
         .history = history,
         .facts = facts,
         .margin = CLAMP(facts.resolution, LC_MS, 2 * LC_MS),
-        .subjects = g_new0(struct subject, subjects),
-        .subject_count = 1,
-        .runs = g_array_new(FALSE, FALSE, sizeof(struct run)),
+        .handles = g_new0(struct handle_state, handles),
+        .handle_count = 1,
+        .dispatches = g_array_new(FALSE, FALSE, sizeof(struct dispatch)),
         .timers = g_sequence_new(NULL),
         .lists = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
     };
-    replay->subjects[0].op = OP_SCRIPT;
+    replay->handles[0].op = OP_SCRIPT;
 }
 
 void replay_close(struct replay *replay)
 {
-    for (uint32_t i = 0; i < replay->subject_count; i++)
-        g_free(replay->subjects[i].timer);
-    g_free(replay->subjects);
-    g_array_unref(replay->runs);
+    for (uint32_t i = 0; i < replay->handle_count; i++)
+        g_free(replay->handles[i].timer);
+    g_free(replay->handles);
+    g_array_unref(replay->dispatches);
     g_sequence_free(replay->timers);
     g_hash_table_unref(replay->lists);
 }
@@ -40,70 +40,69 @@ bool replay_is_sound(const struct replay *replay)
         return false;
     enum op op = statement_at(replay->program, event->statement)->op;
     if (replay->at == 0)
-        return event->type == EVENT_BEGIN && event->subject == 0 && op == OP_SCRIPT;
+        return event->type == EVENT_BEGIN && event->handle == 0 && op == OP_SCRIPT;
     if (event->type == EVENT_SCHEDULE)
-        return replay->running != NULL && event->subject == replay->subject_count &&
-               op_schedules(op);
-    if (event->subject >= replay->subject_count)
+        return replay->running != NULL && event->handle == replay->handle_count && op_schedules(op);
+    if (event->handle >= replay->handle_count)
         return false;
 
-    const struct subject *subject = &replay->subjects[event->subject];
+    const struct handle_state *handle = &replay->handles[event->handle];
     switch (event->type) {
     case EVENT_ARMED:
-        return subject->timer != NULL;
+        return handle->timer != NULL;
     case EVENT_BEGIN:
     case EVENT_WRONG_THREAD:
-        return event->subject != 0 && event->statement == subject->statement;
+        return event->handle != 0 && event->statement == handle->statement;
     case EVENT_END:
-        return subject == replay->running;
+        return handle == replay->running;
     case EVENT_LOG:
-        return subject == replay->running && op == OP_LOG;
+        return handle == replay->running && op == OP_LOG;
     case EVENT_EXIT:
         return replay->running == NULL;
     case EVENT_WORK_BEGIN:
     case EVENT_WORK_END:
-        return op_is_job(subject->op);
+        return op_is_job(handle->op);
     default:
-        return event->type < EVENT_TYPES && (syntax[op].acts_on >> subject->op & 1) != 0;
+        return event->type < EVENT_TYPES && (syntax[op].acts_on >> handle->op & 1) != 0;
     }
 }
 
-struct subject *first_due(const struct replay *replay)
+struct handle_state *first_due(const struct replay *replay)
 {
     return g_sequence_is_empty(replay->timers)
                ? NULL
                : g_sequence_get(g_sequence_get_begin_iter(replay->timers));
 }
 
-static bool keeps_alive(const struct subject *subject)
+static bool keeps_alive(const struct handle_state *handle)
 {
-    return subject->state == STATE_WAITING && !subject->unreferenced;
+    return handle->state == STATE_WAITING && !handle->unreferenced;
 }
 
-static void update(struct replay *replay, struct subject *subject, enum state state,
+static void update(struct replay *replay, struct handle_state *handle, enum state state,
                    bool unreferenced)
 {
     bool was_idle = replay->referenced == 0;
-    replay->referenced -= keeps_alive(subject);
-    subject->state = (uint8_t)state;
-    subject->unreferenced = unreferenced;
-    replay->referenced += keeps_alive(subject);
+    replay->referenced -= keeps_alive(handle);
+    handle->state = (uint8_t)state;
+    handle->unreferenced = unreferenced;
+    replay->referenced += keeps_alive(handle);
     if (replay->referenced == 0 && !was_idle)
         replay->idle_since = replay->at;
 }
 
-static GQueue *queue_of(struct replay *replay, const struct subject *subject)
+static GQueue *queue_of(struct replay *replay, const struct handle_state *handle)
 {
-    return &replay->queues[subject->op == OP_HOLD ? OP_WORK : subject->op];
+    return &replay->queues[handle->op == OP_HOLD ? OP_WORK : handle->op];
 }
 
-static void dequeue(struct replay *replay, struct subject *subject)
+static void dequeue(struct replay *replay, struct handle_state *handle)
 {
-    struct timer *timer = subject->timer;
-    if (timer == NULL && subject->state == STATE_WAITING) {
-        g_queue_unlink(queue_of(replay, subject), &subject->link);
+    struct timer *timer = handle->timer;
+    if (timer == NULL && handle->state == STATE_WAITING) {
+        g_queue_unlink(queue_of(replay, handle), &handle->link);
     } else if (timer != NULL && timer->by_due != NULL) {
-        g_queue_unlink(&timer->list->timers, &subject->link);
+        g_queue_unlink(&timer->list->timers, &handle->link);
         g_sequence_remove(g_steal_pointer(&timer->by_due));
     }
 }
@@ -123,160 +122,160 @@ static struct timer_list *list_for(struct replay *replay, uint64_t written)
 static void schedule(struct replay *replay, const struct event *event)
 {
     const struct statement *statement = statement_at(replay->program, event->statement);
-    struct subject *subject = &replay->subjects[replay->subject_count++];
-    *subject = (struct subject){
-        .link.data = subject,
+    struct handle_state *handle = &replay->handles[replay->handle_count++];
+    *handle = (struct handle_state){
+        .link.data = handle,
         .statement = event->statement,
         .scheduled = replay->at,
-        .origin = replay->runs->len - 1,
+        .origin = replay->dispatches->len - 1,
         .op = (uint8_t)statement->op,
     };
     replay->referenced++;
     if (op_is_timer(statement->op)) {
-        subject->timer = g_new0(struct timer, 1);
-        subject->timer->list = list_for(replay, statement->number);
+        handle->timer = g_new0(struct timer, 1);
+        handle->timer->list = list_for(replay, statement->number);
     } else {
-        g_queue_push_tail_link(queue_of(replay, subject), &subject->link);
+        g_queue_push_tail_link(queue_of(replay, handle), &handle->link);
     }
 }
 
 static int by_due(const void *a, const void *b, void *unused)
 {
-    const struct subject *left = a, *right = b;
+    const struct handle_state *left = a, *right = b;
     return (left->timer->due > right->timer->due) - (left->timer->due < right->timer->due);
 }
 
 /* The loop read its clock for the timer at some time from `low` to `high`. */
-static void arm(struct replay *replay, struct subject *subject, uint64_t low, uint64_t high,
+static void arm(struct replay *replay, struct handle_state *handle, uint64_t low, uint64_t high,
                 uint32_t joined_from)
 {
-    struct timer *timer = subject->timer;
+    struct timer *timer = handle->timer;
     struct timer_list *list = timer->list;
     uint64_t earliest = low + list->delay;
     timer->earliest = earliest > replay->margin ? earliest - replay->margin : 0;
     /* It cannot run before those ahead of it in its list. */
     timer->due = list->last_due = MAX(list->last_due, high + list->delay + replay->margin);
-    timer->ready = time_at(replay, replay->at) + MAX(delay_of(replay, subject), LC_MS) +
+    timer->ready = time_at(replay, replay->at) + MAX(delay_of(replay, handle), LC_MS) +
                    replay->facts.resolution + COARSE_CLOCK;
     timer->joined_from = joined_from;
     timer->joined_until = replay->at;
     list->place = MIN(list->place, timer->earliest);
-    g_queue_push_tail_link(&list->timers, &subject->link);
-    timer->by_due = g_sequence_insert_sorted(replay->timers, subject, by_due, NULL);
+    g_queue_push_tail_link(&list->timers, &handle->link);
+    timer->by_due = g_sequence_insert_sorted(replay->timers, handle, by_due, NULL);
 }
 
 /* Such an interval is put back when its callback ends, whether or not that refreshes it. */
-static bool is_running_interval(const struct replay *replay, const struct subject *subject)
+static bool is_running_interval(const struct replay *replay, const struct handle_state *handle)
 {
-    return subject == replay->running && subject->op == OP_INTERVAL;
+    return handle == replay->running && handle->op == OP_INTERVAL;
 }
 
-static void refresh(struct replay *replay, struct subject *subject)
+static void refresh(struct replay *replay, struct handle_state *handle)
 {
-    replay->refreshed_cleared |= subject->was_cleared && subject->has_run;
-    if (subject->was_cleared || is_running_interval(replay, subject))
+    replay->refreshed_cleared |= handle->was_cleared && handle->has_run;
+    if (handle->was_cleared || is_running_interval(replay, handle))
         return;
-    dequeue(replay, subject);
-    update(replay, subject, STATE_WAITING, subject->unreferenced);
-    subject->scheduled = replay->at;
-    subject->origin = replay->runs->len - 1;
-    subject->timer->firings = 0;
+    dequeue(replay, handle);
+    update(replay, handle, STATE_WAITING, handle->unreferenced);
+    handle->scheduled = replay->at;
+    handle->origin = replay->dispatches->len - 1;
+    handle->timer->firings = 0;
 }
 
-static void armed(struct replay *replay, struct subject *subject)
+static void armed(struct replay *replay, struct handle_state *handle)
 {
-    if (subject->state == STATE_WAITING && subject->timer->by_due == NULL &&
-        !is_running_interval(replay, subject))
-        arm(replay, subject, time_at(replay, subject->scheduled), time_at(replay, replay->at),
+    if (handle->state == STATE_WAITING && handle->timer->by_due == NULL &&
+        !is_running_interval(replay, handle))
+        arm(replay, handle, time_at(replay, handle->scheduled), time_at(replay, replay->at),
             replay->at);
 }
 
-static void clear(struct replay *replay, struct subject *subject, uint64_t answer)
+static void clear(struct replay *replay, struct handle_state *handle, uint64_t answer)
 {
-    subject->was_cleared = true;
-    if (subject->state != STATE_WAITING)
+    handle->was_cleared = true;
+    if (handle->state != STATE_WAITING)
         return;
-    dequeue(replay, subject);
-    update(replay, subject, answer == LC_STOPPED ? STATE_CLEARED : STATE_MAY_RUN,
-           subject->unreferenced);
-    subject->changed = replay->at;
+    dequeue(replay, handle);
+    update(replay, handle, answer == LC_STOPPED ? STATE_CLEARED : STATE_MAY_RUN,
+           handle->unreferenced);
+    handle->changed = replay->at;
 }
 
-static void fire(struct replay *replay, struct subject *subject)
+static void fire(struct replay *replay, struct handle_state *handle)
 {
-    struct timer *timer = subject->timer;
+    struct timer *timer = handle->timer;
     const GList *next = timer->list->timers.head;
     timer->list->place =
-        next != NULL ? ((struct subject *)next->data)->timer->earliest : UINT64_MAX;
+        next != NULL ? ((struct handle_state *)next->data)->timer->earliest : UINT64_MAX;
     timer->firings++;
     /* An interval's next period counts from a reading between this time and its callback. */
     timer->earliest = MIN(MAX(timer->earliest, replay->last_time), time_at(replay, replay->at));
 }
 
-static void begin(struct replay *replay, struct subject *subject)
+static void begin(struct replay *replay, struct handle_state *handle)
 {
-    replay->running = subject;
-    if (!op_is_checkpoint(subject->op)) {
-        struct run run = {replay->at, subject->origin};
-        subject->origin = replay->runs->len;
-        g_array_append_val(replay->runs, run);
+    replay->running = handle;
+    if (!op_is_checkpoint(handle->op)) {
+        struct dispatch dispatch = {replay->at, handle->origin};
+        handle->origin = replay->dispatches->len;
+        g_array_append_val(replay->dispatches, dispatch);
     }
-    if (subject->op == OP_SCRIPT)
+    if (handle->op == OP_SCRIPT)
         return;
-    dequeue(replay, subject);
-    if (subject->timer != NULL)
-        fire(replay, subject);
-    if (subject->state == STATE_CLEARED)
+    dequeue(replay, handle);
+    if (handle->timer != NULL)
+        fire(replay, handle);
+    if (handle->state == STATE_CLEARED)
         return;
-    if (subject->op != OP_INTERVAL || subject->state == STATE_MAY_RUN)
-        update(replay, subject, STATE_DONE, subject->unreferenced);
-    subject->changed = replay->at;
-    subject->has_run = true;
+    if (handle->op != OP_INTERVAL || handle->state == STATE_MAY_RUN)
+        update(replay, handle, STATE_DONE, handle->unreferenced);
+    handle->changed = replay->at;
+    handle->has_run = true;
 }
 
-static void end(struct replay *replay, struct subject *subject)
+static void end(struct replay *replay, struct handle_state *handle)
 {
     replay->running = NULL;
-    if (subject->op == OP_INTERVAL && subject->state == STATE_WAITING)
-        arm(replay, subject, subject->timer->earliest, time_at(replay, subject->changed),
-            subject->changed);
+    if (handle->op == OP_INTERVAL && handle->state == STATE_WAITING)
+        arm(replay, handle, handle->timer->earliest, time_at(replay, handle->changed),
+            handle->changed);
 }
 
 void replay_apply(struct replay *replay)
 {
     const struct event *event = event_at(replay, replay->at);
-    struct subject *subject = subject_at(replay, replay->at);
+    struct handle_state *handle = handle_at(replay, replay->at);
     switch (event->type) {
     case EVENT_SCHEDULE:
         schedule(replay, event);
         break;
     case EVENT_REFRESH:
-        refresh(replay, subject);
+        refresh(replay, handle);
         break;
     case EVENT_ARMED:
-        armed(replay, subject);
+        armed(replay, handle);
         break;
     case EVENT_CLEAR:
-        clear(replay, subject, event->value);
+        clear(replay, handle, event->value);
         break;
     case EVENT_REF:
     case EVENT_UNREF:
-        update(replay, subject, subject->state, event->type == EVENT_UNREF);
+        update(replay, handle, handle->state, event->type == EVENT_UNREF);
         break;
     case EVENT_RELEASE:
-        subject->released = true;
+        handle->released = true;
         break;
     case EVENT_BEGIN:
-        begin(replay, subject);
+        begin(replay, handle);
         break;
     case EVENT_END:
-        end(replay, subject);
+        end(replay, handle);
         break;
     case EVENT_WORK_BEGIN:
-        subject->work_began = true;
+        handle->work_began = true;
         return;
     case EVENT_WORK_END:
-        subject->work_ended = true;
+        handle->work_ended = true;
         return;
     default:
         break;

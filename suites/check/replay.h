@@ -34,7 +34,7 @@ enum state {
     STATE_MAY_RUN, /* cleared, but the loop answered that one more callback may come */
 };
 
-struct subject {
+struct handle_state {
     GList link;          /* in its queue or its timer list, while it waits */
     struct timer *timer; /* for timers only */
     uint32_t statement;
@@ -48,7 +48,7 @@ struct subject {
 };
 
 /* One callback in a phase, with its checkpoint. Run 0 is the script. */
-struct run {
+struct dispatch {
     uint32_t begin;  /* its event */
     uint32_t origin; /* the run that scheduled it */
 };
@@ -61,16 +61,16 @@ struct replay {
 
     uint32_t at;        /* the event that is being judged */
     uint64_t last_time; /* of the event before it, on the loop's thread */
-    struct subject *subjects;
-    uint32_t subject_count;
-    struct subject *running; /* or NULL */
-    GArray *runs;            /* struct run */
+    struct handle_state *handles;
+    uint32_t handle_count;
+    struct handle_state *running; /* or NULL */
+    GArray *dispatches;           /* struct dispatch */
 
     GQueue queues[OP_CLOSE + 1]; /* who waits, oldest first; holds are with OP_WORK */
     GSequence *timers;           /* who waits, by `due` */
     GHashTable *lists;           /* of struct timer_list, by delay */
 
-    uint32_t referenced;    /* subjects that keep the loop alive */
+    uint32_t referenced;    /* handles that keep the loop alive */
     uint32_t idle_since;    /* the event that made that 0 */
     bool refreshed_cleared; /* a timer that had fired was cleared, and then refreshed */
 };
@@ -95,32 +95,32 @@ static inline uint64_t time_at(const struct replay *replay, uint32_t index)
     return event_at(replay, index)->time;
 }
 
-static inline const struct run *run_at(const struct replay *replay, uint32_t index)
+static inline const struct dispatch *dispatch_at(const struct replay *replay, uint32_t index)
 {
-    return &g_array_index(replay->runs, struct run, index);
+    return &g_array_index(replay->dispatches, struct dispatch, index);
 }
 
-static inline const struct run *last_run(const struct replay *replay)
+static inline const struct dispatch *last_dispatch(const struct replay *replay)
 {
-    return run_at(replay, replay->runs->len - 1);
+    return dispatch_at(replay, replay->dispatches->len - 1);
 }
 
-static inline struct subject *subject_at(const struct replay *replay, uint32_t event)
+static inline struct handle_state *handle_at(const struct replay *replay, uint32_t event)
 {
-    return &replay->subjects[event_at(replay, event)->subject];
+    return &replay->handles[event_at(replay, event)->handle];
 }
 
 /* As the source has it. */
-static inline uint64_t delay_of(const struct replay *replay, const struct subject *timer)
+static inline uint64_t delay_of(const struct replay *replay, const struct handle_state *timer)
 {
     return statement_at(replay->program, timer->statement)->number;
 }
 
 /* Each of these is NULL if none waits. */
-static inline struct subject *oldest_of(const struct replay *replay, enum op op)
+static inline struct handle_state *oldest_of(const struct replay *replay, enum op op)
 {
     return replay->queues[op].head != NULL ? replay->queues[op].head->data : NULL;
 }
-struct subject *first_due(const struct replay *replay);
+struct handle_state *first_due(const struct replay *replay);
 
 #endif

@@ -72,23 +72,23 @@ static void start_row(GString *table, double ms, const char *phase, const char *
 }
 
 char *trace_table(const struct program *program, struct history history,
-                  const struct violation *violation)
+                  const struct finding *finding)
 {
     GString *table = g_string_new("   time/ms  phase       ");
     append_cell(table, "callback");
     append_cell(table, "scheduled by");
     g_string_append(table, "output");
-    uint32_t *origins = g_new0(uint32_t, history.length + 1); /* a statement, by subject */
+    uint32_t *origins = g_new0(uint32_t, history.length + 1); /* a statement, by handle */
     uint32_t running = 0;
     for (uint32_t i = 0; i < history.length; i++) {
         const struct event *event = &history.events[i];
         double ms = (double)since_start(history, i) / LC_MS;
         if (event->type == EVENT_SCHEDULE || event->type == EVENT_REFRESH) {
-            origins[event->subject] = running;
+            origins[event->handle] = running;
         } else if (event->type == EVENT_BEGIN) {
             running = event->statement;
             g_autofree char *callback = callback_phrase(program, running);
-            g_autofree char *origin = callback_phrase(program, origins[event->subject]);
+            g_autofree char *origin = callback_phrase(program, origins[event->handle]);
             start_row(table, ms, phase_names[statement_at(program, running)->op], callback,
                       i > 0 ? origin : "");
         } else if (event->type == EVENT_LOG) {
@@ -96,8 +96,8 @@ char *trace_table(const struct program *program, struct history history,
         } else if (event->type == EVENT_EXIT) {
             start_row(table, ms, "exit", "", "");
         }
-        if (violation != NULL && violation->event == i)
-            g_string_append_printf(table, "[breaks %s] ", violation->rule->id);
+        if (finding != NULL && finding->event == i)
+            g_string_append_printf(table, "[breaks %s] ", finding->rule->id);
     }
     g_free(origins);
     return g_strchomp(g_string_free(table, FALSE));

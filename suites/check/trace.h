@@ -2,6 +2,7 @@
 #ifndef CHECK_TRACE_H
 #define CHECK_TRACE_H
 
+#include "results/format/results.h"
 #include "suites/check/check.h"
 
 /* The callback that a statement schedules, such as `timeout 5 A (line 3)`. */
@@ -10,9 +11,9 @@ char *callback_phrase(const struct program *program, uint32_t statement);
 /* The labels that were logged, joined by spaces. NULL if that is more than `limit` bytes. */
 char *trace_order(const struct program *program, struct history history, size_t limit);
 
-/* A row for each callback. The row of a violation, which may be NULL, is marked. */
+/* A row for each callback. The row of a finding, which may be NULL, is marked. */
 char *trace_table(const struct program *program, struct history history,
-                  const struct violation *violation);
+                  const struct finding *finding);
 
 /* Adds a struct step for each event, up to `limit` of them, keeping those that lead to `focus`. */
 void trace_steps(const struct program *program, struct history history, uint32_t focus,

@@ -7,9 +7,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "adapters/host/clock.h"
-#include "adapters/host/host.h"
-#include "adapters/layer/loop.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/loop.h"
+#include "adapters/harness/common/clock.h"
 
 enum {
     /* A descriptor is closed only after this many more, so that each `io` gets a fresh number. */
@@ -17,10 +17,10 @@ enum {
 };
 
 /* What one run of a scheduling statement made. */
-struct task {
-    struct item *item;
-    struct task *older;
-    uint32_t subject, statement;
+struct scheduled {
+    struct handle *handle;
+    struct scheduled *older;
+    uint32_t number, statement;
     bool cleared;
     bool released; /* under `holds` */
 };
@@ -33,7 +33,7 @@ struct frame {
 
 static const struct statement *statements;
 static struct loop *loop;
-static struct task *newest, **named;
+static struct scheduled *newest, **named;
 static uint64_t *reached; /* by each `first` and `at` */
 static struct frame *frames;
 static size_t depth;
@@ -45,12 +45,12 @@ static _Atomic uint32_t event_count;
 static pthread_mutex_t holds = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 
-static void record(enum event_type type, uint32_t subject, uint32_t statement, uint64_t value)
+static void record(enum event_type type, uint32_t number, uint32_t statement, uint64_t value)
 {
     uint32_t index = event_count++;
     if (index >= EVENT_LIMIT)
         host_fail(0, "record more than the limit of %d events", EVENT_LIMIT);
-    struct event event = {clock_now(), value, subject, statement & 0xFFFFFF, EVENT_NONE};
+    struct event event = {clock_now(), value, number, statement & 0xFFFFFF, EVENT_NONE};
     events[index] = event;
     /* The type goes last, so that a child that is killed leaves no half event. */
     atomic_signal_fence(memory_order_seq_cst);
@@ -66,67 +66,67 @@ static noreturn void end_here(void)
     host_complete();
 }
 
-static uint64_t time_for(const struct task *task)
+static uint64_t time_for(const struct scheduled *scheduled)
 {
-    return op_is_timer(statements[task->statement].op) ? loop_now(loop) : 0;
+    return op_is_timer(statements[scheduled->statement].op) ? loop_now(loop) : 0;
 }
 
-static enum lc_answer stop(const struct task *task)
+static enum lc_answer stop(const struct scheduled *scheduled)
 {
     static int retired[RETIRED_DESCRIPTORS];
     static size_t count;
-    bool was_watching = task->item->kind == CAP_IO && task->item->active;
-    enum lc_answer answer = item_stop(task->item);
+    bool was_watching = scheduled->handle->kind == CAP_IO && scheduled->handle->active;
+    enum lc_answer answer = handle_stop(scheduled->handle);
     if (was_watching && answer == LC_STOPPED) {
         int *slot = &retired[count % RETIRED_DESCRIPTORS];
         if (count++ >= RETIRED_DESCRIPTORS)
             close(*slot);
-        *slot = task->item->fd;
+        *slot = scheduled->handle->fd;
     }
     return answer;
 }
 
-static void work(const struct task *task, bool on_loop_thread)
+static void work(const struct scheduled *scheduled, bool on_loop_thread)
 {
-    record(EVENT_WORK_BEGIN, task->subject, task->statement, on_loop_thread);
-    if (statements[task->statement].op == OP_HOLD && !on_loop_thread) {
+    record(EVENT_WORK_BEGIN, scheduled->number, scheduled->statement, on_loop_thread);
+    if (statements[scheduled->statement].op == OP_HOLD && !on_loop_thread) {
         pthread_mutex_lock(&holds);
-        while (!task->released)
+        while (!scheduled->released)
             pthread_cond_wait(&released, &holds);
         pthread_mutex_unlock(&holds);
     }
-    record(EVENT_WORK_END, task->subject, task->statement, on_loop_thread);
+    record(EVENT_WORK_END, scheduled->number, scheduled->statement, on_loop_thread);
 }
 
-static void run_body(uint32_t subject, uint32_t owner, uint64_t now);
+static void run_body(uint32_t number, uint32_t owner, uint64_t now);
 
-static void on_callback(struct item *item, unsigned flags)
+static void on_callback(struct handle *handle, unsigned flags)
 {
-    const struct task *task = item->data;
+    const struct scheduled *scheduled = handle->data;
     bool on_loop_thread = pthread_equal(pthread_self(), loop->thread);
     if (flags & LC_WORK) {
-        work(task, on_loop_thread);
+        work(scheduled, on_loop_thread);
     } else if (!on_loop_thread) {
-        record(EVENT_WRONG_THREAD, task->subject, task->statement, 0);
+        record(EVENT_WRONG_THREAD, scheduled->number, scheduled->statement, 0);
         end_here(); /* nothing here is safe to touch from two threads */
     } else if (!exited) {
-        if (item->kind == CAP_IO)
-            stop(task);
-        run_body(task->subject, task->statement, time_for(task));
+        if (handle->kind == CAP_IO)
+            stop(scheduled);
+        run_body(scheduled->number, scheduled->statement, time_for(scheduled));
     }
 }
 
-static void start(const struct task *task, const struct statement *statement)
+static void start(const struct scheduled *scheduled, const struct statement *statement)
 {
     if (op_is_timer(statement->op)) {
-        item_start_timer(task->item, statement->number);
-        record(EVENT_ARMED, task->subject, task->statement, 0);
+        handle_start_timer(scheduled->handle, statement->number);
+        record(EVENT_ARMED, scheduled->number, scheduled->statement, 0);
     } else if (statement->op == OP_IO) {
         int fd = eventfd(1, EFD_NONBLOCK | EFD_CLOEXEC);
-        item_watch(task->item, host_require(fd < 0 ? -errno : fd, "open a descriptor"),
-                   LC_READABLE);
+        handle_watch(scheduled->handle, host_require(fd < 0 ? -errno : fd, "open a descriptor"),
+                     LC_READABLE);
     } else {
-        item_start(task->item);
+        handle_start(scheduled->handle);
     }
 }
 
@@ -139,55 +139,56 @@ static void schedule(uint32_t index)
         [OP_CLOSE] = CAP_CLOSE,
     };
     const struct statement *statement = &statements[index];
-    struct task *task = host_allocate(sizeof *task);
-    *task = (struct task){
-        .item = item_new(loop, kinds[statement->op], on_callback, task),
+    struct scheduled *scheduled = host_allocate(sizeof *scheduled);
+    *scheduled = (struct scheduled){
+        .handle = handle_new(loop, kinds[statement->op], on_callback, scheduled),
         .older = newest,
-        .subject = newest != NULL ? newest->subject + 1 : 1,
+        .number = newest != NULL ? newest->number + 1 : 1,
         .statement = index,
     };
-    newest = named[statement->word] = task;
-    record(EVENT_SCHEDULE, task->subject, index, time_for(task));
-    start(task, statement);
+    newest = named[statement->word] = scheduled;
+    record(EVENT_SCHEDULE, scheduled->number, index, time_for(scheduled));
+    start(scheduled, statement);
 }
 
-static void refresh(const struct task *task, uint32_t index)
+static void refresh(const struct scheduled *scheduled, uint32_t index)
 {
-    record(EVENT_REFRESH, task->subject, index, loop_now(loop));
-    if (!task->cleared)
-        item_restart_timer(task->item, statements[task->statement].number);
-    record(EVENT_ARMED, task->subject, index, 0);
+    record(EVENT_REFRESH, scheduled->number, index, loop_now(loop));
+    if (!scheduled->cleared)
+        handle_restart_timer(scheduled->handle, statements[scheduled->statement].number);
+    record(EVENT_ARMED, scheduled->number, index, 0);
 }
 
-static void set_ref(const struct task *task, uint32_t index, bool referenced)
+static void set_ref(const struct scheduled *scheduled, uint32_t index, bool referenced)
 {
-    record(referenced ? EVENT_REF : EVENT_UNREF, task->subject, index, 0);
+    record(referenced ? EVENT_REF : EVENT_UNREF, scheduled->number, index, 0);
     /* A timer that has fired keeps the setting, for when it is refreshed. */
-    if (!task->cleared && (task->item->active || task->item->kind == CAP_TIMEOUT))
-        item_set_ref(task->item, referenced);
+    if (!scheduled->cleared &&
+        (scheduled->handle->active || scheduled->handle->kind == CAP_TIMEOUT))
+        handle_set_ref(scheduled->handle, referenced);
 }
 
-static void release(struct task *task, uint32_t index)
+static void release(struct scheduled *scheduled, uint32_t index)
 {
-    record(EVENT_RELEASE, task->subject, index, 0);
+    record(EVENT_RELEASE, scheduled->number, index, 0);
     pthread_mutex_lock(&holds);
-    task->released = true;
+    scheduled->released = true;
     pthread_cond_broadcast(&released);
     pthread_mutex_unlock(&holds);
 }
 
-static void act_on(struct task *task, uint32_t index)
+static void act_on(struct scheduled *scheduled, uint32_t index)
 {
     enum op op = statements[index].op;
     if (op == OP_CLEAR) {
-        task->cleared = true;
-        record(EVENT_CLEAR, task->subject, index, stop(task));
+        scheduled->cleared = true;
+        record(EVENT_CLEAR, scheduled->number, index, stop(scheduled));
     } else if (op == OP_REFRESH) {
-        refresh(task, index);
+        refresh(scheduled, index);
     } else if (op == OP_RELEASE) {
-        release(task, index);
+        release(scheduled, index);
     } else {
-        set_ref(task, index, op == OP_REF);
+        set_ref(scheduled, index, op == OP_REF);
     }
 }
 
@@ -201,12 +202,12 @@ static void enter(uint32_t owner, uint64_t times)
     frames[depth++] = (struct frame){owner, owner + 1, times - 1};
 }
 
-static void execute(uint32_t subject, uint32_t index)
+static void execute(uint32_t number, uint32_t index)
 {
     const struct statement *statement = &statements[index];
     switch (statement->op) {
     case OP_LOG:
-        return record(EVENT_LOG, subject, index, 0);
+        return record(EVENT_LOG, number, index, 0);
     case OP_SPIN:
         return clock_spin(statement->number);
     case OP_DEF:
@@ -227,9 +228,9 @@ static void execute(uint32_t subject, uint32_t index)
     }
 }
 
-static void run_body(uint32_t subject, uint32_t owner, uint64_t now)
+static void run_body(uint32_t number, uint32_t owner, uint64_t now)
 {
-    record(EVENT_BEGIN, subject, owner, now);
+    record(EVENT_BEGIN, number, owner, now);
     if (depth > 0)
         end_here(); /* one callback inside another: the history shows it, and ends there */
     for (enter(owner, 1); depth > 0;) {
@@ -237,7 +238,7 @@ static void run_body(uint32_t subject, uint32_t owner, uint64_t now)
         uint32_t index = frame->next;
         if (index < statements[frame->owner].end) {
             frame->next = statements[index].end;
-            execute(subject, index);
+            execute(number, index);
         } else if (frame->repeats > 0) {
             frame->repeats--;
             frame->next = frame->owner + 1;
@@ -245,14 +246,14 @@ static void run_body(uint32_t subject, uint32_t owner, uint64_t now)
             depth--;
         }
     }
-    record(EVENT_END, subject, owner, 0);
+    record(EVENT_END, number, owner, 0);
 }
 
 void interpret(const lc_adapter *adapter, struct request *request)
 {
     statements = request->statements;
     events = (struct event *)(void *)((char *)request + events_offset(request->statement_count));
-    named = host_allocate(request->word_count * sizeof(struct task *));
+    named = host_allocate(request->word_count * sizeof(struct scheduled *));
     reached = host_allocate(request->statement_count * sizeof *reached);
     frames = host_allocate(DEPTH_LIMIT * sizeof *frames);
 
@@ -265,7 +266,8 @@ void interpret(const lc_adapter *adapter, struct request *request)
     /* A loop that ended too soon holds work that cannot be stopped, so it is not destroyed. */
     if (loop->referenced > 0)
         return;
-    for (const struct task *task = newest; task != NULL; task = task->older)
-        stop(task);
+    for (const struct scheduled *scheduled = newest; scheduled != NULL;
+         scheduled = scheduled->older)
+        stop(scheduled);
     loop_close(loop);
 }

@@ -1,5 +1,5 @@
 /* The child in which one case meets one loop. */
-#include "adapters/host/host.h"
+#include "adapters/harness/child/host.h"
 #include "suites/child/interpreter.h"
 #include "suites/child/probe.h"
 

@@ -71,9 +71,9 @@ void probe_fail(const char *rule, const char *format, ...)
     host_complete();
 }
 
-void require_right_thread(const struct item *item, unsigned events)
+void require_right_thread(const struct handle *handle, unsigned events)
 {
-    bool on_loop_thread = pthread_equal(pthread_self(), item->loop->thread);
+    bool on_loop_thread = pthread_equal(pthread_self(), handle->loop->thread);
     if (on_loop_thread == ((events & LC_WORK) != 0))
         probe_fail("loop-thread", on_loop_thread ? "a job's work was done on the loop's thread"
                                                  : "a callback ran on another thread");
@@ -87,64 +87,65 @@ void probe_note(const char *format, ...)
     va_end(arguments);
 }
 
-struct item *start(struct loop *loop, enum capability kind, item_fn *callback, const void *data)
+struct handle *start(struct loop *loop, enum capability kind, handle_fn *callback, const void *data)
 {
-    struct item *item = item_new(loop, kind, callback, (void *)data);
-    item_start(item);
-    return item;
+    struct handle *handle = handle_new(loop, kind, callback, (void *)data);
+    handle_start(handle);
+    return handle;
 }
 
-struct item *after(struct loop *loop, uint64_t delay, item_fn *callback, const void *data)
+struct handle *after(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data)
 {
-    struct item *timer = item_new(loop, CAP_TIMEOUT, callback, (void *)data);
-    item_start_timer(timer, delay);
+    struct handle *timer = handle_new(loop, CAP_TIMEOUT, callback, (void *)data);
+    handle_start_timer(timer, delay);
     return timer;
 }
 
-struct item *after_now(struct loop *loop, uint64_t delay, item_fn *callback, const void *data)
+struct handle *after_now(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data)
 {
     if (loop->adapter->update_time != NULL)
         loop->adapter->update_time(loop->native);
     return after(loop, delay, callback, data);
 }
 
-struct item *every(struct loop *loop, uint64_t period, item_fn *callback, const void *data)
+struct handle *every(struct loop *loop, uint64_t period, handle_fn *callback, const void *data)
 {
-    struct item *timer = item_new(loop, CAP_INTERVAL, callback, (void *)data);
-    item_start_timer(timer, period);
+    struct handle *timer = handle_new(loop, CAP_INTERVAL, callback, (void *)data);
+    handle_start_timer(timer, period);
     return timer;
 }
 
-struct item *watch(struct loop *loop, int fd, unsigned events, item_fn *callback, const void *data)
+struct handle *watch(struct loop *loop, int fd, unsigned events, handle_fn *callback,
+                     const void *data)
 {
-    struct item *io = item_new(loop, CAP_IO, callback, (void *)data);
-    item_watch(io, fd, events);
+    struct handle *io = handle_new(loop, CAP_IO, callback, (void *)data);
+    handle_watch(io, fd, events);
     return io;
 }
 
-void logs(struct item *item, unsigned events)
+void logs(struct handle *handle, unsigned events)
 {
     if (!(events & LC_WORK))
-        probe_log(item->data);
+        probe_log(handle->data);
 }
 
-void logs_and_stops(struct item *item, unsigned events)
+void logs_and_stops(struct handle *handle, unsigned events)
 {
-    probe_log(item->data);
-    item_stop(item);
+    probe_log(handle->data);
+    handle_stop(handle);
 }
 
-void stops(struct item *item, unsigned events)
+void stops(struct handle *handle, unsigned events)
 {
-    item_stop(item);
+    handle_stop(handle);
 }
 
-void stops_other(struct item *item, unsigned events)
+void stops_other(struct handle *handle, unsigned events)
 {
-    item_stop(item->data);
+    handle_stop(handle->data);
 }
 
-void does_nothing(struct item *item, unsigned events)
+void does_nothing(struct handle *handle, unsigned events)
 {
 }
 

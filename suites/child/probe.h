@@ -9,9 +9,9 @@
 
 #include <stdnoreturn.h>
 
-#include "adapters/host/clock.h"
-#include "adapters/host/host.h"
-#include "adapters/layer/loop.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/loop.h"
+#include "adapters/harness/common/clock.h"
 #include "suites/child/request.h"
 
 struct probe {
@@ -52,22 +52,24 @@ noreturn void probe_fail(const char *rule, const char *format, ...)
 #define probe_require(condition, ...) ((condition) ? (void)0 : probe_fail(NULL, __VA_ARGS__))
 
 /* For a callback that another thread has a hand in: it ends the probe if loop-thread is broken. */
-void require_right_thread(const struct item *item, unsigned events);
+void require_right_thread(const struct handle *handle, unsigned events);
 
 /* Says what was measured, for a probe that passes. */
 void probe_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* ---- Shorthands. Each starts what it makes. ---- */
 
-struct item *start(struct loop *loop, enum capability kind, item_fn *callback, const void *data);
-struct item *after(struct loop *loop, uint64_t delay, item_fn *callback, const void *data);
+struct handle *start(struct loop *loop, enum capability kind, handle_fn *callback,
+                     const void *data);
+struct handle *after(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data);
 /* As `after`, on a loop that has first been told to read its clock. */
-struct item *after_now(struct loop *loop, uint64_t delay, item_fn *callback, const void *data);
-struct item *every(struct loop *loop, uint64_t period, item_fn *callback, const void *data);
-struct item *watch(struct loop *loop, int fd, unsigned events, item_fn *callback, const void *data);
+struct handle *after_now(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data);
+struct handle *every(struct loop *loop, uint64_t period, handle_fn *callback, const void *data);
+struct handle *watch(struct loop *loop, int fd, unsigned events, handle_fn *callback,
+                     const void *data);
 
-/* Callbacks. The data of the first two is a label, and that of the third an item. */
-item_fn logs, logs_and_stops, stops_other, stops, does_nothing;
+/* Callbacks. The data of the first two is a label, and that of the third an handle. */
+handle_fn logs, logs_and_stops, stops_other, stops, does_nothing;
 
 /* A descriptor that is readable, and one that never will be. */
 int ready_descriptor(void);

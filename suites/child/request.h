@@ -2,9 +2,9 @@
 #ifndef CHILD_REQUEST_H
 #define CHILD_REQUEST_H
 
-#include "adapters/layer/capability.h"
-#include "suites/check/history.h"
-#include "suites/lang/statement.h"
+#include "spec/capability.h"
+#include "spec/history.h"
+#include "spec/lang/statement.h"
 
 /* What a probe saw. */
 struct probe_report {

@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "suites/cli/commands.h"
 
 struct recipe {
@@ -103,16 +103,16 @@ static bool compile(char **command, GError **error)
     int status;
     if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
                       &status, &problem))
-        return cli_error(error, STATUS_CANNOT_RUN, "%s; set CC to a C compiler", problem->message);
+        return error_set(error, ERROR_SYSTEM, "%s; set CC to a C compiler", problem->message);
     fputs(said, stderr);
     if (status == 0)
         return true;
     if (strstr(said, "-fPIC") != NULL)
-        return cli_error(
-            error, STATUS_USAGE,
+        return error_set(
+            error, ERROR_INPUT,
             "an adapter is a shared object, so a static library in it must be compiled "
             "with -fPIC; in CMake, -DCMAKE_POSITION_INDEPENDENT_CODE=ON does that");
-    return cli_error(error, strstr(said, g_strerror(ENOSPC)) ? STATUS_CANNOT_RUN : STATUS_USAGE,
+    return error_set(error, strstr(said, g_strerror(ENOSPC)) ? ERROR_SYSTEM : ERROR_INPUT,
                      "the adapter did not build; see the compiler's messages above");
 }
 
@@ -124,7 +124,7 @@ static bool check_library(const struct recipe *recipe, const struct target *targ
         *loaded == '\0' || recipe->libraries == NULL || is_same_file(loaded, target->setup.adapter);
     for (char **file = recipe->libraries; !right && *file != NULL; file++)
         right = is_same_file(loaded, *file);
-    return right || cli_error(error, STATUS_USAGE,
+    return right || error_set(error, ERROR_INPUT,
                               "the adapter would load %s, and not the --lib; that needs a link "
                               "beside it, named after its soname",
                               loaded);
@@ -144,12 +144,12 @@ static bool try_and_keep(const struct recipe *recipe, const char *draft, GError 
                                                 : "");
         return false;
     }
-    bool ok = (target->loading == ENDING_COMPLETE ||
-               cli_error(error, STATUS_CANNOT_RUN, "%s", target->loading_message)) &&
-              check_library(recipe, target, error) &&
-              (g_rename(draft, recipe->out) == 0 ||
-               cli_error(error, STATUS_CANNOT_RUN, "cannot write %s: %s", recipe->out,
-                         g_strerror(errno)));
+    bool ok =
+        (target->loading == ENDING_COMPLETE ||
+         error_set(error, ERROR_SYSTEM, "%s", target->loading_message)) &&
+        check_library(recipe, target, error) &&
+        (g_rename(draft, recipe->out) == 0 ||
+         error_set(error, ERROR_SYSTEM, "cannot write %s: %s", recipe->out, g_strerror(errno)));
     if (ok)
         printf("Wrote %s, for %s %s\n", recipe->out, target->description.name,
                target->description.version);

@@ -2,7 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/cli.h"
 #include "results/format/known.h"
 #include "suites/run/batch.h"
 

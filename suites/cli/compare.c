@@ -77,7 +77,7 @@ enum status command_compare(char **arguments)
     tell_apart(loops.loops);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct trial_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
+    const struct run_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
     g_autoptr(GPtrArray) targets = open_loops(&loops);
     struct results *results = start_results(targets);

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
+#include "adapters/harness/common/text.h"
 #include "results/report/digest.h"
 #include "suites/cli/commands.h"
 #include "suites/fuzz/campaign.h"
@@ -14,13 +15,13 @@ enum {
 };
 
 /* The heading goes last, so that the lines that a message names are the file's. */
-static char *scenario_for(const struct campaign *campaign, const struct finding *finding)
+static char *scenario_for(const struct campaign *campaign, const struct finding_group *group)
 {
     const struct description *loop = &campaign->target->description;
-    const char *rule = finding->result->broken_rule;
+    const char *rule = group->result->broken_rule;
     g_autofree char *name = g_strdup_printf("%s %s", loop->name, loop->version);
     return g_strdup_printf("%s\ntitle Shrunk from program %u of seed %u, on %s\n%s%s\n",
-                           finding->result->source, finding->first, campaign->seed,
+                           group->result->source, group->first, campaign->seed,
                            g_strdelimit(name, "\r\n", ' '), rule != NULL ? "rules " : "",
                            rule != NULL ? rule : "");
 }
@@ -49,18 +50,18 @@ static void make_folder(const char *folder)
 }
 
 static void report_finding(const struct campaign *campaign, const struct results *results,
-                           const struct finding *finding, const char *folder)
+                           const struct finding_group *group, const char *folder)
 {
-    struct case_result *result = finding->result;
-    char *text = scenario_for(campaign, finding);
+    struct case_result *result = group->result;
+    char *text = scenario_for(campaign, group);
     g_autofree char *path = path_for(folder, result, text);
-    g_autofree char *file = cli_quote(path), *loop = cli_quote(campaign->target->spec.loop);
+    g_autofree char *file = text_quote(path), *loop = text_quote(campaign->target->spec.loop);
     result->command = g_strdup_printf("loopcheck run %s --loop %s --profile %s --trace", file, loop,
                                       profile_names[campaign->target->description.profile]);
     g_autofree char *explanation = case_explanation(results, result);
     printf("%s, as the case fuzz/%s%s: %u of the programs, first number %u; %u statements\n",
            result->broken_rule != NULL ? result->broken_rule : "no rule", result->name,
-           result->known ? " (known)" : "", finding->count, finding->first, finding->statements);
+           result->known ? " (known)" : "", group->count, group->first, group->statements);
     print_indented(stdout, result->source);
     print_indented(stdout, explanation);
     putchar('\n');
@@ -91,17 +92,17 @@ static enum status report(const struct campaign *campaign, const struct results 
 {
     enum status status = STATUS_OK;
     unsigned known = 0;
-    for (guint i = 0; i < campaign->findings->len; i++) {
-        const struct finding *finding = campaign->findings->pdata[i];
-        report_finding(campaign, results, finding, folder);
-        known += finding->result->known;
-        if (!finding->result->known)
-            status = MAX(status, finding->result->verdict == VERDICT_ERROR ? STATUS_CANNOT_RUN
-                                                                           : STATUS_FINDING);
+    for (guint i = 0; i < campaign->groups->len; i++) {
+        const struct finding_group *group = campaign->groups->pdata[i];
+        report_finding(campaign, results, group, folder);
+        known += group->result->known;
+        if (!group->result->known)
+            status = MAX(status, group->result->verdict == VERDICT_ERROR ? STATUS_CANNOT_RUN
+                                                                         : STATUS_FINDING);
     }
     print_mix(campaign);
     const struct target *target = campaign->target;
-    const char *backend = target_note(target, "backend");
+    const char *backend = description_note(&target->description, "backend");
     printf("%s %s%s%s, profile %s, seed %u: %u programs in %.1f s (%.0f a second)",
            target->spec.label, target->description.version, backend != NULL ? " on " : "",
            backend != NULL ? backend : "", profile_names[target->description.profile],
@@ -111,7 +112,7 @@ static enum status report(const struct campaign *campaign, const struct results 
         printf(", and %u unsupported", campaign->unsupported);
     if (campaign->judged + campaign->unsupported < campaign->programs)
         printf(", stopped early");
-    printf("; findings: %u new, %u known\n", campaign->findings->len - known, known);
+    printf("; findings: %u new, %u known\n", campaign->groups->len - known, known);
     if (campaign->judged == 0)
         cli_die(STATUS_CANNOT_RUN, "%s could run none of the programs", target->spec.label);
     return status;

@@ -1,6 +1,7 @@
 /* loopcheck new: a folder with an adapter for the user to change. */
-#include "results/format/files.h"
-#include "results/format/scaffold.h"
+#include "adapters/harness/common/files.h"
+#include "adapters/harness/common/scaffold.h"
+#include "adapters/harness/common/text.h"
 #include "suites/cli/commands.h"
 
 /* The built-in tinypoll, under another name. */
@@ -35,9 +36,11 @@ enum status command_new(char **arguments)
     files_add(files, source, adapter_source(name));
     files_add(files, "tinypoll.h", g_strdup(files_built_in("adapters/tinypoll/tinypoll.h")));
     files_add(files, "Makefile", scaffold_text("adapters/tinypoll/Makefile.in", name));
-    scaffold_write(paths[0], files);
+    GError *error = NULL;
+    scaffold_write(paths[0], files, &error);
+    cli_check(error);
 
-    g_autofree char *folder = cli_quote(paths[0]);
+    g_autofree char *folder = text_quote(paths[0]);
     printf("Wrote %s, the stand-in loop tinypoll.h and a Makefile. Next:\n\n"
            "  cd %s && make\n"
            "  loopcheck test --loop ./%s.so\n",

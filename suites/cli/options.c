@@ -3,9 +3,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "results/format/known.h"
-#include "suites/check/rules.h"
+#include "spec/rules.h"
 #include "suites/cli/commands.h"
 #include "suites/run/runtime.h"
 
@@ -38,9 +38,11 @@ GPtrArray *open_loops(const struct loop_options *options)
     const char *profile = options->profile;
     if (profile != NULL && !g_strv_contains(profile_names, profile))
         cli_unknown("profile", profile, profile_names);
-    GPtrArray *targets = cli_open_targets(
-        options->loops != NULL ? (const char *const *)options->loops : default_loops,
-        loop_target_open);
+    GError *error = NULL;
+    GPtrArray *targets =
+        targets_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
+                     loop_target_open, &error);
+    cli_check(error);
     for (guint i = 0; profile != NULL && i < targets->len; i++)
         ((struct target *)targets->pdata[i])->description.profile =
             strcmp(profile, "node") == 0 ? LC_PROFILE_NODE : LC_PROFILE_CORE;

@@ -1,17 +1,18 @@
 /* From results to files, text and an exit status. */
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "results/report/digest.h"
 #include "results/report/export.h"
-#include "suites/check/rules.h"
+#include "spec/rules.h"
 #include "suites/cli/commands.h"
 
 struct results *start_results(const GPtrArray *targets)
 {
     struct results *results = results_new();
-    rules_add_to(results);
+    results_add_rules(results);
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
-        results_add_loop(results, target, target->description.profile);
+        results_add_loop(results, target->spec.label, &target->description,
+                         target->loading == ENDING_COMPLETE);
     }
     return results;
 }

@@ -1,7 +1,7 @@
 /* Which case changed at which release, as a page of Markdown. */
 #include <string.h>
 
-#include "results/format/files.h"
+#include "adapters/harness/common/files.h"
 #include "results/report/table.h"
 #include "suites/cli/commands.h"
 
@@ -166,7 +166,7 @@ enum status command_releases(char **arguments)
     GError *error = NULL;
     files_check_writable(path, &error);
     cli_check(error);
-    const struct trial_options options = {.time_limit = time_limit_of(&loops)};
+    const struct run_options options = {.time_limit = time_limit_of(&loops)};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
     g_autoptr(GPtrArray) as_given = open_loops(&loops);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();

@@ -53,8 +53,8 @@ enum status command_run(char **arguments)
         entries, 1, 1);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct trial_options options = {time_limit_of(&loops), .inherits_pool = true,
-                                          .wants_trace = wants_trace, .wants_steps = true};
+    const struct run_options options = {time_limit_of(&loops), .inherits_pool = true,
+                                        .wants_trace = wants_trace, .wants_steps = true};
     GError *error = NULL;
     struct test_case *test_case = case_from_file(paths[0], &error);
     cli_check(error);

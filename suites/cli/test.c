@@ -82,7 +82,7 @@ enum status command_test(char **arguments)
         entries, 0, G_MAXUINT);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct trial_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
+    const struct run_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
     struct known *known = load_known(known_files);
     struct known *baseline = open_baseline(outputs.known);

@@ -3,10 +3,10 @@
 #define FUZZ_CAMPAIGN_H
 
 #include "results/format/known.h"
-#include "suites/run/trial.h"
+#include "suites/run/run.h"
 
 /* All the programs that broke one rule in one way. */
-struct finding {
+struct finding_group {
     /* As the case fuzz/PATTERN. Its source is the smallest program, once that has been found. */
     struct case_result *result;
     uint32_t first, count; /* the first program's number, and how many there were */
@@ -21,7 +21,7 @@ struct campaign {
     unsigned threads;
     bool stops_at_first; /* that is not known */
 
-    GPtrArray *findings; /* by rule and pattern */
+    GPtrArray *groups; /* by rule and pattern */
     uint32_t judged, unsupported;
     double seconds; /* not counting the shrinking */
     uint64_t mix[OP_COUNT];

@@ -1,7 +1,7 @@
 #ifndef FUZZ_SHRINK_H
 #define FUZZ_SHRINK_H
 
-#include "suites/lang/program.h"
+#include "spec/lang/program.h"
 
 /* Whether a program, which is known to parse, still shows the fault. */
 typedef bool shows_fn(const char *source, void *data);

@@ -24,13 +24,13 @@ PROBE("ordering", pending_comes_before_the_hooks, "idle-and-prepare",
     probe_expect("pending idle");
 }
 
-static void idles_three_times(struct item *hook, unsigned events)
+static void idles_three_times(struct handle *hook, unsigned events)
 {
     static unsigned calls;
     probe_log("idle");
     if (++calls == 3) {
-        item_stop(hook);
-        item_stop(hook->data);
+        handle_stop(hook);
+        handle_stop(hook->data);
     }
 }
 
@@ -44,7 +44,7 @@ PROBE("ordering", hooks_run_once_in_each_turn, "idle-and-prepare",
     probe_expect("idle prepare check idle prepare check idle prepare check");
 }
 
-static void starts_an_idle_hook(struct item *hook, unsigned events)
+static void starts_an_idle_hook(struct handle *hook, unsigned events)
 {
     logs_and_stops(hook, events);
     start(hook->loop, CAP_IDLE, logs_and_stops, "second");
@@ -59,23 +59,23 @@ PROBE("ordering", hook_added_in_its_phase_waits, "phase-snapshot idle-and-prepar
     probe_expect("first check second");
 }
 
-static void stops_both(struct item *hook, unsigned events)
+static void stops_both(struct handle *hook, unsigned events)
 {
     probe_log("hook");
-    item_stop(hook);
-    item_stop(hook->data);
+    handle_stop(hook);
+    handle_stop(hook->data);
 }
 
 PROBE("ordering", hook_stopped_in_its_phase_never_runs, "cleared-never-runs",
       "Of two idle hooks that stop each other, only one runs", NEEDS(IDLE))
 {
-    struct item *one = start(loop, CAP_IDLE, stops_both, NULL);
+    struct handle *one = start(loop, CAP_IDLE, stops_both, NULL);
     one->data = start(loop, CAP_IDLE, stops_both, one);
     loop_run(loop);
     probe_expect("hook");
 }
 
-static void queues_a_tick(struct item *hook, unsigned events)
+static void queues_a_tick(struct handle *hook, unsigned events)
 {
     logs_and_stops(hook, events);
     start(hook->loop, CAP_TICK, logs, "tick");
@@ -90,16 +90,16 @@ PROBE("ordering", checkpoint_between_hooks, "checkpoint-after-callback",
     probe_expect("hook tick hook tick");
 }
 
-static void ends_the_wait(struct item *item, unsigned events)
+static void ends_the_wait(struct handle *handle, unsigned events)
 {
     probe_log("ran");
-    item_stop(item);
-    item_stop(item->data);
+    handle_stop(handle);
+    handle_stop(handle->data);
 }
 
-static void starts_a_short_timer(struct item *hook, unsigned events)
+static void starts_a_short_timer(struct handle *hook, unsigned events)
 {
-    item_stop(hook);
+    handle_stop(hook);
     after(hook->loop, LC_MS, ends_the_wait, hook->data);
 }
 
@@ -111,9 +111,9 @@ PROBE("ordering", timer_from_prepare_shortens_the_sleep, "no-stall",
     probe_expect("ran");
 }
 
-static void starts_a_watcher(struct item *hook, unsigned events)
+static void starts_a_watcher(struct handle *hook, unsigned events)
 {
-    item_stop(hook);
+    handle_stop(hook);
     watch(hook->loop, ready_descriptor(), LC_READABLE, ends_the_wait, hook->data);
 }
 

@@ -27,20 +27,20 @@ static void fill(int fd)
         continue;
 }
 
-static void must_not_run(struct item *io, unsigned events)
+static void must_not_run(struct handle *io, unsigned events)
 {
     probe_fail(NULL, "the watcher called back, though %s", (const char *)io->data);
 }
 
 /* Logs one byte for each call, until a full stop or the end of the input. */
-static void reads_one_byte(struct item *io, unsigned events)
+static void reads_one_byte(struct handle *io, unsigned events)
 {
     char byte[2] = "";
     ssize_t count = read(io->fd, byte, 1);
     if (count >= 0)
         probe_log(count > 0 ? byte : "end");
     if (count == 0 || *byte == '.')
-        item_stop(io);
+        handle_stop(io);
 }
 
 PROBE("io", unread_input_calls_back_again, "io-readiness",
@@ -57,9 +57,9 @@ PROBE("io", unread_input_calls_back_again, "io-readiness",
 PROBE("io", restarted_watcher_sees_old_input, "io-readiness",
       "A watcher that is started again is told of input that it left unread", NEEDS(IO))
 {
-    struct item *io = watch(loop, ready_descriptor(), LC_READABLE, logs_and_stops, "readable");
+    struct handle *io = watch(loop, ready_descriptor(), LC_READABLE, logs_and_stops, "readable");
     loop_run(loop);
-    item_watch(io, io->fd, LC_READABLE);
+    handle_watch(io, io->fd, LC_READABLE);
     loop_run(loop);
     probe_expect("readable readable");
 }
@@ -74,7 +74,7 @@ PROBE("io", quiet_descriptor_stays_silent, "io-readiness",
     loop_run(loop);
 }
 
-static void drains(struct item *io, unsigned events)
+static void drains(struct handle *io, unsigned events)
 {
     static unsigned calls;
     eventfd_t count;
@@ -91,22 +91,22 @@ PROBE("io", drained_descriptor_falls_silent, "io-readiness",
     loop_run(loop);
 }
 
-static void logs_direction(struct item *io, unsigned events)
+static void logs_direction(struct handle *io, unsigned events)
 {
     if (events & LC_READABLE)
         probe_log("readable");
     if (events & LC_WRITABLE)
         probe_log("writable");
-    item_stop(io);
+    handle_stop(io);
 }
 
 PROBE("io", only_the_asked_direction_is_reported, "io-readiness",
       "On a descriptor that is ready both ways, a watcher hears of the way that it last asked for",
       NEEDS(IO))
 {
-    struct item *io = watch(loop, ready_descriptor(), LC_WRITABLE, logs_direction, NULL);
+    struct handle *io = watch(loop, ready_descriptor(), LC_WRITABLE, logs_direction, NULL);
     loop_run(loop);
-    item_watch(io, io->fd, LC_READABLE);
+    handle_watch(io, io->fd, LC_READABLE);
     loop_run(loop);
     probe_expect("writable readable");
 }
@@ -114,19 +114,19 @@ PROBE("io", only_the_asked_direction_is_reported, "io-readiness",
 PROBE("io", interest_changed_before_poll, "io-readiness",
       "A watcher that changes its direction before the first poll waits for the new one", NEEDS(IO))
 {
-    struct item *io = watch(loop, quiet_descriptor(), LC_READABLE, logs_direction, NULL);
-    item_stop(io);
-    item_watch(io, io->fd, LC_WRITABLE);
+    struct handle *io = watch(loop, quiet_descriptor(), LC_READABLE, logs_direction, NULL);
+    handle_stop(io);
+    handle_watch(io, io->fd, LC_WRITABLE);
     loop_run(loop);
     probe_expect("writable");
 }
 
-static void collects_directions(struct item *io, unsigned events)
+static void collects_directions(struct handle *io, unsigned events)
 {
     static unsigned seen, calls;
     seen |= events & (LC_READABLE | LC_WRITABLE);
     if (seen == (LC_READABLE | LC_WRITABLE))
-        item_stop(io);
+        handle_stop(io);
     probe_require(++calls < 100, "in 100 calls the watcher was never told that it could %s",
                   seen & LC_READABLE ? "write" : "read");
 }
@@ -138,7 +138,7 @@ PROBE("io", both_directions_are_reported, "io-readiness",
     loop_run(loop);
 }
 
-static void empties_peer(struct item *timer, unsigned events)
+static void empties_peer(struct handle *timer, unsigned events)
 {
     const int *peer = timer->data;
     char block[4096];
@@ -159,7 +159,7 @@ PROBE("io", full_socket_becomes_writable, "io-readiness",
     probe_expect("drained writable");
 }
 
-static void closes_peer(struct item *timer, unsigned events)
+static void closes_peer(struct handle *timer, unsigned events)
 {
     close(*(const int *)timer->data);
     probe_log("closed");
@@ -203,16 +203,16 @@ PROBE("io", error_wakes_a_writer, "io-readiness",
 }
 
 /* Closes the watcher's descriptor, and gives its number to `fd`. */
-static int take_number_of(struct item *io, int fd)
+static int take_number_of(struct handle *io, int fd)
 {
-    if (item_stop(io) != LC_STOPPED)
+    if (handle_stop(io) != LC_STOPPED)
         host_unsupported("the library does not let go of a descriptor at once");
     host_require(dup3(fd, io->fd, O_CLOEXEC) < 0 ? -errno : 0, "reuse a descriptor");
     close(fd);
     return io->fd;
 }
 
-static void reuses_own_number(struct item *io, unsigned events)
+static void reuses_own_number(struct handle *io, unsigned events)
 {
     probe_log("old");
     watch(io->loop, take_number_of(io, ready_descriptor()), LC_READABLE, logs_and_stops, "new");
@@ -226,9 +226,9 @@ PROBE("io", reused_number_is_watched_afresh, "io-readiness",
     probe_expect("old new");
 }
 
-static void reuses_others_number(struct item *io, unsigned events)
+static void reuses_others_number(struct handle *io, unsigned events)
 {
-    item_stop(io);
+    handle_stop(io);
     int fd = take_number_of(io->data, quiet_descriptor());
     after(io->loop, A_WHILE, stops_other,
           watch(io->loop, fd, LC_READABLE, must_not_run,
@@ -239,7 +239,7 @@ PROBE("io", reused_number_gets_no_stale_event, "io-readiness",
       "An event that was polled for a closed descriptor does not reach the heir to its number",
       NEEDS(IO))
 {
-    struct item *one = watch(loop, ready_descriptor(), LC_READABLE, reuses_others_number, NULL);
+    struct handle *one = watch(loop, ready_descriptor(), LC_READABLE, reuses_others_number, NULL);
     one->data = watch(loop, ready_descriptor(), LC_READABLE, reuses_others_number, one);
     loop_run(loop);
 }

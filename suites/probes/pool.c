@@ -10,7 +10,7 @@
 #define GRACE (30 * LC_MS)
 
 struct job {
-    struct item *item;
+    struct handle *handle;
     const char *label; /* logged by its callback, unless it is NULL */
     sem_t gate;
     atomic_uint works;
@@ -18,10 +18,10 @@ struct job {
 
 static atomic_uint began, completed;
 
-static void on_job(struct item *item, unsigned events)
+static void on_job(struct handle *handle, unsigned events)
 {
-    struct job *job = item->data;
-    require_right_thread(item, events);
+    struct job *job = handle->data;
+    require_right_thread(handle, events);
     if (events & LC_WORK) {
         job->works++;
         began++;
@@ -41,7 +41,7 @@ static struct job *queue_as(struct loop *loop, enum capability kind, const char 
     struct job *job = host_allocate(sizeof *job);
     job->label = label;
     sem_init(&job->gate, 0, 0);
-    job->item = start(loop, kind, on_job, job);
+    job->handle = start(loop, kind, on_job, job);
     return job;
 }
 
@@ -240,7 +240,7 @@ PROBE("pool", waiting_job_can_be_cancelled, "job-cancel",
     struct job **ahead = saturate(loop, AHEAD);
     struct job *job = let_go(queue(loop, NULL));
     let_go(queue(loop, NULL));
-    enum lc_answer answer = item_stop(job->item);
+    enum lc_answer answer = handle_stop(job->handle);
     for (unsigned i = 0; i < AHEAD; i++)
         let_go(ahead[i]);
     loop_run(loop);
@@ -256,19 +256,19 @@ PROBE("pool", running_job_cannot_be_cancelled, "job-cancel",
 {
     struct job *job = queue(loop, "done");
     await_starts(1, "no-stall");
-    probe_require(item_stop(job->item) != LC_STOPPED, "the cancel claimed to have stopped it");
+    probe_require(handle_stop(job->handle) != LC_STOPPED, "the cancel claimed to have stopped it");
     let_go(job);
     loop_run(loop);
     probe_expect("done");
 }
 
-static void queues_itself(struct item *job, unsigned events)
+static void queues_itself(struct handle *job, unsigned events)
 {
     require_right_thread(job, events);
     if (events & LC_WORK)
         began++;
     else if (++completed < 20)
-        item_start(job);
+        handle_start(job);
 }
 
 PROBE("pool", job_is_queued_again_from_its_callback, "runs-once",

@@ -20,8 +20,8 @@ PROBE("ordering", nowait_turn_does_not_sleep, "nowait-never-sleeps",
 PROBE("ordering", nowait_turns_run_what_is_ready, "nowait-never-sleeps",
       "Turns that may not block still poll, and run due timers", NEEDS(TURN) | NEEDS(IO))
 {
-    const struct item *timer = after(loop, LC_MS, does_nothing, NULL);
-    const struct item *io = watch(loop, ready_descriptor(), LC_READABLE, logs_and_stops, "io");
+    const struct handle *timer = after(loop, LC_MS, does_nothing, NULL);
+    const struct handle *io = watch(loop, ready_descriptor(), LC_READABLE, logs_and_stops, "io");
     let_timers_fall_due(loop);
     for (int turns = 0; timer->active || io->active; turns++) {
         probe_require(turns < 100, "the %s had not run after 100 turns",
@@ -30,9 +30,9 @@ PROBE("ordering", nowait_turns_run_what_is_ready, "nowait-never-sleeps",
     }
 }
 
-static void counts_calls(struct item *item, unsigned events)
+static void counts_calls(struct handle *handle, unsigned events)
 {
-    unsigned *calls = item->data;
+    unsigned *calls = handle->data;
     probe_require(++*calls < 1000, "one turn went on for 1000 calls of one watcher");
 }
 
@@ -47,19 +47,19 @@ PROBE("ordering", nowait_turn_returns_under_a_flood, "nowait-never-sleeps",
 PROBE("ordering", blocking_turn_waits, "nowait-never-sleeps",
       "A turn that may block sleeps, so a few of them reach a timer of 30 ms", NEEDS(TURN))
 {
-    const struct item *timer = after(loop, 30 * LC_MS, does_nothing, NULL);
+    const struct handle *timer = after(loop, 30 * LC_MS, does_nothing, NULL);
     for (int turns = 0; timer->active; turns++) {
         probe_require(turns < 20, "20 turns returned with nothing to run");
         loop_turn(loop, true);
     }
 }
 
-static void starts_a_due_timer(struct item *item, unsigned events)
+static void starts_a_due_timer(struct handle *handle, unsigned events)
 {
-    probe_log(item->data);
-    item_stop(item);
-    after(item->loop, LC_MS, logs, "second");
-    let_timers_fall_due(item->loop);
+    probe_log(handle->data);
+    handle_stop(handle);
+    after(handle->loop, LC_MS, logs, "second");
+    let_timers_fall_due(handle->loop);
 }
 
 PROBE("ordering", single_turn_runs_timers_once, "single-turn",
@@ -81,10 +81,10 @@ PROBE("ordering", single_turn_ends_with_timers, "single-turn",
     probe_expect("first second");
 }
 
-static void logs_and_stops_loop(struct item *item, unsigned events)
+static void logs_and_stops_loop(struct handle *handle, unsigned events)
 {
-    logs_and_stops(item, events);
-    loop_stop(item->loop);
+    logs_and_stops(handle, events);
+    loop_stop(handle->loop);
 }
 
 PROBE("ordering", stop_from_a_timer_does_not_sleep, "stop-ends-run",
@@ -97,10 +97,10 @@ PROBE("ordering", stop_from_a_timer_does_not_sleep, "stop-ends-run",
     probe_expect("stop");
 }
 
-static void stops_loop_and_leaves_work(struct item *item, unsigned events)
+static void stops_loop_and_leaves_work(struct handle *handle, unsigned events)
 {
-    logs_and_stops_loop(item, events);
-    after_now(item->loop, AN_HOUR, logs_and_stops_loop, "never");
+    logs_and_stops_loop(handle, events);
+    after_now(handle->loop, AN_HOUR, logs_and_stops_loop, "never");
 }
 
 PROBE("ordering", stop_is_forgotten_by_the_next_run, "stop-ends-run",
@@ -140,7 +140,7 @@ PROBE("ordering", stop_lets_the_phase_finish, "stop-is-kept",
     probe_expect("timer timer timer");
 }
 
-static void stops_loop_before_check(struct item *io, unsigned events)
+static void stops_loop_before_check(struct handle *io, unsigned events)
 {
     start(io->loop, CAP_IMMEDIATE, logs, "immediate");
     stops_loop_and_leaves_work(io, events);
@@ -185,12 +185,12 @@ PROBE("liveness", unreferenced_timer_survives_the_run, "ends-when-idle",
       "An unreferenced timer that a run left behind can be referenced and run by the next",
       NEEDS(EXIT) | NEEDS(UNREF) | NEEDS(RESTART), .if_hung = "timer-refresh")
 {
-    struct item *timer = after(loop, AN_HOUR, logs, "timer");
-    item_set_ref(timer, false);
+    struct handle *timer = after(loop, AN_HOUR, logs, "timer");
+    handle_set_ref(timer, false);
     loop_run(loop);
     probe_log("ended");
-    item_set_ref(timer, true);
-    item_restart_timer(timer, LC_MS);
+    handle_set_ref(timer, true);
+    handle_restart_timer(timer, LC_MS);
     loop_run(loop);
     probe_expect("ended timer");
 }
@@ -199,8 +199,8 @@ PROBE("liveness", unreferenced_wake_up_does_not_hold_the_loop, "ends-when-idle",
       "The loop ends with an unreferenced wake-up and an unreferenced quiet watcher left",
       NEEDS(EXIT) | NEEDS(UNREF) | NEEDS(WAKE) | NEEDS(IO))
 {
-    item_set_ref(start(loop, CAP_WAKE, logs, "never"), false);
-    item_set_ref(watch(loop, quiet_descriptor(), LC_READABLE, logs, "never"), false);
+    handle_set_ref(start(loop, CAP_WAKE, logs, "never"), false);
+    handle_set_ref(watch(loop, quiet_descriptor(), LC_READABLE, logs, "never"), false);
     after(loop, LC_MS, logs, "timer");
     loop_run(loop);
     probe_expect("timer");
@@ -219,7 +219,7 @@ PROBE("liveness", loops_end_apart, "ends-when-idle",
     probe_expect("other between first");
 }
 
-static void revives_twice(struct item *hook, unsigned events)
+static void revives_twice(struct handle *hook, unsigned events)
 {
     static unsigned calls;
     probe_log("before-exit");
@@ -237,7 +237,7 @@ PROBE("liveness", before_exit_revives_the_loop, "before-exit",
     probe_expect("before-exit timer before-exit timer before-exit");
 }
 
-static void queues_a_tick(struct item *hook, unsigned events)
+static void queues_a_tick(struct handle *hook, unsigned events)
 {
     probe_log("before-exit");
     start(hook->loop, CAP_TICK, logs, "tick");
@@ -263,9 +263,9 @@ PROBE("liveness", before_exit_does_not_follow_a_stop, "before-exit",
     probe_expect("stop");
 }
 
-static void notes_time(struct item *item, unsigned events)
+static void notes_time(struct handle *handle, unsigned events)
 {
-    *(uint64_t *)item->data = clock_now();
+    *(uint64_t *)handle->data = clock_now();
 }
 
 PROBE("liveness", unreferenced_immediate_lets_poll_sleep, "unreferenced-immediate",
@@ -276,8 +276,8 @@ PROBE("liveness", unreferenced_immediate_lets_poll_sleep, "unreferenced-immediat
     for (int try = 0; try < 4; try++) {
         uint64_t ran_at = UINT64_MAX, begin = clock_now();
         after_now(loop, 250 * LC_MS, does_nothing, NULL);
-        struct item *immediate = start(loop, CAP_IMMEDIATE, notes_time, &ran_at);
-        item_set_ref(immediate, false);
+        struct handle *immediate = start(loop, CAP_IMMEDIATE, notes_time, &ran_at);
+        handle_set_ref(immediate, false);
         loop_run(loop);
         if (ran_at - begin > 100 * LC_MS)
             return;

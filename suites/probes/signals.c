@@ -50,14 +50,14 @@ static void *makes_ready_later(void *watcher)
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     while (signals < 20)
         sleep_for(2 * LC_MS);
-    eventfd_write(((const struct item *)watcher)->fd, 1);
+    eventfd_write(((const struct handle *)watcher)->fd, 1);
     return NULL;
 }
 
 PROBE("io", signals_do_not_end_the_run, "signals-are-harmless",
       "A loop that waits for a descriptor alone goes on waiting after 20 signals", NEEDS(IO))
 {
-    struct item *io = watch(loop, quiet_descriptor(), LC_READABLE, logs_and_stops, "readable");
+    struct handle *io = watch(loop, quiet_descriptor(), LC_READABLE, logs_and_stops, "readable");
     pthread_detach(start_thread(makes_ready_later, io));
     start_signals();
     loop_run(loop);
@@ -71,7 +71,7 @@ PROBE("io", signals_do_not_end_a_blocking_turn, "single-turn",
     start_signals();
     /* A stall can make a turn that ends too soon look right, but not each of several. */
     for (int try = 0; try < 4; try++) {
-        const struct item *timer = after_now(loop, DELAY, does_nothing, NULL);
+        const struct handle *timer = after_now(loop, DELAY, does_nothing, NULL);
         uint64_t begin = clock_now();
         loop_turn(loop, true);
         probe_require(!timer->active, "the turn returned after %.1f ms, before its timer of %g ms",

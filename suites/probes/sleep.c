@@ -43,11 +43,11 @@ enum {
     STEPS = 16
 };
 
-static void takes_a_step(struct item *timer, unsigned events)
+static void takes_a_step(struct handle *timer, unsigned events)
 {
     static unsigned steps;
     if (++steps % STEPS != 0)
-        item_start_timer(timer, 5900 * LC_US);
+        handle_start_timer(timer, 5900 * LC_US);
 }
 
 static void fractional_timers(struct loop *loop)
@@ -64,20 +64,20 @@ PROBE("liveness", sleeps_through_the_last_millisecond, "sleeps-when-idle",
 static void *makes_ready_later(void *watcher)
 {
     sleep_for(WAIT);
-    eventfd_write(((const struct item *)watcher)->fd, 1);
+    eventfd_write(((const struct handle *)watcher)->fd, 1);
     return NULL;
 }
 
-static void stops_with_its_timer(struct item *io, unsigned events)
+static void stops_with_its_timer(struct handle *io, unsigned events)
 {
-    item_stop(io);
+    handle_stop(io);
     if (io->data != NULL)
-        item_stop(io->data);
+        handle_stop(io->data);
 }
 
-static void wait_for_input(struct loop *loop, struct item *timer)
+static void wait_for_input(struct loop *loop, struct handle *timer)
 {
-    struct item *io = watch(loop, quiet_descriptor(), LC_READABLE, stops_with_its_timer, timer);
+    struct handle *io = watch(loop, quiet_descriptor(), LC_READABLE, stops_with_its_timer, timer);
     pthread_detach(start_thread(makes_ready_later, io));
 }
 
@@ -117,9 +117,9 @@ PROBE("liveness", sleeps_beside_a_stopped_watcher, "sleeps-when-idle",
 }
 
 /* epoll goes on reporting a closed descriptor while a copy is open, and can no longer drop it. */
-static void stops_and_closes(struct item *io, unsigned events)
+static void stops_and_closes(struct handle *io, unsigned events)
 {
-    if (item_stop(io) == LC_STOPPED)
+    if (handle_stop(io) == LC_STOPPED)
         close(io->fd);
 }
 
@@ -139,8 +139,8 @@ PROBE("liveness", sleeps_after_a_copy_is_closed, "sleeps-when-idle",
 
 static void a_spent_wake_up(struct loop *loop)
 {
-    struct item *wake = start(loop, CAP_WAKE, does_nothing, NULL);
-    item_wake(wake);
+    struct handle *wake = start(loop, CAP_WAKE, does_nothing, NULL);
+    handle_wake(wake);
     after_now(loop, WAIT, stops_other, wake);
 }
 
@@ -150,7 +150,7 @@ PROBE("liveness", sleeps_after_a_wake_up, "sleeps-when-idle",
     require_sleep(loop, a_spent_wake_up);
 }
 
-static void works_slowly(struct item *job, unsigned events)
+static void works_slowly(struct handle *job, unsigned events)
 {
     require_right_thread(job, events);
     if (events & LC_WORK)
@@ -171,7 +171,7 @@ PROBE("liveness", sleeps_while_a_job_runs, "sleeps-when-idle",
 static void a_cleared_immediate(struct loop *loop)
 {
     start(loop, CAP_IMMEDIATE, does_nothing, NULL);
-    item_stop(start(loop, CAP_IMMEDIATE, does_nothing, NULL));
+    handle_stop(start(loop, CAP_IMMEDIATE, does_nothing, NULL));
     a_timer(loop);
 }
 

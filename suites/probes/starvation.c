@@ -15,13 +15,13 @@ enum {
 
 static struct {
     void (*start_victim)(struct loop *loop);
-    struct item *source;
+    struct handle *source;
     unsigned links, links_waited;
     _Atomic uint64_t ready_at; /* of the victim, or 0 */
     bool is_job, victim_ran;
 } flood;
 
-static void on_victim(struct item *victim, unsigned events)
+static void on_victim(struct handle *victim, unsigned events)
 {
     require_right_thread(victim, events);
     if (events & LC_WORK) {
@@ -31,8 +31,8 @@ static void on_victim(struct item *victim, unsigned events)
     probe_note("the victim waited %u links, %.3f ms", flood.links_waited,
                in_ms(clock_now() - flood.ready_at));
     flood.victim_ran = true;
-    item_stop(victim);
-    item_stop(flood.source);
+    handle_stop(victim);
+    handle_stop(flood.source);
 }
 
 static void ready_watcher(struct loop *loop)
@@ -56,7 +56,7 @@ static void finished_job(struct loop *loop)
 
 static void sent_wake_up(struct loop *loop)
 {
-    item_wake(start(loop, CAP_WAKE, on_victim, NULL));
+    handle_wake(start(loop, CAP_WAKE, on_victim, NULL));
     flood.ready_at = clock_now();
 }
 
@@ -66,7 +66,7 @@ static void idle_hook(struct loop *loop)
     flood.ready_at = clock_now();
 }
 
-static void on_link(struct item *source, unsigned events)
+static void on_link(struct handle *source, unsigned events)
 {
     flood.source = source;
     if (++flood.links == VICTIM_COMES_AT) {
@@ -128,10 +128,10 @@ PROBE("starvation", flooding_descriptor_yields_to_an_idle_hook, "idle-and-prepar
     flood_of_input(loop, idle_hook);
 }
 
-static void restarts_itself(struct item *timer, unsigned events)
+static void restarts_itself(struct handle *timer, unsigned events)
 {
     on_link(timer, events);
-    item_start_timer(timer, 0);
+    handle_start_timer(timer, 0);
 }
 
 PROBE("starvation", zero_delay_timers_yield_to_an_idle_hook, "idle-and-prepare",
@@ -148,7 +148,7 @@ PROBE("starvation", idle_hook_yields_to_io, "no-starvation",
     run_flood(loop, ready_watcher);
 }
 
-static void queues_next_immediate(struct item *immediate, unsigned events)
+static void queues_next_immediate(struct handle *immediate, unsigned events)
 {
     on_link(immediate, events);
     flood.source = start(immediate->loop, CAP_IMMEDIATE, queues_next_immediate, NULL);
@@ -163,21 +163,21 @@ PROBE("starvation", immediates_yield_to_a_job, "no-starvation",
 
 static void *sends(void *wake)
 {
-    item_wake(wake);
+    handle_wake(wake);
     return NULL;
 }
 
 /* Waiting for the sender makes certain what a fast thread would otherwise do only by luck. */
-static void is_woken_again(struct item *wake, unsigned events)
+static void is_woken_again(struct handle *wake, unsigned events)
 {
     on_link(wake, events);
     pthread_join(start_thread(sends, wake), NULL);
 }
 
-static void wakes_itself(struct item *wake, unsigned events)
+static void wakes_itself(struct handle *wake, unsigned events)
 {
     on_link(wake, events);
-    item_wake(wake);
+    handle_wake(wake);
 }
 
 /* These two are outside `core`, because libevent documents that it looks for new events only once
@@ -186,7 +186,7 @@ PROBE("starvation", flood_of_wake_ups_yields_to_a_timer, "phase-snapshot",
       "A thread that sends a wake-up during each callback does not hold back a due timer",
       NEEDS(WAKE), .if_hung = "wake-up")
 {
-    item_wake(start(loop, CAP_WAKE, is_woken_again, NULL));
+    handle_wake(start(loop, CAP_WAKE, is_woken_again, NULL));
     run_flood(loop, due_timer);
 }
 
@@ -194,13 +194,13 @@ PROBE("starvation", self_sent_wake_ups_yield_to_io, "phase-snapshot",
       "A wake-up that sends itself again lets I/O in", NEEDS(WAKE) | NEEDS(IO),
       .if_hung = "wake-up")
 {
-    item_wake(start(loop, CAP_WAKE, wakes_itself, NULL));
+    handle_wake(start(loop, CAP_WAKE, wakes_itself, NULL));
     run_flood(loop, ready_watcher);
 }
 
 static unsigned served;
 
-static void counts_calls(struct item *io, unsigned events)
+static void counts_calls(struct handle *io, unsigned events)
 {
     unsigned *calls = io->data;
     if (++*calls == 1 && ++served == MANY)

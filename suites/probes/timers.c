@@ -10,7 +10,7 @@ enum {
 
 static uint64_t fired_at;
 
-static void notes_time(struct item *timer, unsigned events)
+static void notes_time(struct handle *timer, unsigned events)
 {
     fired_at = clock_now();
 }
@@ -24,13 +24,13 @@ static uint64_t node_margin(void)
 }
 
 static struct {
-    struct item *timer;
+    struct handle *timer;
     uint64_t due, most_early;
     unsigned tries;
 } short_timers;
 
 /* A timer can only come early if something else wakes the loop. */
-static void keeps_loop_awake(struct item *io, unsigned events)
+static void keeps_loop_awake(struct handle *io, unsigned events)
 {
     if (short_timers.timer != NULL && short_timers.timer->active) {
         sleep_for(100 * LC_US);
@@ -39,7 +39,7 @@ static void keeps_loop_awake(struct item *io, unsigned events)
     if (short_timers.timer != NULL && fired_at + short_timers.most_early < short_timers.due)
         short_timers.most_early = short_timers.due - fired_at;
     if (++short_timers.tries > 40) {
-        item_stop(io);
+        handle_stop(io);
         return;
     }
     sleep_for(short_timers.tries * 370 % 4000 * LC_US); /* to meet each part of a clock's tick */
@@ -72,7 +72,7 @@ PROBE("timers", short_timer_on_the_default_clock, "timer-fresh-clock",
 
 static uint64_t started_at;
 
-static void works_then_starts_timer(struct item *timer, unsigned events)
+static void works_then_starts_timer(struct handle *timer, unsigned events)
 {
     sleep_for(20 * LC_MS);
     started_at = clock_now();
@@ -93,7 +93,7 @@ PROBE("timers", delay_counts_from_the_call, "timer-fresh-clock",
 }
 
 /* Each try runs a timer of `delay` that calls notes_time, and sets `started_at`. */
-static void require_punctual(struct loop *loop, item_fn *try, uint64_t delay, uint64_t tolerance)
+static void require_punctual(struct loop *loop, handle_fn *try, uint64_t delay, uint64_t tolerance)
 {
     uint64_t best = UINT64_MAX;
     for (int i = 0; i < TRIES && best > delay + tolerance; i++) {
@@ -106,7 +106,7 @@ static void require_punctual(struct loop *loop, item_fn *try, uint64_t delay, ui
     probe_note("it ran after %.1f ms", in_ms(best));
 }
 
-static void starts_timer(struct item *timer, unsigned events)
+static void starts_timer(struct handle *timer, unsigned events)
 {
     started_at = clock_now();
     after_now(timer->loop, 30 * LC_MS, notes_time, NULL);
@@ -118,7 +118,7 @@ PROBE("timers", idle_loop_does_not_oversleep, "no-stall",
     require_punctual(loop, starts_timer, 30 * LC_MS, 25 * LC_MS);
 }
 
-static void starts_timer_then_works(struct item *timer, unsigned events)
+static void starts_timer_then_works(struct handle *timer, unsigned events)
 {
     started_at = clock_now();
     after_now(timer->loop, 50 * LC_MS, notes_time, NULL);
@@ -133,7 +133,7 @@ PROBE("timers", slow_callback_does_not_lengthen_the_sleep, "fresh-sleep",
 
 #define PERIOD (10 * LC_MS)
 
-static void overruns_once(struct item *interval, unsigned events)
+static void overruns_once(struct handle *interval, unsigned events)
 {
     static unsigned calls;
     static uint64_t overrun_ended;
@@ -145,7 +145,7 @@ static void overruns_once(struct item *interval, unsigned events)
         uint64_t gap = clock_now() - overrun_ended;
         probe_require(gap + node_margin() > PERIOD,
                       "two calls came within %.3f ms of the end of the slow one", in_ms(gap));
-        item_stop(interval);
+        handle_stop(interval);
     }
 }
 
@@ -162,7 +162,7 @@ PROBE("timers", interval_does_not_catch_up, "interval-period",
 PROBE("timers", restart_with_a_shorter_delay, "timer-refresh",
       "A timer of an hour that is restarted with 2 ms runs then, and only then", NEEDS(RESTART))
 {
-    item_restart_timer(after(loop, 3600 * LC_SECOND, logs, "timer"), 2 * LC_MS);
+    handle_restart_timer(after(loop, 3600 * LC_SECOND, logs, "timer"), 2 * LC_MS);
     loop_run(loop);
     probe_expect("timer");
 }
@@ -170,8 +170,8 @@ PROBE("timers", restart_with_a_shorter_delay, "timer-refresh",
 PROBE("timers", restart_with_a_longer_delay, "timer-refresh",
       "A timer of 1 ms that is restarted with an hour loses its first deadline", NEEDS(RESTART))
 {
-    struct item *timer = after(loop, LC_MS, logs, "timer");
-    item_restart_timer(timer, 3600 * LC_SECOND);
+    struct handle *timer = after(loop, LC_MS, logs, "timer");
+    handle_restart_timer(timer, 3600 * LC_SECOND);
     after(loop, 15 * LC_MS, stops_other, timer);
     loop_run(loop);
     probe_expect("");
@@ -180,11 +180,11 @@ PROBE("timers", restart_with_a_longer_delay, "timer-refresh",
 PROBE("timers", handle_is_used_again, "runs-once",
       "A timer's handle can be started again after it was cancelled, and after it has run", 0)
 {
-    struct item *timer = after(loop, 3600 * LC_SECOND, logs, "timer");
-    if (item_stop(timer) != LC_STOPPED)
+    struct handle *timer = after(loop, 3600 * LC_SECOND, logs, "timer");
+    if (handle_stop(timer) != LC_STOPPED)
         loop_run(loop);
     for (int use = 0; use < 2; use++) {
-        item_start_timer(timer, LC_MS);
+        handle_start_timer(timer, LC_MS);
         loop_run(loop);
     }
     probe_expect("timer timer");
@@ -195,12 +195,12 @@ enum {
 };
 
 static struct member {
-    struct item *timer;
+    struct handle *timer;
     uint64_t due, due_by_loop; /* on the real clock and on the loop's */
     bool ran, cleared;
 } crowd[CROWD];
 
-static void on_member(struct item *timer, unsigned events)
+static void on_member(struct handle *timer, unsigned events)
 {
     struct member *member = timer->data;
     uint64_t slack = timer->loop->adapter->timer_resolution;
@@ -214,7 +214,7 @@ static void on_member(struct item *timer, unsigned events)
     member->ran = true;
 }
 
-static void starts_crowd(struct item *first, unsigned events)
+static void starts_crowd(struct handle *first, unsigned events)
 {
     uint64_t budget = clock_read(CLOCK_THREAD_CPUTIME_ID) + LC_SECOND / 2;
     for (size_t i = 0; i < CROWD; i++) {
@@ -226,7 +226,7 @@ static void starts_crowd(struct item *first, unsigned events)
             host_unsupported("starting only %zu timers took half a second of processor time", i);
     }
     for (size_t i = 0; i < CROWD; i += 3)
-        crowd[i].cleared = item_stop(crowd[i].timer) == LC_STOPPED;
+        crowd[i].cleared = handle_stop(crowd[i].timer) == LC_STOPPED;
 }
 
 PROBE("timers", hundred_thousand_at_once, "runs-once never-early cleared-never-runs",

@@ -12,11 +12,11 @@ enum {
 
 static void *sends(void *wake)
 {
-    item_wake(wake);
+    handle_wake(wake);
     return NULL;
 }
 
-static void send_from_a_thread(struct item *wake)
+static void send_from_a_thread(struct handle *wake)
 {
     pthread_join(start_thread(sends, wake), NULL);
 }
@@ -27,7 +27,7 @@ static void *sends_later(void *wake)
     return sends(wake);
 }
 
-static void logs_on_own_thread(struct item *wake, unsigned events)
+static void logs_on_own_thread(struct handle *wake, unsigned events)
 {
     require_right_thread(wake, events);
     logs_and_stops(wake, events);
@@ -50,7 +50,7 @@ PROBE("io", wake_up_before_the_run, "wake-up", "A wake-up that comes before the 
     probe_expect("woken");
 }
 
-static void is_woken_meanwhile(struct item *wake, unsigned events)
+static void is_woken_meanwhile(struct handle *wake, unsigned events)
 {
     probe_log("first");
     wake->callback = logs_and_stops;
@@ -65,17 +65,17 @@ PROBE("io", wake_up_during_its_own_callback, "wake-up",
     probe_expect("first second");
 }
 
-static void stops_both(struct item *wake, unsigned events)
+static void stops_both(struct handle *wake, unsigned events)
 {
     probe_log("woken");
-    item_stop(wake);
-    item_stop(wake->data);
+    handle_stop(wake);
+    handle_stop(wake->data);
 }
 
 PROBE("io", stopped_wake_up_never_runs, "cleared-never-runs wake-up",
       "Of two wake-ups that were both sent, the one that the other stops does not run", NEEDS(WAKE))
 {
-    struct item *one = start(loop, CAP_WAKE, stops_both, NULL);
+    struct handle *one = start(loop, CAP_WAKE, stops_both, NULL);
     one->data = start(loop, CAP_WAKE, stops_both, one);
     send_from_a_thread(one);
     send_from_a_thread(one->data);
@@ -92,14 +92,14 @@ static void *plays_ping(void *wake)
     for (unsigned round = 0; round < ROUNDS; round++) {
         clock_spin(round % 30 * LC_US); /* to land at each point of the loop's way into its sleep */
         sent++;
-        item_wake(wake);
+        handle_wake(wake);
         while (sem_wait(&answered) != 0)
             continue;
     }
     return NULL;
 }
 
-static void plays_pong(struct item *wake, unsigned events)
+static void plays_pong(struct handle *wake, unsigned events)
 {
     static unsigned seen;
     if (seen == sent)
@@ -123,12 +123,12 @@ static void *floods(void *wake)
 {
     for (unsigned i = 0; i < SENDS; i++) {
         sent++;
-        item_wake(wake);
+        handle_wake(wake);
     }
     return NULL;
 }
 
-static void waits_for_the_last(struct item *wake, unsigned events)
+static void waits_for_the_last(struct handle *wake, unsigned events)
 {
     if (sent == SENDERS * SENDS)
         loop_stop(wake->loop);
@@ -138,7 +138,7 @@ PROBE("io", wake_ups_from_many_threads, "wake-up",
       "The last of 20,000 wake-ups from four threads is followed by a callback",
       NEEDS(WAKE) | NEEDS(STOP))
 {
-    struct item *wake = start(loop, CAP_WAKE, waits_for_the_last, NULL);
+    struct handle *wake = start(loop, CAP_WAKE, waits_for_the_last, NULL);
     for (unsigned i = 0; i < SENDERS; i++)
         pthread_detach(start_thread(floods, wake));
     loop_run(loop);

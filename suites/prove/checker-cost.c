@@ -3,9 +3,9 @@
  */
 #include <sys/resource.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/cli.h"
+#include "suites/run/run.h"
 #include "suites/run/runtime.h"
-#include "suites/run/trial.h"
 
 int main(int argc, char **argv)
 {
@@ -17,17 +17,17 @@ int main(int argc, char **argv)
     struct target *target = loop_target_open("phaseloop", &error);
     cli_check(error);
 
-    struct trial trial =
-        trial_run(test_case, target, &(struct trial_options){.time_limit = 120 * LC_SECOND});
-    if (trial.verdict != VERDICT_PASS)
-        cli_die(STATUS_CANNOT_RUN, "%s: %s", verdict_names[trial.verdict], trial.message);
+    struct run run =
+        run_case(test_case, target, &(struct run_options){.time_limit = 120 * LC_SECOND});
+    if (run.verdict != VERDICT_PASS)
+        cli_die(STATUS_CANNOT_RUN, "%s: %s", verdict_names[run.verdict], run.message);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    printf("%u %ld %ld\n", trial.judgement.events,
+    printf("%u %ld %ld\n", run.judgement.events,
            (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * G_USEC_PER_SEC +
                usage.ru_utime.tv_usec + usage.ru_stime.tv_usec,
            usage.ru_maxrss);
-    trial_clear(&trial);
+    run_clear(&run);
     target_free(target);
     case_free(test_case);
     return 0;

@@ -1,13 +1,13 @@
 #include "suites/run/batch.h"
 
-#include "adapters/host/cli.h"
-#include "adapters/host/progress.h"
+#include "adapters/harness/common/progress.h"
+#include "adapters/harness/common/text.h"
 
 static char *repeat_command(const struct test_case *test_case, const struct target *target)
 {
-    g_autofree char *loop = cli_quote(target->spec.loop);
+    g_autofree char *loop = text_quote(target->spec.loop);
     g_autofree char *name = g_strjoin("/", test_case->suite, test_case->name, NULL);
-    g_autofree char *which = cli_quote(test_case->file != NULL ? test_case->file : name);
+    g_autofree char *which = text_quote(test_case->file != NULL ? test_case->file : name);
     g_autofree char *command = g_strdup_printf(
         "loopcheck %s %s --loop %s --profile %s", test_case->file != NULL ? "run" : "test --case",
         which, loop, profile_names[target->description.profile]);
@@ -54,38 +54,38 @@ static int by_frequency(const void *a, const void *b)
     return (left->count < right->count) - (left->count > right->count);
 }
 
-static void take_verdict(struct case_result *result, struct trial *trial)
+static void take_verdict(struct case_result *result, struct run *run)
 {
-    result->verdict = trial->verdict;
-    result->broken_rule = trial->rule != NULL ? g_strdup(trial->rule->id) : NULL;
-    result->message = g_steal_pointer(&trial->message);
-    if (trial->verdict == VERDICT_UNSUPPORTED)
+    result->verdict = run->verdict;
+    result->broken_rule = run->rule != NULL ? g_strdup(run->rule->id) : NULL;
+    result->message = g_steal_pointer(&run->message);
+    if (run->verdict == VERDICT_UNSUPPORTED)
         result->support = SUPPORT_ABSENT;
-    if (trial->expected != NULL)
-        g_ptr_array_add(result->expected, g_steal_pointer(&trial->expected));
-    if (trial->steps != NULL)
-        g_ptr_array_extend_and_steal(result->history, g_steal_pointer(&trial->steps));
+    if (run->expected != NULL)
+        g_ptr_array_add(result->expected, g_steal_pointer(&run->expected));
+    if (run->steps != NULL)
+        g_ptr_array_extend_and_steal(result->history, g_steal_pointer(&run->steps));
 }
 
 struct case_result *batch_repeat(const struct test_case *test_case, const struct target *target,
-                                 const struct trial_options *options, unsigned times, char **trace)
+                                 const struct run_options *options, unsigned times, char **trace)
 {
     struct case_result *result = result_new(test_case, target);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     gint64 start = g_get_monotonic_time();
-    struct trial worst = {0};
+    struct run worst = {0};
     for (unsigned i = 0; i < times; i++) {
         gint64 before = g_get_monotonic_time();
-        struct trial trial = trial_run(test_case, target, options);
+        struct run run = run_case(test_case, target, options);
         /* Another try would tell nothing new, or take as long again. */
-        bool is_last = trial.order == NULL ||
+        bool is_last = run.order == NULL ||
                        (uint64_t)(g_get_monotonic_time() - before) * LC_US >= options->time_limit;
-        if (trial.order != NULL)
-            count_order(result, seen, trial.order);
-        bool is_worse = i == 0 || trial.verdict > worst.verdict;
-        trial_clear(is_worse ? &worst : &trial);
+        if (run.order != NULL)
+            count_order(result, seen, run.order);
+        bool is_worse = i == 0 || run.verdict > worst.verdict;
+        run_clear(is_worse ? &worst : &run);
         if (is_worse)
-            worst = trial;
+            worst = run;
         if (is_last)
             break;
     }
@@ -94,7 +94,7 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
     take_verdict(result, &worst);
     if (trace != NULL)
         *trace = g_steal_pointer(&worst.trace);
-    trial_clear(&worst);
+    run_clear(&worst);
     return result;
 }
 
@@ -127,7 +127,7 @@ void batch_each(const char *what, size_t count, unsigned threads, void (*job)(si
     struct crew crew = {what, job, data, .count = count};
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (GThread *thread; others->len + 1 < MIN(threads, count) &&
-                          (thread = g_thread_try_new("trials", work, &crew, NULL)) != NULL;)
+                          (thread = g_thread_try_new("runs", work, &crew, NULL)) != NULL;)
         g_ptr_array_add(others, thread);
     work(&crew);
     for (guint i = 0; i < others->len; i++)
@@ -136,7 +136,7 @@ void batch_each(const char *what, size_t count, unsigned threads, void (*job)(si
 
 struct batch {
     const GPtrArray *cases, *targets;
-    const struct trial_options *options;
+    const struct run_options *options;
     void **rows;
 };
 
@@ -164,7 +164,7 @@ static void drop_histories_if_agreed(void **rows, guint count)
 }
 
 void batch_run(struct results *results, const GPtrArray *cases, const GPtrArray *targets,
-               const struct trial_options *options, unsigned threads)
+               const struct run_options *options, unsigned threads)
 {
     guint count = cases->len * targets->len;
     g_ptr_array_set_size(results->cases, (int)count);

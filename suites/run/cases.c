@@ -1,11 +1,12 @@
 #include "suites/run/cases.h"
 
 #include <gio/gio.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
-#include "results/format/files.h"
-#include "suites/check/rules.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
+#include "spec/rules.h"
 #include "suites/child/probe.h"
 
 static const char *const suite_names[] = {
@@ -111,7 +112,7 @@ static void add_built_in_suite(GPtrArray *cases, const char *suite)
         g_autofree char *path = g_build_filename(folder + 1, names[i], NULL);
         GError *error = NULL;
         g_ptr_array_add(cases, case_at(path, files_built_in(path), &error));
-        cli_check(error);
+        g_assert_no_error(error);
     }
 }
 
@@ -147,7 +148,7 @@ static bool add_folder(GPtrArray *cases, const char *path, GError **error)
     g_autoptr(GError) problem = NULL;
     g_autoptr(GDir) folder = g_dir_open(path, 0, &problem);
     if (folder == NULL)
-        return cli_error(error, STATUS_USAGE, "%s", problem->message);
+        return error_set(error, ERROR_INPUT, "%s", problem->message);
     for (const char *name; (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
         bool wanted = g_file_test(entry, G_FILE_TEST_IS_DIR)
@@ -177,7 +178,7 @@ GPtrArray *cases_from_paths(const char *const *paths, GError **error)
         if (!add_path(cases, *paths, error))
             return NULL;
         if (cases->len == before) {
-            cli_error(error, STATUS_USAGE, "there is no .loop file in %s", *paths);
+            error_set(error, ERROR_INPUT, "there is no .loop file in %s", *paths);
             return NULL;
         }
     }
@@ -185,7 +186,7 @@ GPtrArray *cases_from_paths(const char *const *paths, GError **error)
     for (guint i = 1; i < cases->len; i++) {
         const struct test_case *one = cases->pdata[i - 1], *other = cases->pdata[i];
         if (by_suite_and_name(&one, &other) == 0) {
-            cli_error(error, STATUS_USAGE, "%s and %s would both be the case %s/%s", one->file,
+            error_set(error, ERROR_INPUT, "%s and %s would both be the case %s/%s", one->file,
                       other->file, one->suite, one->name);
             return NULL;
         }

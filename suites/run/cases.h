@@ -2,7 +2,7 @@
 #ifndef RUN_CASES_H
 #define RUN_CASES_H
 
-#include "suites/lang/program.h"
+#include "spec/lang/program.h"
 
 struct probe;
 
@@ -20,7 +20,7 @@ struct test_case {
 GPtrArray *cases_built_in(void);
 
 /* A new array of those files, and of the .loop files below those that are folders. A case's suite
- * is the folder that it is in. Errors are CLI_ERRORs, here and below. */
+ * is the folder that it is in. */
 GPtrArray *cases_from_paths(const char *const *paths, GError **error);
 
 /* Prints its warnings. */

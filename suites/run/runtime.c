@@ -8,7 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
 #include "suites/child/request.h"
 
 #define VERSION_TIME_LIMIT (30 * LC_SECOND)
@@ -40,13 +41,13 @@ static bool ask_version(struct target *target, GError **error)
     process_run(&request, &result);
     if (result.end != PROCESS_EXITED || result.code != 0) {
         g_autofree char *why = process_describe(&result, request.time_limit);
-        return cli_error(error, STATUS_CANNOT_RUN, "%s --version: %s", target->setup.program, why);
+        return error_set(error, ERROR_SYSTEM, "%s --version: %s", target->setup.program, why);
     }
     char *version = result.output + strcspn(result.output, G_CSET_DIGITS);
     version[strspn(version, G_CSET_DIGITS G_CSET_a_2_z ".-+")] = '\0';
     g_strlcpy(target->description.version, version, sizeof target->description.version);
     return *version != '\0' ||
-           cli_error(error, STATUS_USAGE, "%s: it gives no version, so it is not %s",
+           error_set(error, ERROR_INPUT, "%s: it gives no version, so it is not %s",
                      target->spec.loop, target->spec.name);
 }
 
@@ -58,11 +59,10 @@ static bool find_executable(struct target *target, GError **error)
     if (target->setup.program != NULL)
         return true;
     if (spec->path != NULL)
-        return cli_error(error, STATUS_USAGE, "%s: '%s' is not an executable file", spec->loop,
+        return error_set(error, ERROR_INPUT, "%s: '%s' is not an executable file", spec->loop,
                          spec->path);
-    return cli_error(error, STATUS_CANNOT_RUN,
-                     "there is no %s on the PATH; install it, or use %s@FILE", spec->name,
-                     spec->name);
+    return error_set(error, ERROR_SYSTEM, "there is no %s on the PATH; install it, or use %s@FILE",
+                     spec->name, spec->name);
 }
 
 static void describe(struct target *target)

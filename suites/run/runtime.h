@@ -2,12 +2,12 @@
 #ifndef RUN_RUNTIME_H
 #define RUN_RUNTIME_H
 
-#include "adapters/host/target.h"
-#include "suites/lang/program.h"
+#include "adapters/harness/parent/target.h"
+#include "spec/lang/program.h"
 
 extern const char *const runtime_names[];
 
-/* Opens any loop that loopcheck can run: a runtime, or else an adapter. An error is a CLI_ERROR. */
+/* Opens any loop that loopcheck can run: a runtime, or else an adapter. */
 struct target *loop_target_open(const char *text, GError **error);
 
 static inline bool is_runtime(const struct target *target)

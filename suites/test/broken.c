@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 
-#include "suites/check/rules.h"
+#include "spec/rules.h"
 #include "suites/test/support.h"
 
 /* The lines of broken-loops: a name, "probe" or "scenario", and the rules. */

@@ -9,15 +9,15 @@ static const char source[] = "timeout 5 A\ntimeout 5 B\ntimeout 8 C\ntimeout 0 z
 struct story {
     struct program *program;
     GArray *events;
-    GArray *statements; /* of each subject */
+    GArray *statements; /* of each handle */
     uint64_t time;
     uint32_t running;
 };
 
-static void add(struct story *story, enum event_type type, uint32_t subject)
+static void add(struct story *story, enum event_type type, uint32_t handle)
 {
-    uint32_t statement = g_array_index(story->statements, uint32_t, subject);
-    struct event event = {++story->time, 0, subject, statement & 0xFFFFFF, type};
+    uint32_t statement = g_array_index(story->statements, uint32_t, handle);
+    struct event event = {++story->time, 0, handle, statement & 0xFFFFFF, type};
     g_array_append_val(story->events, event);
 }
 
@@ -31,19 +31,19 @@ static uint32_t statement_for(const struct story *story, const char *label)
 
 static void schedule(struct story *story, const char *label)
 {
-    uint32_t statement = statement_for(story, label), subject = story->statements->len;
+    uint32_t statement = statement_for(story, label), handle = story->statements->len;
     g_array_append_val(story->statements, statement);
-    add(story, EVENT_SCHEDULE, subject);
+    add(story, EVENT_SCHEDULE, handle);
     if (op_is_timer(statement_at(story->program, statement)->op))
-        add(story, EVENT_ARMED, subject);
+        add(story, EVENT_ARMED, handle);
 }
 
 static void go_on_to(struct story *story, const char *label)
 {
-    uint32_t subject = story->statements->len - 1;
-    while (g_array_index(story->statements, uint32_t, subject) != statement_for(story, label))
-        subject--;
-    add(story, EVENT_BEGIN, story->running = subject);
+    uint32_t handle = story->statements->len - 1;
+    while (g_array_index(story->statements, uint32_t, handle) != statement_for(story, label))
+        handle--;
+    add(story, EVENT_BEGIN, story->running = handle);
 }
 
 /* `+A` schedules the statement that logs A, and `A` begins its newest callback. `;` ends the script
@@ -89,8 +89,8 @@ static const char *verdict_on(const char *text)
     struct story story = tell(text);
     struct judgement judgement = judge(&story);
     cr_assert(judgement.sound, "%s", text);
-    const struct violation *first = (const struct violation *)(void *)judgement.violations->data;
-    const char *verdict = judgement.violations->len == 0
+    const struct finding *first = (const struct finding *)(void *)judgement.findings->data;
+    const char *verdict = judgement.findings->len == 0
                               ? "pass"
                               : keep(g_strjoin(": ", first->rule->id, first->message, NULL));
     judgement_clear(&judgement);
@@ -160,8 +160,8 @@ static bool starves_after(unsigned links)
     struct story story = tell(g_string_append(text, "poll ;")->str);
     struct judgement judgement = judge(&story);
     bool starves = false;
-    for (guint i = 0; i < judgement.violations->len; i++)
-        starves |= g_str_equal(g_array_index(judgement.violations, struct violation, i).rule->id,
+    for (guint i = 0; i < judgement.findings->len; i++)
+        starves |= g_str_equal(g_array_index(judgement.findings, struct finding, i).rule->id,
                                "no-starvation");
     judgement_clear(&judgement);
     story_clear(&story);
@@ -200,7 +200,7 @@ TEST(checker, a_scribbled_history_is_judged_or_called_unsound)
                 event->type = value & 0xFF;
                 break;
             case 1:
-                event->subject = value / 2;
+                event->handle = value / 2;
                 break;
             case 2:
                 event->statement = value & 0xFFFFFF;
@@ -211,7 +211,7 @@ TEST(checker, a_scribbled_history_is_judged_or_called_unsound)
         }
         struct judgement judgement = judge(&story);
         unsound += !judgement.sound;
-        broken += judgement.violations->len > 0;
+        broken += judgement.findings->len > 0;
         judgement_clear(&judgement);
         story_clear(&story);
     }

@@ -1,5 +1,5 @@
 /* Scenario files: as people save and type them, with mistakes, and past the limits. */
-#include "suites/lang/program.h"
+#include "spec/lang/program.h"
 #include "suites/test/support.h"
 
 /* All that the parser took from a text. */

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 
-#include "adapters/host/target.h"
-#include "suites/check/rules.h"
+#include "adapters/harness/parent/target.h"
+#include "spec/rules.h"
 #include "suites/run/cases.h"
 #include "suites/test/support.h"
 

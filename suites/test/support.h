@@ -2,7 +2,7 @@
 #ifndef SUITES_TEST_SUPPORT_H
 #define SUITES_TEST_SUPPORT_H
 
-#include "adapters/test/support.h"
+#include "adapters/harness/test/support.h"
 #include "results/format/results.h"
 
 /* What a command printed for `--json -`. */

@@ -2,7 +2,7 @@
 #ifndef RESULTS_TEST_BROWSER_H
 #define RESULTS_TEST_BROWSER_H
 
-#include "adapters/test/support.h"
+#include "adapters/harness/test/support.h"
 
 /* It runs $CHROMIUM, or else chromium, with the pages' own scripts turned off. */
 void browser_start(void);

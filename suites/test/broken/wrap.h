@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "adapters/host/clock.h"
+#include "adapters/harness/common/clock.h"
 
 enum kind {
     TIMER,

@@ -5,10 +5,9 @@ deviations_SEEDS := results/known.json
 results_SEEDS := results/test/sample.json
 FUZZ ?= -seed=1 -runs=5000
 
-$(BUILD)/fuzz-scenario: $(call objects,suites/lang/*.c)
 $(BUILD)/fuzz-deviations $(BUILD)/fuzz-results: $(call objects,results/format/*.c)
-$(BUILD)/fuzz-results: $(call objects,results/report/*.c)
-$(PARSERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/suites/test/parsers/%.o $(HOST_OBJECTS)
+$(BUILD)/fuzz-results: $(call objects,results/analysis/*.c results/report/*.c)
+$(PARSERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/suites/test/parsers/%.o $(HARNESS_OBJECTS) $(SPEC_OBJECTS)
 	$(LINK) -fsanitize=fuzzer $(PARENT_LIBS)
 
 .PHONY: fuzz-parsers $(PARSERS:%=run-fuzz-%)

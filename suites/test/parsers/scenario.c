@@ -1,5 +1,5 @@
 /* What parses can be translated, and prints as a text that parses to the same program. */
-#include "suites/lang/program.h"
+#include "spec/lang/program.h"
 #include "suites/test/parsers/target.h"
 
 static void try_text(const char *text)

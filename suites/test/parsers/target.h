@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "adapters/host/cli.h"
+#include "adapters/harness/common/errors.h"
 
 /* Each target has one. It aborts if the parser breaks a promise. */
 static void try_text(const char *text);
@@ -13,7 +13,7 @@ static void try_text(const char *text);
 /* A refusal is wrong input, and names the file. */
 static inline void check_refusal(const GError *error)
 {
-    g_assert(g_error_matches(error, CLI_ERROR, STATUS_USAGE));
+    g_assert(g_error_matches(error, LOOPCHECK_ERROR, ERROR_INPUT));
     g_assert(g_str_has_prefix(error->message, "input:"));
 }
 

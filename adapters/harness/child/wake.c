@@ -1,0 +1,35 @@
+/* A layered wake-up: an eventfd that the library watches. */
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/layer.h"
+
+static void on_readable(struct handle *watcher, unsigned events)
+{
+    struct handle *wake = watcher->data;
+    eventfd_t count;
+    if (wake->active && eventfd_read(wake->fd, &count) == 0)
+        handle_deliver(wake, 0);
+}
+
+void wake_start(struct handle *wake)
+{
+    wake->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (wake->fd < 0)
+        host_fail(-errno, "open a descriptor");
+    wake->watcher = handle_new(wake->loop, CAP_IO, on_readable, wake);
+    handle_watch(wake->watcher, wake->fd, LC_READABLE);
+}
+
+void wake_stop(struct handle *wake)
+{
+    if (handle_stop(wake->watcher) == LC_STOPPED)
+        close(wake->fd);
+}
+
+void wake_send(const struct handle *wake)
+{
+    eventfd_write(wake->fd, 1);
+}

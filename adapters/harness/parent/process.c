@@ -1,0 +1,264 @@
+#include "adapters/harness/parent/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "adapters/harness/common/clock.h"
+#include "adapters/harness/parent/orphans.h"
+
+enum {
+    FIRST_PASSED_FD = 3,
+    SLOT_RESERVED = -1,
+    /* Between looks at a process whose output is still open. Closing it ends the wait at once. */
+    LOOK_EVERY_MS = 100,
+    MAX_STRETCH = 10, /* of a time limit, on a busy machine */
+};
+
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
+
+static _Atomic pid_t groups[PROCESS_MAX];
+static atomic_bool dying;
+static atomic_int attached; /* how many share this program's terminal */
+
+static void kill_group(pid_t leader)
+{
+    kill(-leader, SIGKILL);
+    kill(leader, SIGKILL); /* it may be in another group */
+}
+
+/* The group's orphans have come to this program, and each is gone once it has been collected. */
+static int collect_group(pid_t leader)
+{
+    int status = 0;
+    while (waitpid(leader, &status, 0) < 0 && errno == EINTR)
+        continue;
+    for (siginfo_t info = {0};
+         waitid(P_PGID, (id_t)leader, &info, WEXITED | WNOHANG | WNOWAIT) == 0;) {
+        kill(-leader, SIGKILL); /* one may have joined since */
+        waitpid(-leader, NULL, 0);
+    }
+    return status;
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    if (number == SIGINT && info->si_code == SI_KERNEL && attached > 0)
+        return; /* Ctrl-C is for the debugger */
+    dying = true;
+    for (size_t i = 0; i < PROCESS_MAX; i++) {
+        pid_t group;
+        while ((group = groups[i]) == SLOT_RESERVED) /* another thread is starting it */
+            continue;
+        if (group > 0) {
+            kill_group(group);
+            collect_group(group);
+        }
+    }
+    orphans_kill(NULL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void take_charge(void)
+{
+    orphans_adopt();
+    struct sigaction action = {.sa_sigaction = on_fatal_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART},
+                     before;
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
+        sigaction(fatal_signals[i], NULL, &before);
+        if (fatal_signals[i] != SIGHUP || before.sa_handler != SIG_IGN) /* nohup */
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to collect */
+}
+
+/* What an interrupt did to a child is no result: wait for the program's end instead. */
+static void halt_if_dying(void)
+{
+    while (dying)
+        pause();
+}
+
+static _Atomic pid_t *reserve_slot(void)
+{
+    for (size_t i = 0;; i = (i + 1) % PROCESS_MAX) {
+        pid_t empty = 0;
+        if (atomic_compare_exchange_strong(&groups[i], &empty, SLOT_RESERVED))
+            return &groups[i];
+    }
+}
+
+static int spawn(const struct process_request *request, int output, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (!request->attached)
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    /* By way of numbers above all of them, so that none is overwritten before it has moved. */
+    int count = (int)request->fd_count, spare = FIRST_PASSED_FD + count;
+    for (int i = 0; i < count; i++)
+        spare = MAX(spare, request->fds[i] + 1);
+    for (int i = 0; i < count; i++)
+        posix_spawn_file_actions_adddup2(&actions, request->fds[i], spare + i);
+    for (int i = 0; i < count; i++) {
+        posix_spawn_file_actions_adddup2(&actions, spare + i, FIRST_PASSED_FD + i);
+        posix_spawn_file_actions_addclose(&actions, spare + i);
+    }
+    if (!request->attached)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    const int group = request->attached ? 0 : POSIX_SPAWN_SETPGROUP;
+    posix_spawnattr_setflags(&attributes,
+                             (short)(group | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+
+    int error = posix_spawnp(pid, request->argv[0], &actions, &attributes,
+                             (char *const *)request->argv, (char *const *)request->environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+/* Starts the process and enters it in `groups`, as one step to the signal handler. */
+static int start(const struct process_request *request, int output, _Atomic pid_t **slot)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    *slot = reserve_slot();
+    pid_t pid = 0;
+    int error = dying ? EINTR : spawn(request, output, &pid);
+    **slot = error == 0 ? pid : 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+/* Waits for output, and keeps what fits. False once there will be no more. */
+static bool take_output(int fd, int wait_ms, struct process_result *result)
+{
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) <= 0)
+        return true;
+    char chunk[16384];
+    ssize_t length = read(fd, chunk, sizeof chunk - 1);
+    if (length <= 0)
+        return length < 0 && errno == EINTR;
+    chunk[length] = '\0';
+    g_strlcat(result->output, chunk, sizeof result->output);
+    return true;
+}
+
+/* It stays a zombie, so that its number cannot go to another group before this one is killed. */
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/* How long its main thread has been ready to run without getting a processor. */
+static uint64_t time_held_back(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", pid);
+    g_autofree char *times = NULL;
+    const char *second = g_file_get_contents(path, &times, NULL, NULL) ? strchr(times, ' ') : NULL;
+    return second != NULL ? g_ascii_strtoull(second, NULL, 10) : 0;
+}
+
+static bool await_end(pid_t pid, int output, uint64_t limit, struct process_result *result)
+{
+    const uint64_t start = clock_now();
+    uint64_t deadline = start + limit;
+    bool open = true;
+    for (gulong nap_us = 20; !has_ended(pid);) {
+        uint64_t now = clock_now();
+        if (now >= deadline)
+            deadline = start + MIN(limit + time_held_back(pid), MAX_STRETCH * limit);
+        if (now >= deadline)
+            return false;
+        if (open) {
+            open =
+                take_output(output, (int)MIN((deadline - now) / LC_MS + 1, LOOK_EVERY_MS), result);
+        } else {
+            g_usleep(nap_us);
+            nap_us = MIN(nap_us * 3 / 2, 10000);
+        }
+    }
+    take_output(output, 0, result);
+    return true;
+}
+
+static void supervise(const struct process_request *request, _Atomic pid_t *slot, int output,
+                      struct process_result *result)
+{
+    pid_t pid = *slot;
+    attached += request->attached;
+    bool in_time = await_end(pid, output, request->time_limit, result);
+    attached -= request->attached;
+    halt_if_dying();
+    kill_group(pid);
+    *slot = 0;
+
+    int status = collect_group(pid);
+    orphans_kill(request->environment[0]);
+    if (request->attached && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+        raise(SIGINT);
+    result->end = !in_time            ? PROCESS_TIMED_OUT
+                  : WIFEXITED(status) ? PROCESS_EXITED
+                                      : PROCESS_KILLED;
+    result->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+}
+
+void process_run(const struct process_request *request, struct process_result *result)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, take_charge);
+    *result = (struct process_result){.end = PROCESS_NOT_STARTED};
+
+    int output[2];
+    if (pipe2(output, O_CLOEXEC) != 0) {
+        result->code = errno;
+        return;
+    }
+    _Atomic pid_t *slot;
+    g_auto(GStrv) environment = orphans_mark(request->environment);
+    struct process_request marked = *request;
+    marked.environment = (const char *const *)environment;
+    result->code = start(&marked, output[1], &slot);
+    close(output[1]);
+    if (result->code == 0)
+        supervise(&marked, slot, output[0], result);
+    close(output[0]);
+    halt_if_dying();
+}
+
+char *process_describe(const struct process_result *result, uint64_t time_limit)
+{
+    GString *text = g_string_new(NULL);
+    if (result->end == PROCESS_NOT_STARTED)
+        g_string_printf(text, "cannot start a child: %s", g_strerror(result->code));
+    else if (result->end == PROCESS_TIMED_OUT)
+        g_string_printf(text, "did not end within %g s", (double)time_limit / LC_SECOND);
+    else if (result->end == PROCESS_KILLED)
+        g_string_printf(text, "died of signal %d (%s)", result->code, g_strsignal(result->code));
+    else
+        g_string_printf(text, "exited early, with status %d", result->code);
+
+    g_autofree char *output = g_strstrip(g_utf8_make_valid(result->output, -1));
+    if (*output != '\0')
+        g_string_append_printf(text, "; it printed:\n%s", output);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,45 @@
+/* Running one untrusted process to its end or its deadline. Any thread may call this. */
+#ifndef PARENT_PROCESS_H
+#define PARENT_PROCESS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    PROCESS_MAX = 256 /* at once */
+};
+
+struct process_request {
+    const char *const *argv;
+    const char *const *environment;
+    const int *fds; /* they become the child's 3, 4 and so on */
+    size_t fd_count;
+    /* In nanoseconds. Waiting for a processor does not count, up to ten times the limit in all. */
+    uint64_t time_limit;
+    /* For a debugger: it shares this program's group, standard input and standard error. */
+    bool attached;
+};
+
+enum process_end {
+    PROCESS_EXITED,
+    PROCESS_KILLED,
+    PROCESS_TIMED_OUT,
+    PROCESS_NOT_STARTED,
+};
+
+struct process_result {
+    enum process_end end;
+    int code;          /* the exit status, the signal or the errno */
+    char output[2048]; /* the first of what it printed; the rest is dropped */
+};
+
+/* The process gets its own group, and everything that it started is dead when this returns. If
+ * SIGINT, SIGTERM, SIGQUIT or SIGHUP arrives meanwhile, all are killed before the program dies of
+ * it. */
+void process_run(const struct process_request *request, struct process_result *result);
+
+/* Such as "died of SIGSEGV", followed by what it printed. Free it with g_free. */
+char *process_describe(const struct process_result *result, uint64_t time_limit);
+
+#endif

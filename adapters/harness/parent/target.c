@@ -1,0 +1,219 @@
+#include "adapters/harness/parent/target.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
+#include "adapters/harness/common/text.h"
+
+#define LOAD_TIME_LIMIT (10 * LC_SECOND)
+
+const char *const default_loops[] = {"phaseloop", "libuv", "libev", "libevent", NULL};
+const char *const built_in_loops[] = {"phaseloop", "libuv",  "libev",    "libevent", "glib",
+                                      "sd-event",  "tevent", "tinypoll", NULL};
+
+void loop_spec_parse(const char *text, struct loop_spec *spec)
+{
+    size_t head = strcspn(text, "=@/");
+    bool labelled = head > 0 && text[head] == '=';
+    const char *loop = labelled ? text + head + 1 : text;
+    /* An adapter's own path may have an @ in it. */
+    const char *at = g_file_test(loop, G_FILE_TEST_IS_REGULAR) ? NULL : strchr(loop, '@');
+    *spec = (struct loop_spec){
+        .label = g_utf8_make_valid(text, labelled ? (gssize)head : -1),
+        .loop = g_strdup(loop),
+        .name = at != NULL ? g_strndup(loop, (size_t)(at - loop)) : g_strdup(loop),
+        .path = at != NULL ? g_strdup(at + 1) : NULL,
+    };
+}
+
+void loop_spec_clear(struct loop_spec *spec)
+{
+    g_free(spec->label);
+    g_free(spec->loop);
+    g_free(spec->name);
+    g_free(spec->path);
+}
+
+static char *built_in_adapter(const char *name)
+{
+    g_autofree char *file = g_strconcat(name, ".so", NULL);
+    return private_path(file);
+}
+
+bool adapter_is_left_out(const char *name)
+{
+    g_autofree char *path = built_in_adapter(name);
+    return !g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool find_adapter(struct target *target, const char *const *names, GError **error)
+{
+    const char *name = target->spec.name;
+    if (strchr(name, '/') != NULL || g_str_has_suffix(name, ".so")) {
+        target->setup.adapter = g_canonicalize_filename(name, NULL);
+        if (g_str_has_suffix(name, ".c") || g_file_test(name, G_FILE_TEST_IS_DIR))
+            return error_set(error, ERROR_INPUT,
+                             "%s is not a shared object: build the adapter, and name its .so file",
+                             name);
+    } else if (g_strv_contains(names, name)) {
+        target->setup.adapter = built_in_adapter(name);
+        if (adapter_is_left_out(name))
+            return error_set(error, ERROR_SYSTEM,
+                             "the adapter for %s was left out, as its library was not installed "
+                             "when this was built; see `loopcheck build --help`",
+                             name);
+    } else {
+        g_autofree char *list = g_strjoinv(", ", (char **)names);
+        g_autofree char *guess = text_suggest(name, names);
+        return error_set(error, ERROR_INPUT,
+                         "unknown loop '%s'; the loops are %s, or the path of an adapter%s", name,
+                         list, guess);
+    }
+    return true;
+}
+
+static bool prefer_folder(struct target *target, GError **error)
+{
+    if (!g_file_test(target->spec.path, G_FILE_TEST_IS_DIR))
+        return error_set(error, ERROR_INPUT, "%s: '%s' is not a folder", target->spec.loop,
+                         target->spec.path);
+    g_autofree char *folder = g_canonicalize_filename(target->spec.path, NULL);
+    const char *rest = g_getenv("LD_LIBRARY_PATH");
+    g_autofree char *path = g_strjoin(":", folder, rest != NULL && *rest ? rest : NULL, NULL);
+    target->setup.environment =
+        g_environ_setenv(target->setup.environment, "LD_LIBRARY_PATH", path, TRUE);
+    return true;
+}
+
+static bool is_in_folder(const char *file, const char *folder)
+{
+    g_autofree char *name = g_path_get_basename(file);
+    g_autofree char *candidate = g_build_filename(folder, name, NULL);
+    return is_same_file(file, candidate);
+}
+
+/* The loader passes over a folder without a word if the right file is not in it. */
+static bool check_library(const struct target *target, GError **error)
+{
+    const struct loop_spec *spec = &target->spec;
+    const char *library = target->description.library;
+    if (*library == '\0')
+        return error_set(error, ERROR_INPUT,
+                         "%s: this adapter names no library, so it cannot load one from a folder",
+                         spec->loop);
+    if (is_in_folder(library, spec->path))
+        return true;
+
+    g_autofree char *below = g_build_filename(spec->path, "lib", NULL);
+    g_autofree char *hint = g_file_test(below, G_FILE_TEST_IS_DIR)
+                                ? g_strdup_printf("; try %s@%s", spec->name, below)
+                                : g_strdup("");
+    return error_set(
+        error, ERROR_INPUT,
+        "%s: the library that loaded is %s, not one in %s%s. A static library, or one with another "
+        "soname, needs an adapter of its own: see `loopcheck build --help`",
+        spec->loop, library, spec->path, hint);
+}
+
+static void clean_text(char *text, size_t size)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, size - 1));
+    g_strlcpy(text, valid, size);
+    const char *end;
+    g_utf8_validate(text, -1, &end);
+    text[end - text] = '\0';
+}
+
+static void take_description(struct description *to, const struct description *from)
+{
+    *to = *from;
+    clean_text(to->name, sizeof to->name);
+    clean_text(to->version, sizeof to->version);
+    to->library[sizeof to->library - 1] = '\0';
+    for (size_t i = 0; i < DESCRIPTION_NOTES; i++) {
+        clean_text(to->notes[i].topic, sizeof to->notes[i].topic);
+        clean_text(to->notes[i].text, sizeof to->notes[i].text);
+    }
+}
+
+static bool describe(struct target *target, GError **error)
+{
+    struct child *child = child_new(sizeof(struct description));
+    if (child->record != NULL) {
+        child->record->describe_only = true;
+        child_run(child, &target->setup, LOAD_TIME_LIMIT);
+    }
+    target->loading = child->ending;
+    if (child->record != NULL && child->ending == ENDING_COMPLETE) {
+        take_description(&target->description, (const void *)child->record->payload);
+    } else {
+        target->description = (struct description){
+            .name = "unknown", .version = "unknown", .support.native = ~(capabilities)0};
+        target->loading_message = g_strconcat("while loading, the adapter ", child->message, NULL);
+    }
+
+    bool usable = child->ending != ENDING_REJECTED && child->ending != ENDING_FAILED;
+    if (!usable)
+        error_set(error, child->ending == ENDING_REJECTED ? ERROR_INPUT : ERROR_SYSTEM,
+                  "cannot load %s: %s", target->spec.loop, child->message);
+    child_free(child);
+    return usable;
+}
+
+struct target *target_open(const char *text, const char *child, const char *const *names,
+                           GError **error)
+{
+    struct target *target = g_new0(struct target, 1);
+    loop_spec_parse(text, &target->spec);
+    target->setup.program = private_path(child);
+    target->setup.environment = g_get_environ();
+
+    bool from_folder = target->spec.path != NULL;
+    if (find_adapter(target, names, error) && (!from_folder || prefer_folder(target, error)) &&
+        describe(target, error) &&
+        (!from_folder || target->loading != ENDING_COMPLETE || check_library(target, error)))
+        return target;
+    target_free(target);
+    return NULL;
+}
+
+void target_free(struct target *target)
+{
+    loop_spec_clear(&target->spec);
+    g_free(target->setup.program);
+    g_free(target->setup.adapter);
+    g_strfreev(target->setup.environment);
+    g_strfreev(target->setup.wrapper);
+    g_free(target->loading_message);
+    g_free(target);
+}
+
+GPtrArray *targets_open(const char *const *loops, target_open_fn *open, GError **error)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_free);
+    g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
+    const bool by_default = loops == default_loops;
+    for (; *loops != NULL; loops++) {
+        if (by_default && adapter_is_left_out(*loops)) {
+            fprintf(stderr, "Leaving out %s, which was not installed when this was built.\n",
+                    *loops);
+            continue;
+        }
+        struct target *target = open(*loops, error);
+        if (target == NULL)
+            return NULL;
+        g_ptr_array_add(targets, target);
+        if (!g_hash_table_add(labels, target->spec.label)) {
+            error_set(error, ERROR_INPUT,
+                      "two loops are called '%s'; tell them apart with LABEL=%s",
+                      target->spec.label, target->spec.loop);
+            return NULL;
+        }
+    }
+    if (targets->len > 0)
+        return g_steal_pointer(&targets);
+    error_set(error, ERROR_SYSTEM, "none of the usual loops is here; name one with --loop");
+    return NULL;
+}

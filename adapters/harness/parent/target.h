@@ -1,0 +1,46 @@
+/* A loop as the user names it: finding its adapter, and asking that what it is. */
+#ifndef PARENT_TARGET_H
+#define PARENT_TARGET_H
+
+#include "adapters/harness/parent/supervisor.h"
+#include "spec/description.h"
+
+/* [LABEL=]NAME[@PATH] */
+struct loop_spec {
+    char *label; /* the label, or else the whole as it was typed */
+    char *loop;  /* NAME[@PATH] */
+    char *name;
+    char *path; /* or NULL */
+};
+
+struct target {
+    struct loop_spec spec;
+    struct child_setup setup;
+    struct description description;
+    /* If the adapter crashed or hung while loading, so would every run. */
+    enum ending loading;
+    char *loading_message;
+};
+
+extern const char *const default_loops[];
+extern const char *const built_in_loops[];
+
+void loop_spec_parse(const char *text, struct loop_spec *spec);
+void loop_spec_clear(struct loop_spec *spec);
+
+/* Of a built-in loop: whether its library was missing at the build. */
+bool adapter_is_left_out(const char *name);
+
+/* `child` names the child executable there. `names` are the loops that can be given by name. An
+ * error is an error. */
+struct target *target_open(const char *text, const char *child, const char *const *names,
+                           GError **error);
+void target_free(struct target *target);
+
+typedef struct target *target_open_fn(const char *text, GError **error);
+
+/* Opens the targets that `loops` names, into a new array. Given `default_loops`, it leaves out
+ * those that were not built, and says so on standard error. */
+GPtrArray *targets_open(const char *const *loops, target_open_fn *open, GError **error);
+
+#endif

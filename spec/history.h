@@ -1,0 +1,46 @@
+/* What happened in one run, as the child records it. No GLib here. */
+#ifndef SPEC_HISTORY_H
+#define SPEC_HISTORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* js/runtime.cjs has the same numbers. */
+enum event_type {
+    EVENT_NONE,     /* not written yet: the history ends here */
+    EVENT_SCHEDULE, /* before the call; `value` is the loop's own time */
+    EVENT_REFRESH,  /* likewise */
+    EVENT_ARMED,    /* the call that started or refreshed a timer has returned */
+    EVENT_CLEAR,    /* after the call; `value` is its lc_answer */
+    EVENT_REF,
+    EVENT_UNREF,
+    EVENT_RELEASE,
+    EVENT_BEGIN, /* of a callback; `value` is the loop's own time */
+    EVENT_END,
+    EVENT_LOG,
+    EVENT_EXIT,
+    EVENT_WORK_BEGIN, /* these come from any thread; `value` is 1 on the loop's own */
+    EVENT_WORK_END,
+    EVENT_WRONG_THREAD, /* a callback came on another thread, and the run was ended */
+    EVENT_TYPES
+};
+
+/* Handle 0 is the main script. The others count up from 1 as they are scheduled. */
+struct event {
+    uint64_t time; /* nanoseconds on the monotonic clock, from any epoch */
+    uint64_t value;
+    uint32_t handle;
+    uint32_t statement : 24;
+    uint32_t type : 8;
+};
+
+enum {
+    EVENT_LIMIT = 1 << 24
+};
+
+struct history {
+    const struct event *events; /* the first is the script's EVENT_BEGIN */
+    uint32_t length;
+};
+
+#endif

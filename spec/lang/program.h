@@ -1,0 +1,84 @@
+/* A parsed scenario. spec/README.md describes the language. */
+#ifndef LANG_PROGRAM_H
+#define LANG_PROGRAM_H
+
+#include <glib.h>
+
+#include "spec/capability.h"
+#include "spec/lang/statement.h"
+
+enum {
+    SOURCE_LIMIT = 4 << 20, /* bytes */
+    NESTING_LIMIT = 200,
+    POOL_LIMIT = 1024,
+    TIMES_LIMIT = 1000000,
+};
+
+enum argument {
+    ARGUMENT_NONE,
+    ARGUMENT_MS,
+    ARGUMENT_COUNT,
+    ARGUMENT_LABEL,
+    ARGUMENT_NAME,
+};
+
+struct syntax {
+    const char *keyword;
+    enum argument argument;
+    bool has_body;
+    uint32_t acts_on; /* a bit for each op that the name may stand for */
+    capabilities needs;
+};
+
+extern const struct syntax syntax[OP_COUNT];
+
+struct program {
+    char *title;
+    GPtrArray *rules;    /* char * */
+    GPtrArray *expected; /* char *, labels joined by spaces */
+    unsigned pool;       /* 0 if not given, as is the next */
+    unsigned times;
+    GArray *statements;  /* struct statement */
+    GPtrArray *words;    /* char *; the first is NO_WORD */
+    GPtrArray *warnings; /* char * */
+};
+
+/* `text` is valid UTF-8. An error starts with FILE:LINE:COLUMN. */
+struct program *program_parse(const char *file, const char *text, GError **error);
+void program_free(struct program *program);
+
+static inline const struct statement *statement_at(const struct program *program, uint32_t index)
+{
+    return &g_array_index(program->statements, struct statement, index);
+}
+
+static inline const char *word_of(const struct program *program, const struct statement *statement)
+{
+    return program->words->pdata[statement->word];
+}
+
+capabilities program_needs(const struct program *program);
+
+/* How many statements have an op for which `ops` has a bit. */
+unsigned program_count(const struct program *program, uint32_t ops);
+
+/* The label if the body starts with a `log`, or else NULL. */
+const char *first_label(const struct program *program, uint32_t index);
+
+/* Whether the body is one `log`, which can be written as its label alone. */
+bool body_is_one_label(const struct program *program, uint32_t index);
+
+/* Nanoseconds as the milliseconds of the source, such as 1.5. */
+void append_ms(GString *text, uint64_t ns);
+
+/* Such as `timeout 5`: the keyword and its argument. */
+void append_head(GString *text, const struct program *program, const struct statement *statement);
+
+/* The statements as source text, and the `pool` line. An op of OP_COUNT is left out with its body;
+ * one of OP_SCRIPT is replaced by its body. */
+char *program_print(const struct program *program);
+
+/* A JavaScript program for Node that does the same. */
+char *program_to_js(const struct program *program);
+
+#endif

@@ -1,0 +1,18 @@
+/* loopcheck js: a scenario as a JavaScript program. */
+#include "suites/cli/commands.h"
+
+enum status command_js(char **arguments)
+{
+    g_auto(GStrv) rest =
+        cli_parse(arguments, "js FILE",
+                  "Prints a scenario as a program for Node that needs nothing else.\n\n"
+                  "  loopcheck js race.loop >race.cjs && node race.cjs",
+                  NULL, 1, 1);
+    GError *error = NULL;
+    struct test_case *test_case = case_from_file(rest[0], &error);
+    cli_check(error);
+    g_autofree char *js = program_to_js(test_case->program);
+    fputs(js, stdout);
+    case_free(test_case);
+    return STATUS_OK;
+}

@@ -1,0 +1,38 @@
+/* One run of one case on one loop, and its verdict. Any thread may call this. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "adapters/harness/parent/target.h"
+#include "results/format/results.h"
+#include "suites/check/check.h"
+#include "suites/run/cases.h"
+
+struct run_options {
+    uint64_t time_limit;
+    bool inherits_pool; /* the environment may size the pool, unless the case does */
+    bool wants_trace, wants_steps;
+};
+
+struct run {
+    enum ending ending;
+    enum verdict verdict;
+    const struct rule *rule; /* the one that was broken, or NULL */
+    char *message;           /* or NULL */
+    char *order;             /* NULL if the case did not run */
+    char *expected;          /* by a probe, or NULL */
+    struct judgement judgement;
+    char *trace;
+    GPtrArray *steps; /* struct step */
+};
+
+/* The loop is judged by the profile in its description. */
+struct run run_case(const struct test_case *test_case, const struct target *target,
+                    const struct run_options *options);
+void run_clear(struct run *run);
+
+static inline bool is_claimed(const struct rule *rule, const struct target *target)
+{
+    return rule->profile <= target->description.profile;
+}
+
+#endif
