@@ -11,10 +11,11 @@ enum {
 struct description {
     char name[64];
     char version[64];
+    char backend[160];  /* or empty */
     char library[4096]; /* the file that was loaded, or empty */
     lc_profile profile;
     struct support_table support;
-    uint64_t timer_resolution;
+    uint64_t timer_resolution, min_delay, max_timers, descriptor_limit; /* as in lc_adapter */
     struct {
         char topic[16];
         char text[160];

@@ -26,6 +26,7 @@ static const struct schema deviation_schema = {
             FIELD(deviation, rule, FIELD_TEXT),
             FIELD(deviation, reason, FIELD_TEXT, .required = true),
             FIELD(deviation, link, FIELD_TEXT),
+            FIELD(deviation, by_design, FIELD_FLAG, .omit_empty = true),
             {0},
         },
 };
@@ -171,6 +172,7 @@ void known_apply(const struct known *known, const struct description *loop,
         const struct deviation *entry = known->deviations->pdata[i];
         if (lists(entry, loop, result) && explains(entry, result)) {
             result->known = verdict_is_failure(result->verdict);
+            result->by_design = result->known && entry->by_design;
             g_free(result->known_reason);
             g_free(result->known_link);
             result->known_reason = g_strdup(entry->reason);

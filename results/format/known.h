@@ -10,6 +10,7 @@ struct deviation {
     char *name;     /* a glob for CASE or SUITE/CASE; its key is "case" */
     char *rule;     /* NULL is any failure, a crash too */
     char *reason, *link;
+    bool by_design; /* the link is then to the library's manual */
 };
 
 struct known {

@@ -71,6 +71,7 @@ const struct schema case_schema = SCHEMA(case_result,
     FIELD(case_result, expected, FIELD_PHRASES),
     FIELD(case_result, broken_rule, FIELD_TEXT),
     FIELD(case_result, message, FIELD_TEXT),
+    FIELD(case_result, by_design, FIELD_FLAG, .omit_empty = true),
     FIELD(case_result, known_reason, FIELD_TEXT),
     FIELD(case_result, known_link, FIELD_TEXT),
     FIELD(case_result, source, FIELD_TEXT),
@@ -164,7 +165,7 @@ void results_add_loop(struct results *results, const char *label,
     loop->version = g_strdup(description->version);
     loop->profile = description->profile;
     loop->options = g_strdup(description_note(description, "options"));
-    loop->backend = g_strdup(description_note(description, "backend"));
+    loop->backend = description->backend[0] != '\0' ? g_strdup(description->backend) : NULL;
     for (unsigned i = 0; i < CAP_COUNT && loaded; i++)
         pairs_add(loop->capabilities, capability_name(i),
                   support_names[support_for(description->support, (capabilities)1 << i)]);

@@ -52,6 +52,7 @@ struct case_result {
     GPtrArray *rules; /* char * */
     enum verdict verdict;
     bool known;
+    bool by_design; /* it is known, and the library's manual says that it is meant */
     enum support support;
     GPtrArray *outcomes; /* struct outcome, the most frequent first */
     GPtrArray *expected; /* char * */

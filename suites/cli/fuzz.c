@@ -102,12 +102,11 @@ static enum status report(const struct campaign *campaign, const struct results 
     }
     print_mix(campaign);
     const struct target *target = campaign->target;
-    const char *backend = description_note(&target->description, "backend");
+    const char *backend = target->description.backend;
     printf("%s %s%s%s, profile %s, seed %u: %u programs in %.1f s (%.0f a second)",
-           target->spec.label, target->description.version, backend != NULL ? " on " : "",
-           backend != NULL ? backend : "", profile_names[target->description.profile],
-           campaign->seed, campaign->judged, campaign->seconds,
-           campaign->judged / campaign->seconds);
+           target->spec.label, target->description.version, *backend != '\0' ? " on " : "", backend,
+           profile_names[target->description.profile], campaign->seed, campaign->judged,
+           campaign->seconds, campaign->judged / campaign->seconds);
     if (campaign->unsupported > 0)
         printf(", and %u unsupported", campaign->unsupported);
     if (campaign->judged + campaign->unsupported < campaign->programs)

@@ -164,6 +164,9 @@ static void describe(const lc_adapter *table, struct description *description)
     description->profile = table->profile;
     description->support = support_table_of(table);
     description->timer_resolution = table->timer_resolution;
+    description->min_delay = table->min_delay;
+    description->max_timers = table->max_timers;
+    description->descriptor_limit = table->descriptor_limit;
 
     Dl_info library;
     if (table->library_symbol != NULL && dladdr((void *)table->library_symbol, &library) != 0)
@@ -172,6 +175,9 @@ static void describe(const lc_adapter *table, struct description *description)
         COPY_TEXT(description->notes[i].topic, table->notes[i].topic);
         COPY_TEXT(description->notes[i].text, table->notes[i].text);
     }
+    const char *backend =
+        table->backend != NULL ? table->backend() : description_note(description, "backend");
+    COPY_TEXT(description->backend, backend);
 }
 
 static void attach(const char *program)

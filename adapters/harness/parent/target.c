@@ -131,6 +131,7 @@ static void take_description(struct description *to, const struct description *f
     *to = *from;
     clean_text(to->name, sizeof to->name);
     clean_text(to->version, sizeof to->version);
+    clean_text(to->backend, sizeof to->backend);
     to->library[sizeof to->library - 1] = '\0';
     for (size_t i = 0; i < DESCRIPTION_NOTES; i++) {
         clean_text(to->notes[i].topic, sizeof to->notes[i].topic);

@@ -202,6 +202,15 @@ typedef struct lc_adapter {
     lc_source prepare;     /* before poll; this and the next two never keep the loop alive */
     lc_source check;       /* after poll's callbacks */
     lc_source before_exit; /* when `run` has nothing left */
+
+    /* ---- Optional: more facts ---- */
+
+    /* The mechanism that a new loop waits in, such as "epoll". It is called in a process of its
+     * own, so it may create a loop to find out. It takes the place of the note on "backend". */
+    const char *(*backend)(void);
+    /* Descriptors from this number on cannot be watched, and cases that need one are unsupported.
+     * 0 is no limit. */
+    uint64_t descriptor_limit;
 } lc_adapter;
 
 /* The one symbol that an adapter exports. The host copies the table. */
