@@ -52,6 +52,7 @@ enum lc_create_flag {
     LC_NEEDS_PRECISION = 2,    /* judge when timers fire: use the library's finest clock */
     LC_ALLOWS_CACHED_TIME = 4, /* where the library has a choice, count delays from `now` */
     LC_FEW_DELAYS = 8,         /* start many timers that share a few delays */
+    LC_NEEDS_CHILDREN = 16,    /* start or watch child processes; one loop of a process at most */
 };
 
 enum lc_event {
@@ -98,8 +99,8 @@ typedef struct lc_source {
 } lc_source;
 
 /* How the adapter uses its library, in a few words for the report. The topics are "options",
- * "backend", "timer", "restart", "few-delays", "turn", "idle", "io", "wake", "pool", "tick" and
- * "immediate". */
+ * "backend", "timer", "restart", "few-delays", "turn", "idle", "io", "wake", "pool", "tick",
+ * "immediate" and "stream". */
 typedef struct lc_note {
     const char *topic;
     const char *text;
@@ -111,6 +112,137 @@ typedef enum lc_ref_kind {
     LC_REF_IMMEDIATE,
     LC_REF_WAKE,
 } lc_ref_kind;
+
+/* ---- Streams, signals and child processes ---- */
+
+/* These handles are told results, so they call lc_report or lc_report_bytes and not lc_notify. In
+ * each notice, a negative result is an errno. */
+typedef enum lc_notice {
+    LC_CONNECTION, /* to a listener: a token for `accept`, or an error that it carries on after */
+    LC_ACCEPT_STOPPED, /* to a listener: an error, after which it waits for `accept_resume` */
+    LC_CONNECTED,      /* to a stream: 0 */
+    LC_READ,      /* to a stream: a count, or 0 at the end; the end or an error stops reading */
+    LC_WRITTEN,   /* to a write request: 0, once the kernel has all of its bytes */
+    LC_SHUT_DOWN, /* to a stream: 0 */
+    LC_CLOSED,    /* to a stream or a listener: 0 */
+    LC_SIGNALLED, /* to a signal watcher: the signal's number */
+    LC_EXITED,    /* to a child: its exit status, or why it could not be started */
+    LC_KILLED,    /* to a child: the number of the signal that ended it */
+} lc_notice;
+
+typedef void lc_report_fn(void *handle, lc_notice notice, int64_t result, const void *bytes);
+
+/* The host keeps this ahead of such a handle, in place of lc_header. lc_scratch works on both. */
+typedef struct lc_report_header {
+    lc_report_fn *report;
+    uint64_t scratch;
+} lc_report_header;
+
+static inline void lc_report(void *handle, lc_notice notice, int64_t result)
+{
+    ((lc_report_header *)handle - 1)->report(handle, notice, result, NULL);
+}
+
+/* LC_READ with data. The buffer is the adapter's, and need only last until this returns. */
+static inline void lc_report_bytes(void *stream, const void *bytes, size_t count)
+{
+    ((lc_report_header *)stream - 1)->report(stream, LC_READ, (int64_t)count, bytes);
+}
+
+struct iovec;
+struct sockaddr;
+
+/*
+ * TCP and Unix stream sockets, and pipes, through the library's own stream API. Leave this out if
+ * the library has only watchers: the host never layers streams.
+ *
+ * A call that gives an error sends no notice. The host may make any call from within a notice, and
+ * ignores SIGPIPE. A listener, a stream that reads and an outstanding operation each keep the loop
+ * alive. Set TCP_NODELAY and its kin only if the library does so by itself.
+ */
+typedef struct lc_streams {
+    size_t stream_size; /* of a listener too */
+    size_t write_size;
+
+    /* Whether a write, or the shutdown, may start while earlier writes are outstanding. If the
+     * library leaves that queue to its users, say false and keep none. */
+    bool queues_writes;
+
+    /* Each of these four begins a handle, which the host ends with `close` even if the call failed.
+     * A descriptor is non-blocking, and belongs to the handle once the call has succeeded.
+     * `open` takes a connected socket or one end of a pipe, and `listen` a socket that already
+     * listens with this backlog. The address of `connect` lasts only for the call. `accept` is
+     * called once within each LC_CONNECTION that has a token, which may be any number from 0 up. */
+    int (*open)(void *loop, void *stream, int fd);
+    int (*listen)(void *loop, void *listener, int fd, int backlog);
+    int (*connect)(void *loop, void *stream, const struct sockaddr *address, size_t length);
+    int (*accept)(void *loop, void *listener, void *stream, int64_t token);
+
+    /* Needed only by an adapter that reports LC_ACCEPT_STOPPED. */
+    int (*accept_resume)(void *loop, void *listener);
+
+    /* The socket of a stream that is connected, for setsockopt(2). */
+    int (*descriptor)(void *loop, void *stream);
+
+    /* `read_stop` answers LC_STOPPED, or LC_TOO_LATE if a read that was under way may still report.
+     * After either answer, `read_start` may be called again at once. */
+    int (*read_start)(void *loop, void *stream);
+    int (*read_stop)(void *loop, void *stream);
+
+    /* Writes 1 to LC_MAX_PARTS parts, none of them empty. The array and its bytes last until the
+     * request's LC_WRITTEN. From within that notice on, the request may be used again as it is. */
+    int (*write)(void *loop, void *stream, void *request, const struct iovec *parts, size_t count);
+
+    /* Optional. Takes bytes with no request and no notice, by sending or by copying them, in order
+     * with the writes. Gives how many it took, or -EAGAIN for none. */
+    int64_t (*try_write)(void *loop, void *stream, const void *bytes, size_t count);
+
+    /* Optional. Ends the sending side. Answers LC_STOPPED if that is done, or else LC_LATER, and
+     * then reports LC_SHUT_DOWN. */
+    int (*shutdown)(void *loop, void *stream);
+
+    /* Answers LC_LATER if each outstanding connect, write and shutdown will still get its notice,
+     * followed by LC_CLOSED. Answers LC_STOPPED if no notice will come at all. After that answer,
+     * or from within LC_CLOSED on, the host may zero the handle and use it again. */
+    int (*close)(void *loop, void *stream);
+} lc_streams;
+
+#define LC_MAX_PARTS 16
+
+/* Signal watchers. One reports LC_SIGNALLED, and keeps the loop alive, until it is stopped. */
+typedef struct lc_signals {
+    size_t size;
+    /* Whether the library needs a watched signal to be blocked in every thread, as signalfd(2)
+     * does. `start` then blocks it in its own thread, and the host in all others. */
+    bool needs_blocking;
+    /* Each handle is started once. -EBUSY refuses a second watcher for one signal. */
+    int (*start)(void *loop, void *watcher, int number);
+    int (*stop)(void *loop, void *watcher); /* gives an lc_answer; LC_LATER ends with LC_CLOSED */
+} lc_signals;
+
+typedef struct lc_command {
+    const char *const *arguments; /* the program's path, then its arguments, then NULL */
+    int input, output; /* the child's descriptors 0 and 1, or -1 to inherit; they stay the host's */
+} lc_command;
+
+/* Child processes. A child keeps the loop alive until its one notice, LC_EXITED or LC_KILLED, and
+ * the library reaps it. Supply `spawn` if the library starts programs, and otherwise `watch`. */
+typedef struct lc_children {
+    size_t size;
+    /* Gives the child's process ID. If only a notice will tell that the start failed, it may give
+     * 0. The command lasts only for the call. */
+    int (*spawn)(void *loop, void *child, const lc_command *command);
+    /* For a child that the host has started since the loop last polled. It may have ended. */
+    int (*watch)(void *loop, void *child, int pid);
+} lc_children;
+
+typedef enum lc_fork_stage {
+    LC_BEFORE_FORK,
+    LC_IN_PARENT,
+    LC_IN_CHILD,
+} lc_fork_stage;
+
+/* ---- The table ---- */
 
 typedef struct lc_adapter {
     /* ---- Required ---- */
@@ -211,6 +343,17 @@ typedef struct lc_adapter {
     /* Descriptors from this number on cannot be watched, and cases that need one are unsupported.
      * 0 is no limit. */
     uint64_t descriptor_limit;
+
+    /* ---- Optional: streams and processes ---- */
+
+    const lc_streams *streams;
+    const lc_signals *signals;
+    const lc_children *children;
+
+    /* Supply this if a loop can carry on in both processes after fork(2), with its timers and its
+     * watchers of descriptors and signals. The host calls it just before the fork and just after it
+     * on each side, between runs or within a callback. Most libraries need only LC_IN_CHILD. */
+    int (*on_fork)(void *loop, lc_fork_stage stage);
 } lc_adapter;
 
 /* The one symbol that an adapter exports. The host copies the table. */
