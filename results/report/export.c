@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/report/digest.h"
+#include "results/report/text.h"
 #include "results/report/markup.h"
 
 static const char *junit_element(const struct case_result *row)

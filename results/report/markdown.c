@@ -4,16 +4,13 @@
 enum {
     LOOPS_SHOWN = 16,
     FAILURES_SHOWN = 10,
-    WORKLOADS_SHOWN = 32,
     NOTICES_SHOWN = 8,
 };
 
 /* Takes over the text. */
 static void add_paragraph(GString *out, const char *start, char *text)
 {
-    g_string_append(out, start);
-    markdown_append(out, text);
-    g_string_append(out, "\n\n");
+    markdown_paragraph(out, start, text);
     g_free(text);
 }
 
@@ -52,27 +49,6 @@ static void add_behaviour(GString *out, const struct page *page)
     table_to_markdown(failures, out, FAILURES_SHOWN);
 }
 
-static void add_speed(GString *out, const struct page *page)
-{
-    const struct results *results = page->results;
-    const bool compares = results->comparisons->len > 0;
-    add_paragraph(out, "## Speed\n\n", speed_headline(page));
-    if (!compares)
-        table_to_markdown(places_table(page), out, LOOPS_SHOWN);
-    table_to_markdown(compares ? comparisons_table(results) : winners_table(page, true), out,
-                      WORKLOADS_SHOWN);
-    if (!compares && page->sweeps->len > 0) {
-        struct table rest = winners_table(page, false);
-        const guint rows = table_rows(rest);
-        if (rows > 0)
-            g_string_append_printf(out, "<details><summary>%u more without a winner</summary>\n\n",
-                                   rows);
-        table_to_markdown(rest, out, WORKLOADS_SHOWN);
-        g_string_append_printf(out, "%s%s\n\n", rows > 0 ? "</details>\n\n" : "", RANKING_NOTE);
-    }
-    table_to_markdown(broken_workloads_table(results), out, FAILURES_SHOWN);
-}
-
 char *report_markdown(const struct page *page)
 {
     const struct results *results = page->results;
@@ -83,7 +59,7 @@ char *report_markdown(const struct page *page)
     if (results->cases->len > 0)
         add_behaviour(out, page);
     if (page->sweeps->len + results->comparisons->len + results->unmeasured->len > 0)
-        add_speed(out, page);
+        speed_markdown(out, page);
     g_string_append(out, "report.html has the rest, and the method.\n");
     return g_string_free(out, FALSE);
 }

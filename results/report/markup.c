@@ -50,3 +50,10 @@ void markdown_append(GString *out, const char *text)
             g_string_append_c(out, g_ascii_iscntrl(*at) ? ' ' : *at);
     }
 }
+
+void markdown_paragraph(GString *out, const char *start, const char *text)
+{
+    g_string_append(out, start);
+    markdown_append(out, text);
+    g_string_append(out, "\n\n");
+}

@@ -13,6 +13,9 @@ void markup_link(GString *out, const char *text);
 /* On one line, so that it also suits a table cell, and cut if it is very long. */
 void markdown_append(GString *out, const char *text);
 
+/* `start` is Markdown, such as a heading, and the text that follows it is escaped. */
+void markdown_paragraph(GString *out, const char *start, const char *text);
+
 /* At most `length` characters, of which the last is an ellipsis if it was cut. */
 char *shortened(const char *text, long length);
 

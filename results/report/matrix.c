@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 enum {
     RULES_NAMED = 4

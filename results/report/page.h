@@ -3,17 +3,19 @@
 #define RESULTS_PAGE_H
 
 #include "results/report/charts.h"
-#include "results/report/digest.h"
 #include "results/report/gallery.h"
 #include "results/report/markup.h"
 #include "results/report/runs.h"
+#include "results/report/speed.h"
 #include "results/report/table.h"
+#include "results/report/text.h"
 
 struct page {
     const struct runs *runs;
     const struct results *results;
     struct matrix matrix;
     GPtrArray *sweeps;
+    const GArray *trend; /* struct trend_point */
     struct gallery gallery;
     unsigned timelines; /* drawn so far */
     GString *html;
@@ -22,17 +24,16 @@ struct page {
 /* The sections of report.html. */
 void page_summary(struct page *page);
 void page_behaviour(struct page *page);
-void page_speed(struct page *page);
 void page_method(struct page *page);
 
 /* A case's scenario, and what each loop made of it. */
 void page_case(struct page *page, const struct case_row *row, const char *rule);
 
+/* Draws the plot into the page, and frees it. Returns false if it is NULL or was not drawn. */
+bool page_chart(struct page *page, struct plot *plot);
+
 /* A loop's name, after its colour. */
 void page_loop(struct page *page, const char *loop);
-
-/* Adds a cell with the median and its interval, which is empty if `row` is NULL. */
-void table_estimate(struct table table, const struct measurement *row);
 
 /* A mark's class in the style sheet, its sign, and its meaning. */
 struct mark_look {
@@ -47,24 +48,9 @@ static inline const char *plural(unsigned count)
 
 /* What both report.html and report.md say. */
 char *behaviour_headline(const struct page *page);
-char *speed_headline(const struct page *page);
 char *machine_sentence(const struct results *results);
 
-struct table comparisons_table(const struct results *results);
 struct table failures_table(const struct results *results);
-struct table broken_workloads_table(const struct results *results);
-
-/* At how many workloads each loop is best, tied for best, behind and unranked. It is empty if there
- * is only one. */
-struct table places_table(const struct page *page);
-
-/* The foremost workloads are the main ones and those that have a winner. */
-struct table winners_table(const struct page *page, bool foremost);
-
-#define RANKING_NOTE                                                                               \
-    "Loops whose 95% intervals overlap are tied. A ranking needs two native loops with six "       \
-    "samples each. A loop that is layered or has no figure is unranked. Only the default size "    \
-    "counts."
 
 char *report_markdown(const struct page *page);
 

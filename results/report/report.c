@@ -13,6 +13,11 @@ const struct mark_look mark_looks[MARK_COUNT] = {
     [MARK_UNEXPECTED] = {"unexpected", "✗", "unexpected failure"},
 };
 
+bool page_chart(struct page *page, struct plot *plot)
+{
+    return gallery_show(&page->gallery, plot, page->html);
+}
+
 void page_loop(struct page *page, const char *loop)
 {
     markup_printf(page->html, "<b class=\"loop\" style=\"--own:#%06X\">%s</b>",
@@ -65,6 +70,7 @@ GPtrArray *report_make(const struct runs *runs, GError **error)
     g_autoptr(GPtrArray) contests = contests_of(runs->latest);
     struct page page = {.runs = runs,
                         .results = runs->latest,
+                        .trend = runs->trend,
                         .matrix = matrix_of(runs->latest),
                         .sweeps = sweeps_of(runs->latest, contests),
                         .gallery = gallery_new()};

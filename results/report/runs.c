@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/errors.h"
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 enum {
     SHARD_SECONDS = 12 * 3600, /* shards that began further apart are of different runs */

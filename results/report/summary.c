@@ -75,21 +75,6 @@ struct table failures_table(const struct results *results)
     return table;
 }
 
-struct table broken_workloads_table(const struct results *results)
-{
-    struct table table = TABLE("No figure for", "Loop", "Why");
-    for (guint i = 0; i < results->unmeasured->len; i++) {
-        const struct unmeasured *row = results->unmeasured->pdata[i];
-        if (row->verdict == VERDICT_UNSUPPORTED || row->metric != NULL)
-            continue;
-        g_autofree char *size = count_phrase(row->size);
-        table_add(table, "%s, size %s", row->workload, size);
-        table_add(table, "%s", row->loop);
-        table_add(table, "%s: %s", verdict_names[row->verdict], row->message);
-    }
-    return table;
-}
-
 static void add_loop(struct page *page, guint column)
 {
     const struct loop_info *loop = page->matrix.loops->pdata[column];
@@ -147,34 +132,6 @@ static void add_behaviour(struct page *page)
                     "it.</p></section>\n");
 }
 
-static void add_speed(struct page *page)
-{
-    g_autofree char *headline = speed_headline(page);
-    const bool compares = page->results->comparisons->len > 0;
-    markup_printf(
-        page->html,
-        "<section class=\"winners\" id=\"winners\"><h2>%s</h2>\n<p class=\"headline\">%s</p>\n",
-        compares ? "What changed" : "Which is fastest at what", headline);
-    if (!compares) {
-        g_string_append(page->html, "<div class=\"places\">");
-        table_to_html(places_table(page), page->html);
-        g_string_append(page->html, "</div>\n");
-    }
-    table_to_html(compares ? comparisons_table(page->results) : winners_table(page, true),
-                  page->html);
-    if (!compares && page->sweeps->len > 0) {
-        struct table rest = winners_table(page, false);
-        const guint rows = table_rows(rest);
-        if (rows > 0)
-            g_string_append_printf(page->html,
-                                   "<details><summary>%u more without a winner</summary>\n", rows);
-        table_to_html(rest, page->html);
-        g_string_append_printf(page->html, "%s<p class=\"faint\">%s</p>\n",
-                               rows > 0 ? "</details>" : "", RANKING_NOTE);
-    }
-    g_string_append(page->html, "</section>\n");
-}
-
 /* Where the two sections stand one above the other, the second is far from the first screen. */
 static void add_speed_ahead(struct page *page)
 {
@@ -194,7 +151,7 @@ void page_summary(struct page *page)
     if (results->cases->len > 0)
         add_behaviour(page);
     if (has_speed)
-        add_speed(page);
+        page_speed_summary(page);
     if (results->cases->len == 0 && !has_speed)
         g_string_append(page->html, "<p>The results hold no case and no measurement.</p>\n");
     g_string_append(page->html, "</div>\n");

@@ -1,4 +1,4 @@
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 #include "results/test/sample.h"
 
