@@ -7,7 +7,7 @@
 #include "bench/program/commands.h"
 #include "bench/program/series.h"
 #include "results/analysis/gate.h"
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 enum {
     /* However long they take. Fewer could not reach the gate's level with all workloads. */

@@ -3,9 +3,9 @@
 
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
-#include "results/report/digest.h"
 #include "results/report/export.h"
 #include "results/report/report.h"
+#include "results/report/text.h"
 
 struct results *read_results(const char *path)
 {

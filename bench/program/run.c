@@ -6,8 +6,8 @@
 #include "bench/program/commands.h"
 #include "bench/program/series.h"
 #include "results/analysis/statistics.h"
-#include "results/report/digest.h"
 #include "results/report/export.h"
+#include "results/report/text.h"
 
 enum {
     USUAL_SAMPLES = 12, /* the fewest whose interval leaves out the two best and the two worst */

@@ -7,7 +7,7 @@
 #include "adapters/harness/common/files.h"
 #include "bench/program/sample.h"
 #include "results/analysis/statistics.h"
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 struct target *series_open_target(const char *text, GError **error)
 {

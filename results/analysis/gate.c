@@ -207,9 +207,9 @@ static void compare_lacks(struct files *files, bool in_base)
 static GPtrArray *figures_to_compare(const struct results *results)
 {
     GPtrArray *figures = g_ptr_array_new();
-    g_autoptr(GPtrArray) contests = contests_of(results);
-    for (guint i = 0; i < contests->len; i++) {
-        const GPtrArray *rows = ((const struct contest *)contests->pdata[i])->rows;
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const GPtrArray *rows = ((const struct ranking *)rankings->pdata[i])->rows;
         for (guint j = 0; j < rows->len; j++)
             if (!is_floor(results, ((const struct measurement *)rows->pdata[j])->loop))
                 g_ptr_array_add(figures, rows->pdata[j]);

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-static void free_contest(void *data)
+static void free_ranking(void *data)
 {
-    struct contest *contest = data;
-    g_free(contest->setting);
-    g_ptr_array_unref(contest->rows);
-    g_ptr_array_unref(contest->all);
-    g_free(contest);
+    struct ranking *ranking = data;
+    g_free(ranking->setting);
+    g_ptr_array_unref(ranking->rows);
+    g_ptr_array_unref(ranking->all);
+    g_free(ranking);
 }
 
 static int by_median(const void *a, const void *b)
@@ -18,11 +18,11 @@ static int by_median(const void *a, const void *b)
     return ((*left)->median > (*right)->median) - ((*left)->median < (*right)->median);
 }
 
-const struct measurement *contest_find(const struct contest *contest, const char *loop,
+const struct measurement *ranking_find(const struct ranking *ranking, const char *loop,
                                        const char *metric)
 {
-    for (guint i = 0; i < contest->all->len; i++) {
-        const struct measurement *row = contest->all->pdata[i];
+    for (guint i = 0; i < ranking->all->len; i++) {
+        const struct measurement *row = ranking->all->pdata[i];
         if (g_strcmp0(row->metric, metric) == 0 && (loop == NULL || strcmp(row->loop, loop) == 0))
             return row;
     }
@@ -30,37 +30,37 @@ const struct measurement *contest_find(const struct contest *contest, const char
 }
 
 /* On the metric that the file names for the workload, or else the first that it has. */
-static void rank(const struct results *results, struct contest *contest)
+static void rank(const struct results *results, struct ranking *ranking)
 {
-    const struct measurement *first = contest->all->pdata[0];
+    const struct measurement *first = ranking->all->pdata[0];
     const struct workload_info *workload = results_workload(results, first->workload);
-    const bool is_named = workload != NULL && contest_find(contest, NULL, workload->metric) != NULL;
-    for (guint i = 0; i < contest->all->len; i++) {
-        struct measurement *row = contest->all->pdata[i];
+    const bool is_named = workload != NULL && ranking_find(ranking, NULL, workload->metric) != NULL;
+    for (guint i = 0; i < ranking->all->len; i++) {
+        struct measurement *row = ranking->all->pdata[i];
         if (strcmp(row->metric, is_named ? workload->metric : first->metric) == 0)
-            g_ptr_array_add(contest->rows, row);
+            g_ptr_array_add(ranking->rows, row);
     }
-    g_ptr_array_sort(contest->rows, by_median);
+    g_ptr_array_sort(ranking->rows, by_median);
 }
 
-GPtrArray *contests_of(const struct results *results)
+GPtrArray *rankings_of(const struct results *results)
 {
-    GPtrArray *contests = g_ptr_array_new_with_free_func(free_contest);
+    GPtrArray *rankings = g_ptr_array_new_with_free_func(free_ranking);
     g_autoptr(GHashTable) by_setting = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < results->measurements->len; i++) {
         g_autofree char *setting = measurement_setting(results->measurements->pdata[i]);
-        struct contest *contest = g_hash_table_lookup(by_setting, setting);
-        if (contest == NULL) {
-            contest = g_new(struct contest, 1);
-            *contest = (struct contest){g_strdup(setting), g_ptr_array_new(), g_ptr_array_new()};
-            g_ptr_array_add(contests, contest);
-            g_hash_table_insert(by_setting, contest->setting, contest);
+        struct ranking *ranking = g_hash_table_lookup(by_setting, setting);
+        if (ranking == NULL) {
+            ranking = g_new(struct ranking, 1);
+            *ranking = (struct ranking){g_strdup(setting), g_ptr_array_new(), g_ptr_array_new()};
+            g_ptr_array_add(rankings, ranking);
+            g_hash_table_insert(by_setting, ranking->setting, ranking);
         }
-        g_ptr_array_add(contest->all, results->measurements->pdata[i]);
+        g_ptr_array_add(ranking->all, results->measurements->pdata[i]);
     }
-    for (guint i = 0; i < contests->len; i++)
-        rank(results, contests->pdata[i]);
-    return contests;
+    for (guint i = 0; i < rankings->len; i++)
+        rank(results, rankings->pdata[i]);
+    return rankings;
 }
 
 bool is_floor_row(const struct results *results, const struct measurement *row)
@@ -74,11 +74,11 @@ bool is_ranked(const struct results *results, const struct measurement *row)
            !is_floor_row(results, row);
 }
 
-struct standing standing_of(const struct results *results, const struct contest *contest)
+struct standing standing_of(const struct results *results, const struct ranking *ranking)
 {
     struct standing standing = {0};
-    for (guint i = 0; i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         if (!is_ranked(results, row))
             continue;
         if (standing.best == NULL) {
@@ -92,12 +92,12 @@ struct standing standing_of(const struct results *results, const struct contest 
     return standing;
 }
 
-char *leaders_phrase(const struct results *results, const struct contest *contest)
+char *leaders_phrase(const struct results *results, const struct ranking *ranking)
 {
-    const struct measurement *best = standing_of(results, contest).best;
+    const struct measurement *best = standing_of(results, ranking).best;
     GString *text = g_string_new(NULL);
-    for (guint i = 0; best != NULL && i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; best != NULL && i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         if (row == best || (is_ranked(results, row) && row->low <= best->high))
             g_string_append_printf(text, "%s%s", row == best ? "" : ", ", row->loop);
     }
@@ -112,14 +112,14 @@ struct ratio ratio_of(const struct measurement *over, const struct measurement *
                           over->high / under->low};
 }
 
-char *contest_sentence(const struct results *results, const struct contest *contest)
+char *ranking_sentence(const struct results *results, const struct ranking *ranking)
 {
-    const struct standing standing = standing_of(results, contest);
+    const struct standing standing = standing_of(results, ranking);
     const struct measurement *best = standing.best, *next = standing.next;
     if (next == NULL)
         return g_strdup("no ranking: that needs two native loops with at least six samples each");
     if (standing.is_tie) {
-        g_autofree char *leaders = leaders_phrase(results, contest);
+        g_autofree char *leaders = leaders_phrase(results, ranking);
         return g_strdup_printf("a tie on %s: %s", best->metric, leaders);
     }
     const bool is_speed = strcmp(best->unit, "ns/op") == 0;

@@ -14,17 +14,17 @@
 #define METRIC_SYSCALLS "syscalls"
 
 /* The measurements of one setting, on the metric that ranks it. */
-struct contest {
+struct ranking {
     char *setting;
     GPtrArray *rows; /* const struct measurement, the cheapest first */
     GPtrArray *all;  /* those of every metric */
 };
 
-/* A new array of struct contest. */
-GPtrArray *contests_of(const struct results *results);
+/* A new array of struct ranking. */
+GPtrArray *rankings_of(const struct results *results);
 
 /* A NULL `loop` is any. NULL if there is no such measurement. */
-const struct measurement *contest_find(const struct contest *contest, const char *loop,
+const struct measurement *ranking_find(const struct ranking *ranking, const char *loop,
                                        const char *metric);
 
 bool is_floor_row(const struct results *results, const struct measurement *row);
@@ -39,10 +39,10 @@ struct standing {
     bool is_tie;
 };
 
-struct standing standing_of(const struct results *results, const struct contest *contest);
+struct standing standing_of(const struct results *results, const struct ranking *ranking);
 
 /* The best loop and those that tie with it. */
-char *leaders_phrase(const struct results *results, const struct contest *contest);
+char *leaders_phrase(const struct results *results, const struct ranking *ranking);
 
 /* Its interval runs between the far ends of the two. It is NAN if `under` may be zero. */
 struct ratio {
@@ -52,7 +52,7 @@ struct ratio {
 struct ratio ratio_of(const struct measurement *over, const struct measurement *under);
 
 /* Who is fastest, or who ties. */
-char *contest_sentence(const struct results *results, const struct contest *contest);
+char *ranking_sentence(const struct results *results, const struct ranking *ranking);
 
 /* The same loop and setting on another metric, or NULL. */
 const struct measurement *measurement_on(const struct results *results,

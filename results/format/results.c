@@ -28,6 +28,7 @@ static const struct schema machine_schema = SCHEMA(machine,
     FIELD(machine, compiler, FIELD_TEXT),
     FIELD(machine, date, FIELD_TEXT),
     FIELD(machine, commit, FIELD_TEXT),
+    FIELD(machine, project_commit, FIELD_TEXT),
     FIELD(machine, load, FIELD_REAL),
     FIELD(machine, noise, FIELD_REAL));
 
@@ -76,8 +77,20 @@ const struct schema case_schema = SCHEMA(case_result,
     FIELD(case_result, known_link, FIELD_TEXT),
     FIELD(case_result, source, FIELD_TEXT),
     FIELD(case_result, command, FIELD_TEXT),
+    FIELD(case_result, backtrace, FIELD_TEXT),
     FIELD(case_result, seconds, FIELD_REAL),
     FIELD(case_result, history, FIELD_OBJECTS, .schema = &step_schema));
+
+const struct schema case_change_schema = SCHEMA(case_change,
+    FIELD(case_change, loop, FIELD_TEXT, .required = true),
+    FIELD(case_change, base, FIELD_TEXT, .required = true),
+    FIELD(case_change, suite, FIELD_TEXT, .required = true),
+    {"case", offsetof(struct case_change, name), FIELD_TEXT, .required = true},
+    FIELD(case_change, before, FIELD_CHOICE, .required = true, .choices = verdict_names),
+    FIELD(case_change, after, FIELD_CHOICE, .required = true, .choices = verdict_names),
+    FIELD(case_change, message, FIELD_TEXT),
+    FIELD(case_change, accepted, FIELD_FLAG),
+    FIELD(case_change, reason, FIELD_TEXT));
 
 const struct schema workload_schema = SCHEMA(workload_info,
     FIELD(workload_info, workload, FIELD_TEXT, .required = true),
@@ -132,9 +145,11 @@ const struct schema results_schema = SCHEMA(results,
     FIELD(results, format, FIELD_INTEGER, .required = true),
     FIELD(results, machine, FIELD_OBJECT, .schema = &machine_schema),
     FIELD(results, shard, FIELD_TEXT),
+    FIELD(results, base, FIELD_TEXT),
     FIELD(results, loops, FIELD_OBJECTS, .required = true, .schema = &loop_schema, NAMES),
     FIELD(results, rules, FIELD_OBJECTS, .schema = &rule_schema, NAMES),
     FIELD(results, cases, FIELD_OBJECTS, .schema = &case_schema, ROWS),
+    FIELD(results, changes, FIELD_OBJECTS, .schema = &case_change_schema, ROWS, .omit_empty = true),
     FIELD(results, workloads, FIELD_OBJECTS, .schema = &workload_schema, NAMES),
     FIELD(results, measurements, FIELD_OBJECTS, .schema = &measurement_schema, ROWS),
     FIELD(results, unmeasured, FIELD_OBJECTS, .schema = &unmeasured_schema, ROWS),
@@ -277,11 +292,14 @@ bool results_merge(struct results *into, struct results *from, GError **error)
         schema_free(&machine_schema, into->machine);
         into->machine = g_steal_pointer(&from->machine);
     }
+    if (into->base == NULL)
+        into->base = g_steal_pointer(&from->base);
     take_profiles(into, from);
     move_new(into->loops, from->loops);
     move_new(into->rules, from->rules);
     move_new(into->workloads, from->workloads);
     move_all(into->cases, from->cases);
+    move_all(into->changes, from->changes);
     move_all(into->measurements, from->measurements);
     move_all(into->unmeasured, from->unmeasured);
     move_all(into->comparisons, from->comparisons);

@@ -21,8 +21,9 @@ struct machine {
     char *cpu;
     int64_t cores;
     char *kernel, *compiler, *date, *commit;
-    double load;  /* the load average as the run began */
-    double noise; /* how far a typical sample lies from its median, as a fraction of that */
+    char *project_commit; /* of the user's checkout, where `commit` is loopcheck's own */
+    double load;          /* the load average as the run began */
+    double noise;         /* how far a typical sample lies from its median, as a fraction of that */
 };
 
 struct loop_info {
@@ -58,9 +59,18 @@ struct case_result {
     GPtrArray *expected; /* char * */
     char *broken_rule, *message;
     char *known_reason, *known_link; /* also when a listed case did not fail */
-    char *source, *command;
+    char *source, *command, *backtrace;
     double seconds;
     GPtrArray *history; /* struct step */
+};
+
+/* A case whose verdict on a loop differs from its verdict on a base. */
+struct case_change {
+    char *loop, *base, *suite, *name; /* the key of `name` is "case" */
+    enum verdict before, after;
+    char *message;
+    bool accepted;
+    char *reason; /* why it is accepted */
 };
 
 struct workload_info {
@@ -120,11 +130,14 @@ struct results {
     int64_t format;
     struct machine *machine;
     char *shard;
+    char *base; /* the label of the loop that the cases were compared with, or NULL */
+    GPtrArray *changes;
     GPtrArray *loops, *rules, *cases, *workloads, *measurements, *unmeasured, *comparisons;
 };
 
-extern const struct schema rule_schema, outcome_schema, step_schema, case_schema, workload_schema,
-    measurement_schema, unmeasured_schema, comparison_schema, results_schema;
+extern const struct schema rule_schema, outcome_schema, step_schema, case_schema,
+    case_change_schema, workload_schema, measurement_schema, unmeasured_schema, comparison_schema,
+    results_schema;
 
 /* Empty results from this machine. */
 struct results *results_new(void);

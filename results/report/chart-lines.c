@@ -112,14 +112,14 @@ static struct plot *finish(struct plot *plot, const struct lines *lines, bool ha
 struct plot *chart_sizes(const struct results *results, const struct sweep *sweep)
 {
     auto_lines lines = lines_new(results);
-    for (guint i = 0; i < sweep->contests->len; i++) {
-        const struct contest *contest = sweep->contests->pdata[i];
-        for (guint j = 0; j < contest->rows->len && contest_first(contest)->size > 0; j++)
-            add_measurement(&lines, (double)contest_first(contest)->size, contest->rows->pdata[j]);
+    for (guint i = 0; i < sweep->rankings->len; i++) {
+        const struct ranking *ranking = sweep->rankings->pdata[i];
+        for (guint j = 0; j < ranking->rows->len && ranking_first(ranking)->size > 0; j++)
+            add_measurement(&lines, (double)ranking_first(ranking)->size, ranking->rows->pdata[j]);
     }
     if (!has_a_line(&lines))
         return NULL;
-    const struct measurement *first = contest_first(sweep->headline);
+    const struct measurement *first = ranking_first(sweep->headline);
     struct plot *plot = begin(&lines, g_strdup_printf("sizes-%s", sweep->name),
                               g_strdup_printf("%s, by size", sweep->name), true);
     plot_log_axis(plot, 'x', lines.least_x, lines.most_x);
@@ -160,11 +160,11 @@ struct plot *chart_percentiles(const struct results *results, const struct sweep
 }
 
 struct plot *chart_curves(const struct results *results, const struct sweep *sweep,
-                          const struct contest *contest)
+                          const struct ranking *ranking)
 {
     auto_lines lines = lines_new(results);
-    for (guint i = 0; i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         for (guint j = 0; j < row->curve->len; j++)
             add_point(&lines, row->loop, row->support == SUPPORT_LAYERED,
                       (struct point){0, 100.0 * (j + 1) / row->curve->len,
@@ -172,7 +172,7 @@ struct plot *chart_curves(const struct results *results, const struct sweep *swe
     }
     if (!has_a_line(&lines))
         return NULL;
-    g_autofree char *size = size_phrase(sweep, contest);
+    g_autofree char *size = size_phrase(sweep, ranking);
     struct plot *plot =
         begin(&lines, g_strdup_printf("curve-%s-%s", sweep->name, size),
               g_strdup_printf("%s (%s): one sample, in full", sweep->name, size), false);
@@ -203,7 +203,7 @@ static void add_dates(struct plot *plot, const struct lines *lines)
 struct plot *chart_trend(const struct results *results, const GArray *trend,
                          const struct sweep *sweep)
 {
-    const struct measurement *first = sweep != NULL ? contest_first(sweep->headline) : NULL;
+    const struct measurement *first = sweep != NULL ? ranking_first(sweep->headline) : NULL;
     g_autofree char *series = first != NULL ? trend_series(first) : NULL;
     auto_lines lines = lines_new(results);
     for (guint i = 0; i < trend->len; i++) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "results/report/charts.h"
-#include "results/report/digest.h"
+#include "results/report/text.h"
 
 enum {
     ROW = 24, /* pixels */
@@ -35,13 +35,13 @@ static double round_step(double step)
 }
 
 struct plot *chart_bars(const struct results *results, const struct sweep *sweep,
-                        const struct contest *contest)
+                        const struct ranking *ranking)
 {
-    const struct measurement *first = contest_first(contest);
+    const struct measurement *first = ranking_first(ranking);
     unsigned left = 0;
     double least = 0, most = 0, tallest = 0;
-    for (guint i = 0; i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         g_autofree char *label = row_label(row);
         left = MAX(left, plot_room_for(label));
         least = fmin(least, or_median(row, row->low));
@@ -50,17 +50,17 @@ struct plot *chart_bars(const struct results *results, const struct sweep *sweep
     }
     /* One wild interval must not flatten every bar, so it runs off the edge. */
     const double edge = tallest > 0 ? fmin(most, 3 * tallest) : 1;
-    g_autofree char *size = size_phrase(sweep, contest);
+    g_autofree char *size = size_phrase(sweep, ranking);
     struct plot *plot = plot_new(g_strdup_printf("bars-%s", sweep->name),
                                  g_strdup_printf("%s (%s)", sweep->name, size),
-                                 (struct frame){ROW * contest->rows->len + 6, left}, NULL);
-    begin_rows(plot, contest->rows->len);
+                                 (struct frame){ROW * ranking->rows->len + 6, left}, NULL);
+    begin_rows(plot, ranking->rows->len);
     plot_printf(plot, "set xrange [%.12g:%.12g]\nset xtics %.12g\nset format x \"%%.10g\"\n", least,
                 edge * 1.2, round_step((edge * 1.2 - least) / 5));
     plot_axis_label(plot, 'x', "%s, %s (less is better)", first->metric, first->unit);
     plot_comment(plot, "row, median, colour, low, high");
-    for (guint i = 0; i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         g_autofree char *label = row_label(row);
         g_autofree char *figure = figure_phrase(row->median);
         const double high = or_median(row, row->high);
@@ -99,7 +99,7 @@ static void add_overview_loop(struct plot *plot, const struct results *results,
     for (guint i = 0; i < shown->len; i++) {
         const struct sweep *sweep = shown->pdata[i];
         const struct measurement *best = best_of(results, sweep);
-        const struct measurement *row = contest_find(sweep->headline, entry->loop, best->metric);
+        const struct measurement *row = ranking_find(sweep->headline, entry->loop, best->metric);
         if (row != NULL && is_shown(results, row))
             g_string_append_printf(
                 plot->data, "%.3f %.6g %.6g %.6g\n", i + 0.76 * ((index + 0.5) / key->len - 0.5),

@@ -11,7 +11,7 @@ struct plot *chart_overview(const struct results *results, const GPtrArray *swee
 
 /* Medians, intervals and the floor. */
 struct plot *chart_bars(const struct results *results, const struct sweep *sweep,
-                        const struct contest *contest);
+                        const struct ranking *ranking);
 
 /* How often each order came, if the case ran several times and has several orders. */
 struct plot *chart_race(const struct results *results, const struct matrix *matrix,
@@ -26,7 +26,7 @@ struct plot *chart_percentiles(const struct results *results, const struct sweep
 
 /* The measurements' curves, such as the waves of a saturated pool. */
 struct plot *chart_curves(const struct results *results, const struct sweep *sweep,
-                          const struct contest *contest);
+                          const struct ranking *ranking);
 
 /* `trend` holds struct trend_point. With a NULL `sweep`, that of the cases that pass. */
 struct plot *chart_trend(const struct results *results, const GArray *trend,

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/report/digest.h"
 #include "results/report/export.h"
+#include "results/report/text.h"
 
 static void add_csv_field(GString *csv, const char *text)
 {
@@ -93,12 +93,12 @@ static char *export_ranking(const struct results *results, json_t *json,
                             void (*add)(json_t *json, const char *name,
                                         const struct measurement *row))
 {
-    g_autoptr(GPtrArray) contests = contests_of(results);
-    for (guint i = 0; i < contests->len; i++) {
-        const struct contest *contest = contests->pdata[i];
-        for (guint j = 0; j < contest->rows->len; j++) {
-            g_autofree char *name = name_of(contest->rows->pdata[j]);
-            add(json, name, contest->rows->pdata[j]);
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const struct ranking *ranking = rankings->pdata[i];
+        for (guint j = 0; j < ranking->rows->len; j++) {
+            g_autofree char *name = name_of(ranking->rows->pdata[j]);
+            add(json, name, ranking->rows->pdata[j]);
         }
     }
     return text_of(json);

@@ -20,7 +20,8 @@ static void add_machine(struct page *page, const struct machine *machine)
         markup_printf(page->html, "<dt>Cores</dt><dd>%" PRId64 "</dd>\n", machine->cores);
     add_fact(page, "Kernel", machine->kernel);
     add_fact(page, "Compiler", machine->compiler);
-    add_fact(page, "Commit", machine->commit);
+    add_fact(page, "Commit", machine->project_commit);
+    add_fact(page, "loopcheck", machine->commit);
     if (!isnan(machine->load))
         markup_printf(page->html, "<dt>Load</dt><dd>%.2f as the run began</dd>\n", machine->load);
     if (!isnan(machine->noise))
@@ -149,17 +150,17 @@ static struct table skipped_table(const struct results *results)
 }
 
 static void add_adapter_costs(struct table table, const struct sweep *sweep,
-                              const struct contest *contest)
+                              const struct ranking *ranking)
 {
-    for (guint i = 0; i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
-        const struct measurement *cost = contest_find(contest, row->loop, METRIC_ADAPTER_COST);
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
+        const struct measurement *cost = ranking_find(ranking, row->loop, METRIC_ADAPTER_COST);
         if (cost == NULL)
             continue;
-        table_add(table, "%s", sweep->name)->note = size_phrase(sweep, contest);
+        table_add(table, "%s", sweep->name)->note = size_phrase(sweep, ranking);
         table_take(table, row_label(row));
         table_estimate(table, row);
-        table_estimate(table, contest_find(contest, row->loop, METRIC_DIRECT));
+        table_estimate(table, ranking_find(ranking, row->loop, METRIC_DIRECT));
         table_estimate(table, cost);
         table_add(table, "%s", cost->unit);
     }
@@ -171,8 +172,8 @@ static struct table adapter_costs_table(const struct page *page)
         TABLE("Workload", "Loop", ">By its adapter", ">Direct", ">Difference", "Unit");
     for (guint i = 0; i < page->sweeps->len; i++) {
         const struct sweep *sweep = page->sweeps->pdata[i];
-        for (guint j = 0; j < sweep->contests->len; j++)
-            add_adapter_costs(table, sweep, sweep->contests->pdata[j]);
+        for (guint j = 0; j < sweep->rankings->len; j++)
+            add_adapter_costs(table, sweep, sweep->rankings->pdata[j]);
     }
     return table;
 }

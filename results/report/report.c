@@ -67,12 +67,12 @@ static char *report_html(struct page *page)
 
 GPtrArray *report_make(const struct runs *runs, GError **error)
 {
-    g_autoptr(GPtrArray) contests = contests_of(runs->latest);
+    g_autoptr(GPtrArray) rankings = rankings_of(runs->latest);
     struct page page = {.runs = runs,
                         .results = runs->latest,
                         .trend = runs->trend,
                         .matrix = matrix_of(runs->latest),
-                        .sweeps = sweeps_of(runs->latest, contests),
+                        .sweeps = sweeps_of(runs->latest, rankings),
                         .gallery = gallery_new()};
     GPtrArray *files = g_ptr_array_ref(page.gallery.files);
     files_add(files, "report.html", report_html(&page));

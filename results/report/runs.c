@@ -285,9 +285,9 @@ static void add_points(GArray *trend, const struct results *results, int64_t tim
             g_strdup(loop->loop), NULL, time, tally.verdicts[VERDICT_PASS], NAN, NAN, false};
         g_array_append_val(trend, point);
     }
-    g_autoptr(GPtrArray) contests = contests_of(results);
-    for (guint i = 0; i < contests->len; i++) {
-        const GPtrArray *rows = ((struct contest *)contests->pdata[i])->rows;
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const GPtrArray *rows = ((struct ranking *)rankings->pdata[i])->rows;
         for (guint j = 0; j < rows->len; j++) {
             const struct measurement *row = rows->pdata[j];
             const struct trend_point point = {g_strdup(row->loop),

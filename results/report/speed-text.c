@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    CONTESTS_SHOWN = 12
+    RANKINGS_SHOWN = 12
 };
 
 char *comparison_sentence(const struct comparison *row)
@@ -35,32 +35,32 @@ static void add_unmeasured(GString *text, const struct results *results)
     }
 }
 
-static void add_contest(GString *text, const struct results *results, const struct contest *contest)
+static void add_ranking(GString *text, const struct results *results, const struct ranking *ranking)
 {
-    g_autofree char *sentence = contest_sentence(results, contest);
-    g_string_append_printf(text, "%s: %s\n", contest->setting, sentence);
+    g_autofree char *sentence = ranking_sentence(results, ranking);
+    g_string_append_printf(text, "%s: %s\n", ranking->setting, sentence);
 }
 
-static bool is_headline(const struct results *results, const struct contest *contest)
+static bool is_headline(const struct results *results, const struct ranking *ranking)
 {
-    const struct measurement *row = contest->rows->pdata[0];
+    const struct measurement *row = ranking->rows->pdata[0];
     const struct workload_info *workload = results_workload(results, row->workload);
     return workload != NULL && workload->main && workload->size == row->size;
 }
 
 static void add_headlines(GString *text, const struct results *results)
 {
-    g_autoptr(GPtrArray) contests = contests_of(results);
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
     guint headlines = 0;
-    for (guint i = 0; i < contests->len; i++)
-        headlines += is_headline(results, contests->pdata[i]);
-    const bool shortens = headlines > 0 && contests->len > CONTESTS_SHOWN;
-    for (guint i = 0; i < contests->len; i++)
-        if (!shortens || is_headline(results, contests->pdata[i]))
-            add_contest(text, results, contests->pdata[i]);
+    for (guint i = 0; i < rankings->len; i++)
+        headlines += is_headline(results, rankings->pdata[i]);
+    const bool shortens = headlines > 0 && rankings->len > RANKINGS_SHOWN;
+    for (guint i = 0; i < rankings->len; i++)
+        if (!shortens || is_headline(results, rankings->pdata[i]))
+            add_ranking(text, results, rankings->pdata[i]);
     if (shortens)
         g_string_append_printf(text, "The report has %u more settings.\n",
-                               contests->len - headlines);
+                               rankings->len - headlines);
 }
 
 void speed_summary_append(GString *text, const struct results *results)
@@ -97,12 +97,12 @@ static void add_figures(GString *text, const struct results *results, const stru
 char *figures_of(const struct results *results)
 {
     GString *text = g_string_new(NULL);
-    g_autoptr(GPtrArray) contests = contests_of(results);
-    for (guint i = 0; i < contests->len; i++) {
-        const struct contest *contest = contests->pdata[i];
-        add_contest(text, results, contest);
-        for (guint j = 0; j < contest->rows->len; j++)
-            add_figures(text, results, contest->rows->pdata[j]);
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const struct ranking *ranking = rankings->pdata[i];
+        add_ranking(text, results, ranking);
+        for (guint j = 0; j < ranking->rows->len; j++)
+            add_figures(text, results, ranking->rows->pdata[j]);
     }
     add_unmeasured(text, results);
     return g_string_free(text, FALSE);

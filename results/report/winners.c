@@ -34,17 +34,17 @@ static bool is_same_library(const struct results *results, const struct measurem
 
 /* Two builds of one library that tie for the lead must not cost that library its win. */
 static struct standing library_standing(const struct results *results,
-                                        const struct contest *contest)
+                                        const struct ranking *ranking)
 {
-    const struct standing standing = standing_of(results, contest);
-    for (guint i = 0; standing.is_tie && i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    const struct standing standing = standing_of(results, ranking);
+    for (guint i = 0; standing.is_tie && i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         if (is_ranked(results, row) && row->low <= standing.best->high &&
             !is_same_library(results, row, standing.best))
             return (struct standing){standing.best, row, true};
     }
-    for (guint i = 0; standing.is_tie && i < contest->rows->len; i++) {
-        const struct measurement *row = contest->rows->pdata[i];
+    for (guint i = 0; standing.is_tie && i < ranking->rows->len; i++) {
+        const struct measurement *row = ranking->rows->pdata[i];
         if (is_ranked(results, row) && !is_same_library(results, row, standing.best))
             return (struct standing){standing.best, row, false};
     }
@@ -57,9 +57,9 @@ static bool has_winner(struct standing standing)
 }
 
 /* The library, unless it won against another build of itself. */
-static const char *winner_of(const struct results *results, const struct contest *contest)
+static const char *winner_of(const struct results *results, const struct ranking *ranking)
 {
-    const struct standing standing = library_standing(results, contest);
+    const struct standing standing = library_standing(results, ranking);
     if (!has_winner(standing))
         return NULL;
     return is_same_library(results, standing.best, standing.next)
@@ -92,9 +92,9 @@ char *speed_headline(const struct page *page)
     g_autoptr(GPtrArray) winners = g_ptr_array_new();
     unsigned ties = 0;
     for (guint i = 0; i < page->sweeps->len; i++) {
-        const struct contest *contest = ((struct sweep *)page->sweeps->pdata[i])->headline;
-        const char *winner = winner_of(results, contest);
-        ties += library_standing(results, contest).is_tie;
+        const struct ranking *ranking = ((struct sweep *)page->sweeps->pdata[i])->headline;
+        const char *winner = winner_of(results, ranking);
+        ties += library_standing(results, ranking).is_tie;
         if (winner != NULL)
             g_ptr_array_add(winners, (char *)winner);
     }
@@ -121,26 +121,26 @@ char *speed_headline(const struct page *page)
     return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
-static char *interval_phrase(struct ratio ratio, const struct contest *contest)
+static char *interval_phrase(struct ratio ratio, const struct ranking *ranking)
 {
     g_autofree char *low = figure_phrase(ratio.low);
     g_autofree char *high = figure_phrase(ratio.high);
-    return g_strdup_printf("%s to %s, on %s", low, high, contest_first(contest)->metric);
+    return g_strdup_printf("%s to %s, on %s", low, high, ranking_first(ranking)->metric);
 }
 
 static void add_winner(struct table table, const struct results *results,
-                       const struct contest *contest)
+                       const struct ranking *ranking)
 {
-    const struct standing standing = library_standing(results, contest);
+    const struct standing standing = library_standing(results, ranking);
     if (standing.next == NULL) {
         table_add(table, "no ranking")->style = "faint";
         table_take(table, NULL);
         return;
     }
     if (standing.is_tie)
-        table_add(table, "tie")->note = leaders_phrase(results, contest);
+        table_add(table, "tie")->note = leaders_phrase(results, ranking);
     else
-        table_take(table, leaders_phrase(results, contest))->style = "winner";
+        table_take(table, leaders_phrase(results, ranking))->style = "winner";
     const struct ratio lead = ratio_of(standing.next, standing.best);
     if (isnan(lead.value)) {
         table_take(table, NULL);
@@ -150,7 +150,7 @@ static void add_winner(struct table table, const struct results *results,
     struct cell *cell =
         table_add(table, "%s%s%s× over %s", standing.is_tie ? standing.best->loop : "",
                   standing.is_tie ? " " : "", times, standing.next->loop);
-    cell->note = interval_phrase(lead, contest);
+    cell->note = interval_phrase(lead, ranking);
     cell->style = standing.is_tie ? "faint" : NULL;
 }
 
@@ -185,7 +185,7 @@ static struct places places_of(const struct page *page, const char *loop)
         const struct sweep *sweep = page->sweeps->pdata[i];
         const struct standing standing = library_standing(page->results, sweep->headline);
         const struct measurement *row =
-            contest_find(sweep->headline, loop, contest_first(sweep->headline)->metric);
+            ranking_find(sweep->headline, loop, ranking_first(sweep->headline)->metric);
         if (standing.next == NULL || row == NULL || !is_ranked(page->results, row))
             continue;
         if (row->low <= standing.best->high) {
