@@ -1,4 +1,4 @@
-PRODUCTS += $(BIN)/loopcheck $(PRIVATE)/loopcheck-child $(PRIVATE)/runtime.cjs
+PRODUCTS += $(BIN)/loopcheck $(PRIVATE)/loopcheck-child
 
 suites_DATA := $(sort $(wildcard suites/cases/*/*.loop))
 # The parent never runs a probe. It links them to know their names, rules and needs.
@@ -10,8 +10,6 @@ $(BIN)/loopcheck: $(call objects,suites/cli/*.c) $(SUITES_OBJECTS)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
 $(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS)
 	$(LINK) $(CHILD_LIBS)
-$(PRIVATE)/runtime.cjs: suites/js/runtime.cjs
-	$(call say,copy) cp $< $@
 
 # The broken loops wrap phaseloop's adapter, whose one symbol gets another name.
 BROKEN_OBJECTS := $(filter-out %/list.o,$(call objects,suites/test/broken/*.c)) \
@@ -29,14 +27,6 @@ $(BUILD)/test/suites: $(call objects,suites/test/*.c) $(SUITES_OBJECTS) $(TEST_S
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
 $(BUILD)/obj/suites/test/node.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
 LINT_FLAGS += -DSOURCE_FOLDER='"."'
-
-DENO ?= deno
-JS_FILES = $(shell find impl adapters results spec suites bench -name '*.cjs' -o -name '*.mjs')
-.PHONY: lint-js
-lint-js: ## check the JavaScript's format, lint and types with Deno (DENO names it)
-	@$(DENO) fmt --check --indent-width 4 --line-width 100 $(JS_FILES)
-	@$(DENO) lint $(JS_FILES)
-	@DENO_DIR=$(BUILD)/deno $(DENO) check $(JS_FILES)
 
 $(BUILD)/test/checker-cost: $(call objects,suites/prove/checker-cost.c) $(SUITES_OBJECTS)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)

@@ -26,7 +26,7 @@ struct loop_options {
 /* clang-format off */
 #define LOOP_OPTIONS(options)                                                                      \
     {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).loops,                                  \
-     "A loop: [LABEL=]NAME[@PATH], or the path of an adapter", "L"},                               \
+     "A loop: [LABEL=]NAME[@PATH], the path of an adapter, or exec:COMMAND", "L"},                    \
     {"profile", 0, 0, G_OPTION_ARG_STRING, &(options).profile,                                     \
      "Judge by core or by node, whatever the loop claims", "P"},                                   \
     {"timeout", 0, 0, G_OPTION_ARG_STRING, &(options).timeout,                                     \

@@ -3,7 +3,7 @@
 
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
-#include "suites/run/runtime.h"
+#include "suites/run/driver.h"
 
 static void print_capabilities(const struct target *target, enum support support)
 {
@@ -27,10 +27,8 @@ static void list_loops(const char *const *names)
         }
         printf("%-10s %-14s %s", *names, target->description.version,
                profile_names[target->description.profile]);
-        if (!is_runtime(target)) {
-            print_capabilities(target, SUPPORT_LAYERED);
-            print_capabilities(target, SUPPORT_ABSENT);
-        }
+        print_capabilities(target, SUPPORT_LAYERED);
+        print_capabilities(target, SUPPORT_ABSENT);
         putchar('\n');
         target_free(target);
     }
@@ -65,7 +63,7 @@ enum status command_list(char **arguments)
                                    NULL, 1, 1);
     if (strcmp(rest[0], "loops") == 0) {
         list_loops(built_in_loops);
-        list_loops(runtime_names);
+        list_loops(driver_names());
     } else if (strcmp(rest[0], "rules") == 0) {
         list_rules();
     } else if (strcmp(rest[0], "cases") == 0) {

@@ -7,7 +7,7 @@
 #include "results/format/known.h"
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
-#include "suites/run/runtime.h"
+#include "suites/run/driver.h"
 
 enum {
     DEFAULT_SECONDS = 10,
@@ -22,7 +22,7 @@ enum {
 static void wrap(struct target *target, const char *command)
 {
     GError *error = NULL;
-    if (is_runtime(target))
+    if (is_driver(target))
         cli_die(STATUS_USAGE, "--wrap is for adapters, and %s has none", target->spec.name);
     if (!g_shell_parse_argv(command, NULL, &target->setup.wrapper, &error))
         cli_die(STATUS_USAGE, "--wrap: %s", error->message);

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "results/report/digest.h"
+#include "results/report/text.h"
 #include "suites/cli/commands.h"
 
 static void print_result(FILE *out, const struct results *results, const struct case_result *result)

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 
 #include "adapters/harness/common/cli.h"
+#include "suites/run/driver.h"
 #include "suites/run/run.h"
-#include "suites/run/runtime.h"
 
 int main(int argc, char **argv)
 {

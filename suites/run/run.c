@@ -5,7 +5,7 @@
 #include "spec/rules.h"
 #include "suites/check/trace.h"
 #include "suites/child/probe.h"
-#include "suites/run/runtime.h"
+#include "suites/run/driver.h"
 
 enum {
     DEFAULT_POOL = 4,
@@ -101,7 +101,7 @@ static struct facts facts_of(const struct run_setup *setup, const struct child *
         .pool = program->pool > 0 ? program->pool
                 : inherited       ? 0
                                   : DEFAULT_POOL,
-        .sees_work = !is_runtime(setup->target),
+        .sees_work = !is_driver(setup->target),
         .hung_for = child->ending == ENDING_TIMED_OUT ? setup->options->time_limit : 0,
     };
 }
@@ -162,9 +162,9 @@ static void judge_scenario(struct run *run, const struct run_setup *setup,
         run->verdict = VERDICT_CRASH;
         run->message = join(run->message, g_strdup("its history was overwritten"));
     } else if (history.length == 0 && child->ending == ENDING_TIMED_OUT &&
-               is_runtime(setup->target)) {
+               is_driver(setup->target)) {
         run->verdict = VERDICT_ERROR;
-        run->message = join(run->message, g_strdup("the runtime had not yet started"));
+        run->message = join(run->message, g_strdup("the driver had not yet started"));
     } else if ((run->order = trace_order(program, history, ORDER_LIMIT)) == NULL) {
         run->verdict = VERDICT_ERROR;
         run->message = join(run->message, g_strdup_printf("the output is past the limit of %d MiB",
@@ -228,8 +228,8 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
                                     (is_probe ? 0 : EVENT_LIMIT * sizeof(struct event)));
     if (child->record != NULL) {
         write_request((struct request *)child->record->payload, setup);
-        if (is_runtime(setup->target))
-            runtime_run(child, setup->target, program, setup->options->time_limit);
+        if (is_driver(setup->target))
+            driver_run(child, setup->target, program, setup->options->time_limit);
         else
             child_run(child, &setup->target->setup, setup->options->time_limit);
     }
@@ -244,7 +244,7 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
 /* NULL if it can run. */
 static char *why_unsupported(const struct test_case *test_case, const struct target *target)
 {
-    if (test_case->probe != NULL && is_runtime(target))
+    if (test_case->probe != NULL && is_driver(target))
         return g_strdup("a probe needs an adapter");
     for (unsigned i = 0; i < CAP_COUNT; i++)
         if (support_for(target->description.support, test_case->needs & 1U << i) == SUPPORT_ABSENT)

@@ -113,6 +113,8 @@ static int spawn(const struct process_request *request, int output, pid_t *pid)
         posix_spawn_file_actions_adddup2(&actions, spare + i, FIRST_PASSED_FD + i);
         posix_spawn_file_actions_addclose(&actions, spare + i);
     }
+    if (request->redirects_output)
+        posix_spawn_file_actions_adddup2(&actions, FIRST_PASSED_FD, STDOUT_FILENO);
     if (!request->attached)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
@@ -222,12 +224,19 @@ static void supervise(const struct process_request *request, _Atomic pid_t *slot
     result->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
 }
 
-void process_run(const struct process_request *request, struct process_result *result)
+/* The kernel signals the owner of a pipe's read end when the write end closes, and the signal can
+ * be SIGKILL. The child inherits the read end, and only this program holds the write end. */
+static void kill_group_on_hangup(int read_end, pid_t leader)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_charge);
-    *result = (struct process_result){.end = PROCESS_NOT_STARTED};
+    fcntl(read_end, F_SETOWN, -leader);
+    fcntl(read_end, F_SETSIG, SIGKILL);
+    fcntl(read_end, F_SETFL, O_ASYNC);
+}
 
+/* `parent_pipe` is the read end for kill_group_on_hangup, or -1. */
+static void start_and_supervise(const struct process_request *request, int parent_pipe,
+                                struct process_result *result)
+{
     int output[2];
     if (pipe2(output, O_CLOEXEC) != 0) {
         result->code = errno;
@@ -235,13 +244,39 @@ void process_run(const struct process_request *request, struct process_result *r
     }
     _Atomic pid_t *slot;
     g_auto(GStrv) environment = orphans_mark(request->environment);
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_vals(fds, request->fds, (guint)request->fd_count);
+    if (parent_pipe >= 0)
+        g_array_append_val(fds, parent_pipe);
     struct process_request marked = *request;
     marked.environment = (const char *const *)environment;
+    marked.fds = (const int *)(void *)fds->data;
+    marked.fd_count = fds->len;
     result->code = start(&marked, output[1], &slot);
+    if (result->code == 0 && parent_pipe >= 0)
+        kill_group_on_hangup(parent_pipe, *slot);
     close(output[1]);
     if (result->code == 0)
         supervise(&marked, slot, output[0], result);
     close(output[0]);
+}
+
+void process_run(const struct process_request *request, struct process_result *result)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, take_charge);
+    *result = (struct process_result){.end = PROCESS_NOT_STARTED};
+
+    int parent_pipe[2];
+    if (!request->dies_with_parent) {
+        start_and_supervise(request, -1, result);
+    } else if (pipe2(parent_pipe, O_CLOEXEC) == 0) {
+        start_and_supervise(request, parent_pipe[0], result);
+        close(parent_pipe[0]);
+        close(parent_pipe[1]);
+    } else {
+        result->code = errno;
+    }
     halt_if_dying();
 }
 

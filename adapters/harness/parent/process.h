@@ -19,6 +19,11 @@ struct process_request {
     uint64_t time_limit;
     /* For a debugger: it shares this program's group, standard input and standard error. */
     bool attached;
+    /* The first of `fds` is its standard output too. */
+    bool redirects_output;
+    /* Its group is killed even if this program dies of SIGKILL. That takes one more descriptor,
+     * after `fds`, which the process must leave open. */
+    bool dies_with_parent;
 };
 
 enum process_end {

@@ -16,10 +16,12 @@ const char *const built_in_loops[] = {"phaseloop", "libuv",  "libev",    "libeve
 void loop_spec_parse(const char *text, struct loop_spec *spec)
 {
     size_t head = strcspn(text, "=@/");
-    bool labelled = head > 0 && text[head] == '=';
+    bool labelled = head > 0 && text[head] == '=' && !g_str_has_prefix(text, EXEC_PREFIX);
     const char *loop = labelled ? text + head + 1 : text;
-    /* An adapter's own path may have an @ in it. */
-    const char *at = g_file_test(loop, G_FILE_TEST_IS_REGULAR) ? NULL : strchr(loop, '@');
+    /* A command, or an adapter's own path, may have an @ in it. */
+    bool is_whole =
+        g_str_has_prefix(loop, EXEC_PREFIX) || g_file_test(loop, G_FILE_TEST_IS_REGULAR);
+    const char *at = is_whole ? NULL : strchr(loop, '@');
     *spec = (struct loop_spec){
         .label = g_utf8_make_valid(text, labelled ? (gssize)head : -1),
         .loop = g_strdup(loop),
@@ -187,6 +189,7 @@ void target_free(struct target *target)
     g_free(target->setup.adapter);
     g_strfreev(target->setup.environment);
     g_strfreev(target->setup.wrapper);
+    g_strfreev(target->driver);
     g_free(target->loading_message);
     g_free(target);
 }

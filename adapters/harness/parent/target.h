@@ -5,7 +5,9 @@
 #include "adapters/harness/parent/supervisor.h"
 #include "spec/description.h"
 
-/* [LABEL=]NAME[@PATH] */
+#define EXEC_PREFIX "exec:"
+
+/* [LABEL=]NAME[@PATH]. The name of exec:COMMAND is all of that, and it has no path. */
 struct loop_spec {
     char *label; /* the label, or else the whole as it was typed */
     char *loop;  /* NAME[@PATH] */
@@ -16,6 +18,7 @@ struct loop_spec {
 struct target {
     struct loop_spec spec;
     struct child_setup setup;
+    char **driver; /* the command of a driver, or NULL for an adapter */
     struct description description;
     /* If the adapter crashed or hung while loading, so would every run. */
     enum ending loading;

@@ -1,4 +1,4 @@
-#include "suites/run/runtime.h"
+#include "suites/run/driver.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +20,12 @@ enum {
     SPARE_DESCRIPTORS = 256
 };
 
-const char *const runtime_names[] = {"node", "deno", "bun", NULL};
+static const char *const runtime_names[] = {"node", "deno", "bun", NULL};
+
+const char *const *driver_names(void)
+{
+    return runtime_names;
+}
 
 /* libuv takes the coarse clock if that ticks each millisecond, and so lags by as much again. */
 static uint64_t timer_resolution(void)
@@ -198,12 +203,13 @@ static void spawn(struct child *child, const struct target *target, const GArray
         .fds = &g_array_index(fds, int, 0),
         .fd_count = fds->len,
         .time_limit = time_limit,
+        .dies_with_parent = true,
     };
     child_run_process(child, &request);
 }
 
-void runtime_run(struct child *child, const struct target *target, const struct program *program,
-                 uint64_t time_limit)
+void driver_run(struct child *child, const struct target *target, const struct program *program,
+                uint64_t time_limit)
 {
     g_autoptr(GArray) passed = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(int));
