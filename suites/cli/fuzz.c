@@ -4,7 +4,7 @@
 
 #include "adapters/harness/common/files.h"
 #include "adapters/harness/common/text.h"
-#include "results/report/digest.h"
+#include "results/report/text.h"
 #include "suites/cli/commands.h"
 #include "suites/fuzz/campaign.h"
 #include "suites/fuzz/generate.h"

@@ -1,7 +1,7 @@
 /* From results to files, text and an exit status. */
 #include "adapters/harness/common/files.h"
-#include "results/report/digest.h"
 #include "results/report/export.h"
+#include "results/report/text.h"
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
 

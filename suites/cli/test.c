@@ -1,6 +1,6 @@
 #include <glib/gstdio.h>
 
-#include "results/report/digest.h"
+#include "results/report/text.h"
 #include "suites/cli/commands.h"
 
 static void print_results(FILE *out, const struct results *results, bool verbose)

@@ -10,8 +10,9 @@
 #define LOAD_TIME_LIMIT (10 * LC_SECOND)
 
 const char *const default_loops[] = {"phaseloop", "libuv", "libev", "libevent", NULL};
-const char *const built_in_loops[] = {"phaseloop", "libuv",  "libev",    "libevent", "glib",
-                                      "sd-event",  "tevent", "tinypoll", NULL};
+const char *const built_in_loops[] = {"phaseloop", "libuv",    "libev",  "libevent",
+                                      "glib",      "sd-event", "tevent", "liburing",
+                                      "asio",      "tinypoll", NULL};
 
 void loop_spec_parse(const char *text, struct loop_spec *spec)
 {

@@ -1,6 +1,6 @@
 /* What parses can be summed up and exported, and is written as a file that parses too. */
-#include "results/report/digest.h"
 #include "results/report/export.h"
+#include "results/report/text.h"
 #include "suites/test/parsers/target.h"
 
 static void try_text(const char *text)
