@@ -8,7 +8,8 @@
  *
  * Handles. For each timer, watcher or task the host allocates as many zeroed bytes as the table
  * asks for, aligned for any type, and passes them as `handle`. They stay in place until `destroy`
- * has returned. When the library calls back, pass the same pointer to lc_notify.
+ * has returned, or until `release` lets them go. When the library calls back, pass the same pointer
+ * to lc_notify.
  *
  * Times are in nanoseconds. A function that returns int gives 0 or a negative errno, unless it says
  * otherwise. Any start may fail; -ENOTSUP says that the library has no way to express the request.
@@ -42,8 +43,12 @@ enum lc_trait {
     LC_EXITS_WHEN_IDLE = 1,
     /* A process may have several loops at once. */
     LC_MANY_LOOPS = 2,
-    /* A watcher stops by itself when it calls back. Otherwise it is level-triggered. */
+    /* A watcher stops by itself when it calls back, and the host starts it again only after that
+     * callback has returned. Otherwise it is level-triggered. */
     LC_ONE_SHOT_IO = 4,
+    /* `timer_restart` may be given a timer that has been cancelled, and the library then does
+     * nothing, as Node's refresh does. Otherwise the host keeps such calls to itself. */
+    LC_RESTART_IGNORES_CANCELLED = 8,
 };
 
 /* What the host is about to do with a new loop. Ignore those that cost the library nothing. */
@@ -62,9 +67,11 @@ enum lc_event {
     LC_ERROR = 8,
     LC_WORK = 16,      /* on a pool thread: do the job now */
     LC_CANCELLED = 32, /* a cancel that answered LC_LATER has succeeded */
+    LC_RELEASED = 64,  /* a release that answered LC_LATER has finished */
 };
 
-/* What a stop or a cancel may answer, besides a negative errno. */
+/* What a stop or a cancel of any kind of handle may answer, besides a negative errno. After the
+ * last two, the host does not start that handle again until the notice has come. */
 enum lc_answer {
     LC_STOPPED = 0,  /* no callback will come */
     LC_TOO_LATE = 1, /* the callback was already on its way, and will come */
@@ -77,7 +84,7 @@ typedef struct lc_header {
     uint64_t scratch;
 } lc_header;
 
-/* `events` is 0, except for a watcher, a job's work and a cancellation. */
+/* `events` is 0, except for a watcher, a job's work, a cancellation and a release. */
 static inline void lc_notify(void *handle, unsigned events)
 {
     ((lc_header *)handle - 1)->notify(handle, events);
@@ -112,6 +119,15 @@ typedef enum lc_ref_kind {
     LC_REF_IMMEDIATE,
     LC_REF_WAKE,
 } lc_ref_kind;
+
+typedef enum lc_handle_kind {
+    LC_HANDLE_TIMER,
+    LC_HANDLE_IO,
+    LC_HANDLE_IMMEDIATE,
+    LC_HANDLE_WAKE,
+    LC_HANDLE_JOB,
+    LC_HANDLE_IDLE,
+} lc_handle_kind;
 
 /* ---- Streams, signals and child processes ---- */
 
@@ -293,7 +309,7 @@ typedef struct lc_adapter {
     /* ---- Optional: descriptors ---- */
 
     /* `events` is LC_READABLE, LC_WRITABLE or both. A stopped watcher may be started again, but
-     * only on the same descriptor. */
+     * only on the same descriptor. A watcher may now and then call back though nothing is ready. */
     size_t io_size;
     int (*io_start)(void *loop, void *io, int fd, unsigned events);
     int (*io_stop)(void *loop, void *io); /* gives an lc_answer */
@@ -325,8 +341,8 @@ typedef struct lc_adapter {
     lc_source tick, microtask;      /* both or neither; no `stop` */
     void (*checkpoint)(void *loop); /* runs those two now; called after each layered callback */
     lc_source pending;              /* no `stop` */
-    lc_source immediate;
-    lc_source close; /* opens a handle and closes it; no `stop` */
+    lc_source immediate; /* without `stop`, the host drops the callback of one that is cleared */
+    lc_source close;     /* opens a handle and closes it; no `stop` */
 
     /* ---- Optional: hooks, which call back each time until they are stopped ---- */
 
@@ -354,6 +370,15 @@ typedef struct lc_adapter {
      * watchers of descriptors and signals. The host calls it just before the fork and just after it
      * on each side, between runs or within a callback. Most libraries need only LC_IN_CHILD. */
     int (*on_fork)(void *loop, lc_fork_stage stage);
+
+    /* ---- Optional: the end of a handle ---- */
+
+    /* The host has finished with a handle that was started and is no longer active, and would free
+     * it as a user of the library would. It may call this from any callback, the handle's own too.
+     * Answer LC_STOPPED if the memory may go now, or -ENOTSUP to keep it until `destroy`. Answer
+     * LC_LATER if LC_RELEASED will say when; the loop stays alive until then. Any later access to
+     * the handle or its header faults, so do not touch one after lc_notify has returned. */
+    int (*release)(void *loop, void *handle, lc_handle_kind kind);
 } lc_adapter;
 
 /* The one symbol that an adapter exports. The host copies the table. */
