@@ -21,8 +21,9 @@ PRODUCTS += $(PHASELOOP)
 TESTS += $(BUILD)/test/impl
 
 $(BUILD)/obj/impl/%.o: FLAGS += -Iimpl/include
+# nodelete: the pool's threads run the library's code for as long as the process lasts.
 $(PHASELOOP): $(PHASELOOP_OBJECTS)
-	$(LINK) -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic-functions $(RING_LIBS)
+	$(LINK) -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic-functions -Wl,-z,nodelete $(RING_LIBS)
 
 # This links only if the core needs no module, and the modules need only what the core exports.
 FIXTURES += $(BUILD)/layers/modules.so
@@ -31,13 +32,17 @@ $(BUILD)/layers/core.so: $(CORE_OBJECTS)
 $(BUILD)/layers/modules.so: $(call objects,impl/modules/*.c) $(BUILD)/layers/core.so
 	$(LINK) -shared -Wl,-z,defs $(filter %.so,$^)
 
+# The tests load the shared library, and run a program under valgrind.
+$(BUILD)/obj/impl/test/fixture.o: FLAGS += -DBUILD_FOLDER='"$(abspath $(BUILD))"'
+LINT_FLAGS += -DBUILD_FOLDER='""'
 IMPL_TEST_OBJECTS := $(call objects,impl/test/*.c impl/test/modules/*.c) $(PHASELOOP_OBJECTS)
 WRAP_FAULTS := $(shell sed -n 's/^WRAP.\([a-z0-9_]*\),.*/-Wl,--wrap=\1/p' impl/test/faults.c)
-$(BUILD)/test/impl: $(IMPL_TEST_OBJECTS)
+IMPL_FIXTURES := $(PHASELOOP) $(BUILD)/impl-fixtures/coroutines
+$(BUILD)/test/impl: $(IMPL_TEST_OBJECTS) | $(IMPL_FIXTURES)
 	$(LINK) $(WRAP_FAULTS) $(RING_LIBS)
 
 # The same tests, with impl/test/plain in place of Criterion.
-$(BUILD)/impl-plain: $(IMPL_TEST_OBJECTS) $(call objects,impl/test/plain/*.c)
+$(BUILD)/impl-plain: $(IMPL_TEST_OBJECTS) $(call objects,impl/test/plain/*.c) | $(IMPL_FIXTURES)
 	$(LINK) $(WRAP_FAULTS) $(RING_LIBS)
 
 .PHONY: impl-tsan
@@ -51,6 +56,8 @@ LINK_WITH_PHASELOOP = $(LINK) $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../lib'
 EXAMPLES := $(addprefix $(BUILD)/examples/,server cluster bank map backpressure)
 $(BUILD)/examples/server $(BUILD)/examples/cluster: $(call objects,impl/examples/http.c)
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/impl/%.o $(PHASELOOP)
+	$(LINK_WITH_PHASELOOP)
+$(BUILD)/impl-fixtures/%: $(BUILD)/obj/impl/test/fixtures/%.o $(PHASELOOP)
 	$(LINK_WITH_PHASELOOP)
 $(BUILD)/impl-bench/health: $(call objects,impl/bench/health.c) $(PHASELOOP)
 	$(LINK_WITH_PHASELOOP)

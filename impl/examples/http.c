@@ -14,10 +14,10 @@
 
 enum {
     DEFAULT_ROUNDS = 5000,
-    MOST_ROUNDS = 10000000,
+    MAX_ROUNDS = 10000000,
     SLICE_US = 500,
     QUEUE_LIMIT = 16,
-    PATIENCE_MS = 5000,
+    READ_TIMEOUT_MS = 5000,
 };
 
 static enum mode report_mode;
@@ -62,15 +62,15 @@ static int64_t make_report(pl_loop *loop, pl_coroutine *self, struct report *rep
 
 static bool read_head(pl_loop *loop, pl_coroutine *self, pl_stream *stream, char *head, size_t size)
 {
-    pl_abort patience = {0};
-    pl_op op = {.abort = &patience};
-    pl_abort_after(loop, &patience, PATIENCE_MS);
+    pl_abort timeout = {0};
+    pl_op op = {.abort = &timeout};
+    pl_abort_after(loop, &timeout, READ_TIMEOUT_MS);
     int64_t count = 1;
     for (size_t used = 0; count > 0 && strstr(head, "\r\n\r\n") == NULL; used += (size_t)count) {
         pl_stream_read(loop, &op, stream, head + used, size - used - 1);
         count = pl_await_op(self, &op);
     }
-    pl_abort_reset(loop, &patience);
+    pl_abort_reset(loop, &timeout);
     return count > 0;
 }
 
@@ -86,7 +86,7 @@ static const char *route(pl_loop *loop, pl_coroutine *self, const char *path, ch
     if (strcmp(path, "/report") == 0)
         report.rounds_left = DEFAULT_ROUNDS;
     else if (strncmp(path, "/report/", 8) == 0)
-        report.rounds_left = parse_number(path + 8, MOST_ROUNDS);
+        report.rounds_left = parse_number(path + 8, MAX_ROUNDS);
     if (report.rounds_left <= 0)
         return "404 Not Found";
 
@@ -99,7 +99,7 @@ static const char *route(pl_loop *loop, pl_coroutine *self, const char *path, ch
     return "200 OK";
 }
 
-static void leave(void)
+static void release_workers(void)
 {
     if (--users == 0)
         pl_workers_close(workers);
@@ -123,7 +123,7 @@ static pl_outcome answer(pl_loop *loop, pl_coroutine *self, void *fd)
         pl_await_op(self, &op);
     }
     pl_stream_close(loop, NULL, &stream);
-    leave();
+    release_workers();
     return (pl_outcome){0};
 }
 
@@ -142,7 +142,7 @@ static pl_outcome accept_all(pl_loop *loop, pl_coroutine *self, void *data)
             close(fd);
     }
     pl_stream_close(loop, NULL, &server);
-    leave();
+    release_workers();
     return (pl_outcome){0};
 }
 

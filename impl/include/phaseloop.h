@@ -11,8 +11,13 @@
  * and pl_version may be called from any thread.
  *
  * Fork. A loop stays with the parent. The child may stop its handles and free it, which leaves the
- * parent undisturbed; to run it, or to start a watcher, a wake-up or a job on it, is -ECHILD. A new
- * loop works as ever, and its first job starts a new pool.
+ * parent undisturbed; to run it, or to start a watcher, a wake-up or a job on it, is -ECHILD. If a
+ * callback forks and returns in the child, no other callback runs there, and the run ends with
+ * -ECHILD. To go on with the loop, the child calls pl_loop_adopt. A new loop works as usual, and
+ * the child's first job starts a new pool.
+ *
+ * Signals. A thread that phaseloop starts inherits the signal mask of the thread that caused it to
+ * start, as with pthread_create. No call changes the caller's mask.
  *
  * Errors. A call that can fail returns a negative errno, and has then changed nothing.
  */
@@ -53,14 +58,15 @@ const char *pl_version(void);
 /* ---- The loop ------------------------------------------------------------------------------- */
 
 typedef enum pl_backend {
-    PL_BACKEND_DEFAULT, /* what $PL_BACKEND names; without it io_uring, or epoll if that fails */
+    PL_BACKEND_DEFAULT, /* what $PL_BACKEND names, or else epoll */
     PL_BACKEND_EPOLL,
-    PL_BACKEND_IO_URING, /* the same, but a quiet loop turns without a system call */
+    PL_BACKEND_IO_URING, /* epoll, with a ring that skips empty polls; the ring does no I/O */
 } pl_backend;
 
-/* A back end that is named is never replaced by another. io_uring fails with -ENOSYS without
- * liburing or Linux 6.1, and with the kernel's error, such as -EPERM, where it is forbidden. A
- * $PL_BACKEND that is not "epoll", "io_uring" or empty is -EINVAL. */
+/* A back end is never replaced by another. io_uring fails with -ENOSYS without liburing or Linux
+ * 6.1, and with the kernel's error, such as -EPERM, where it is forbidden. A thread that uses it
+ * keeps one ring, which takes no descriptor, until the thread ends. A $PL_BACKEND that is not
+ * "epoll", "io_uring" or empty is -EINVAL. */
 int pl_loop_new(pl_loop **result);
 int pl_loop_new_on(pl_loop **result, pl_backend backend);
 
@@ -70,10 +76,19 @@ pl_backend pl_loop_backend(const pl_loop *loop);
 /* As $PL_BACKEND spells it; NULL for any other value. */
 const char *pl_backend_name(pl_backend backend);
 
-/* Handles that are still active are forgotten: zero them before using them again. Fails with
- * -EBUSY while the loop runs or has a job outstanding. Soon after the end of an io_uring, the
- * kernel may interrupt one wait of the thread that used it, with EINTR. */
+/* Calls the before-free hooks. Other handles that are still active are forgotten, and are not
+ * touched: zero them before using them again. Fails with -EBUSY while the loop runs or has a job
+ * outstanding. */
 int pl_loop_free(pl_loop *loop);
+
+/* Whether this process is a forked child that has not adopted the loop. */
+bool pl_is_inherited(const pl_loop *loop);
+
+/* Makes a forked child's copy of a loop independent of the parent's, between runs or in a callback.
+ * Its handles stay active, and the after-adopt hooks run. Threads are not copied, so this fails
+ * with -EBUSY if a job is outstanding, and a wake-up that another thread was sending during the
+ * fork must be stopped and started again. For a loop that is not inherited it does nothing. */
+int pl_loop_adopt(pl_loop *loop);
 
 /*
  * Each of these begins with a checkpoint, and returns 1 if the loop is still alive, 0 if it is not,
@@ -82,7 +97,8 @@ int pl_loop_free(pl_loop *loop);
  *
  * pl_run turns the loop until it is stopped or, after the before-exit hooks, nothing keeps it
  * alive. pl_run_once makes one turn, whose poll may sleep. pl_run_nowait makes one whose poll does
- * not. Neither calls the before-exit hooks.
+ * not. Neither calls the before-exit hooks. Among many timers, a turn may end without a callback,
+ * because the loop spreads the work of ordering them over several turns.
  */
 int pl_run(pl_loop *loop);
 int pl_run_once(pl_loop *loop);
@@ -142,7 +158,7 @@ void pl_timer_start_at(pl_loop *loop, pl_timer *timer, uint64_t deadline, pl_tim
 void pl_timer_start_cached(pl_loop *loop, pl_timer *timer, uint64_t delay_ns,
                            pl_timer_fn *callback);
 
-/* Counts the timer's delay anew, also after it has fired. Does nothing in an interval's own
+/* Counts the timer's delay again, also after it has fired. Does nothing in an interval's own
  * callback. Fails with -EINVAL if the timer was stopped or not started with milliseconds. */
 int pl_timer_refresh(pl_loop *loop, pl_timer *timer);
 
@@ -180,6 +196,10 @@ typedef enum pl_point {
     PL_PREPARE,     /* just before poll */
     PL_CHECK,       /* after the immediates */
     PL_BEFORE_EXIT, /* when pl_run has nothing left; never itself keeps the loop alive */
+    PL_AFTER_ADOPT, /* at the end of pl_loop_adopt; never keeps the loop alive */
+    /* Once, within pl_loop_free, also in a forked child; never keeps the loop alive. The hook has
+     * been stopped. It releases what belongs with the loop, and must not use other handles. */
+    PL_BEFORE_FREE,
 } pl_point;
 
 typedef struct pl_hook pl_hook;
@@ -277,7 +297,8 @@ struct pl_job {
     void *data;
 };
 
-/* `work` runs on a pool thread, with all signals blocked. Then `done` runs in poll, with status 0.
+/* `work` runs on a pool thread, with the signal mask that the caller of the first job had. Then
+ * `done` runs in poll, with status 0. If `work` forks and returns in the child, the child exits.
  * Fails with -EBUSY if the job is outstanding, or -EAGAIN if the threads cannot be started. */
 int pl_job_queue(pl_loop *loop, pl_job *job, pl_job_kind kind, pl_work_fn *work, pl_done_fn *done);
 

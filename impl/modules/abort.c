@@ -2,9 +2,9 @@
 
 #include "module.h"
 
-static void hold_loop_while_heard(pl_loop *loop, pl_abort *signal)
+static void update_reference(pl_loop *loop, pl_abort *signal)
 {
-    if (list_is_empty(usable(&signal->listeners)))
+    if (list_is_empty(ensure_list(&signal->listeners)))
         pl_unref(loop, &signal->timer.handle);
     else
         pl_ref(loop, &signal->timer.handle);
@@ -20,13 +20,15 @@ void pl_abort_now(pl_loop *loop, pl_abort *signal, int reason)
 
     /* A listener may free the signal, and remove the listeners after it. */
     pl_link listeners;
-    list_take(&listeners, usable(&signal->listeners));
+    list_take(&listeners, ensure_list(&signal->listeners));
     for (pl_link *link = listeners.next; link != &listeners; link = link->next)
         PL_OWNER(pl_abort_listener, link)->signal = NULL;
+    const bool was_inherited = pl_is_inherited(loop);
     for (pl_link *link; (link = list_pop(&listeners)) != NULL;) {
         pl_abort_listener *listener = PL_OWNER(pl_abort_listener, link);
         link->next = NULL;
-        listener->callback(loop, listener, reason);
+        if (pl_is_inherited(loop) == was_inherited) /* or an earlier listener has forked */
+            listener->callback(loop, listener, reason);
     }
 }
 
@@ -43,7 +45,7 @@ void pl_abort_after(pl_loop *loop, pl_abort *signal, uint64_t delay_ms)
     /* The core, like Node, would turn a very long delay into 1 ms. */
     pl_timer_start(loop, &signal->timer, delay_ms < PL_DELAY_MAX ? delay_ms : PL_DELAY_MAX,
                    on_timeout);
-    hold_loop_while_heard(loop, signal);
+    update_reference(loop, signal);
 }
 
 void pl_abort_reset(pl_loop *loop, pl_abort *signal)
@@ -61,8 +63,8 @@ int pl_abort_listen(pl_loop *loop, pl_abort *signal, pl_abort_listener *listener
         return signal->reason;
     listener->signal = signal;
     listener->callback = callback;
-    list_append(usable(&signal->listeners), &listener->link);
-    hold_loop_while_heard(loop, signal);
+    list_append(ensure_list(&signal->listeners), &listener->link);
+    update_reference(loop, signal);
     return 0;
 }
 
@@ -73,5 +75,5 @@ void pl_abort_unlisten(pl_loop *loop, pl_abort_listener *listener)
     list_remove(&listener->link);
     listener->link.next = NULL;
     if (listener->signal != NULL)
-        hold_loop_while_heard(loop, listener->signal);
+        update_reference(loop, listener->signal);
 }

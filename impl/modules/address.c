@@ -71,15 +71,15 @@ int pl_address_of(pl_address *address, int fd)
 /* ---- Lookup. The thread touches nothing of the caller's, so the op can end without it. ------- */
 
 struct lookup {
-    struct errand errand;
+    struct pool_request request;
     struct addrinfo *found;
     uint16_t port;
     char name[];
 };
 
-static int64_t ask_resolver(struct errand *errand)
+static int64_t ask_resolver(struct pool_request *request)
 {
-    struct lookup *lookup = (struct lookup *)errand;
+    struct lookup *lookup = (struct lookup *)request;
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
     switch (getaddrinfo(lookup->name, NULL, &hints, &lookup->found)) {
     case 0:
@@ -99,26 +99,26 @@ static int64_t ask_resolver(struct errand *errand)
     }
 }
 
-static void collect_addresses(struct errand *errand)
+static void collect_addresses(struct pool_request *request)
 {
-    const struct lookup *lookup = (struct lookup *)errand;
-    if (errand->result != 0)
+    const struct lookup *lookup = (struct lookup *)request;
+    if (request->result != 0)
         return;
-    const pl_op *op = errand->op;
+    const pl_op *op = request->op;
     size_t count = 0;
     for (const struct addrinfo *found = lookup->found;
          found != NULL && op != NULL && count < op->size; found = found->ai_next)
         store((pl_address *)op->buffer + count++, found->ai_addr, found->ai_addrlen, lookup->port);
-    errand->result = (int64_t)count;
+    request->result = (int64_t)count;
     freeaddrinfo(lookup->found);
 }
 
 static int cancel_lookup(pl_op *op, int reason)
 {
-    struct errand *errand = op->owner;
-    if (pl_errand_cancel(op, reason) == 0)
+    struct pool_request *request = op->owner;
+    if (pl_request_cancel(op, reason) == 0)
         return 0;
-    errand->op = NULL;
+    request->op = NULL;
     return pl_op_end(op, reason);
 }
 
@@ -136,8 +136,8 @@ int pl_lookup(pl_loop *loop, pl_op *op, const char *name, uint16_t port, pl_addr
         return pl_op_end(op, -ENOMEM);
     memcpy(lookup->name, name, size);
     lookup->port = port;
-    lookup->errand.collect = collect_addresses;
+    lookup->request.collect = collect_addresses;
     op->buffer = addresses;
     op->size = capacity;
-    return pl_errand_start(op, &lookup->errand, PL_JOB_SLOW, ask_resolver);
+    return pl_request_start(op, &lookup->request, PL_JOB_SLOW, ask_resolver);
 }

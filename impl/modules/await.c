@@ -1,4 +1,4 @@
-/* Coroutines. The sanitizers are told of every change of stack. */
+/* Coroutines. The sanitizers are told of every change of stack, and valgrind of every stack. */
 #include <phaseloop/await.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -19,13 +19,20 @@
 #define WITH_TSAN(call) (void)0
 #endif
 
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#define WITH_VALGRIND(call) call
+#else
+#define WITH_VALGRIND(call) (void)0
+#endif
+
 /* A whole number of pages of any size, and wide enough that a large frame does not step over it. */
 enum {
     GUARD_SIZE = 65536
 };
 
-struct side {
-    ucontext_t context;
+struct context {
+    ucontext_t registers;
     const void *stack;
     size_t stack_size;
     void *fiber;
@@ -37,8 +44,10 @@ struct pl_coroutine {
     void *data;
     pl_promise *promise;
     char *mapping;
+    unsigned valgrind_id;
     bool finished;
-    struct side inside, outside;
+    pl_hook before_free; /* active while it is suspended */
+    struct context inside, outside;
     struct reaction wait;
 };
 
@@ -46,17 +55,19 @@ struct pl_coroutine {
 static _Thread_local pl_coroutine *starting;
 
 /* Not swapcontext, which ASan intercepts, to warn and to forget what it knows of the stack. */
-static void jump(struct side *from, struct side *to, bool for_good)
+static void switch_context(struct context *from, struct context *to, bool is_final)
 {
-    volatile bool is_back = false;
+    volatile bool has_resumed = false;
     void *fake_stack __attribute__((unused)) = NULL;
-    getcontext(&from->context);
-    if (!is_back) {
-        is_back = true;
-        WITH_ASAN(__sanitizer_start_switch_fiber(for_good ? NULL : &fake_stack, to->stack,
+    getcontext(&from->registers);
+    if (!has_resumed) {
+        has_resumed = true;
+        /* The mask belongs to the thread, but setcontext would restore the one that it saved. */
+        to->registers.uc_sigmask = from->registers.uc_sigmask;
+        WITH_ASAN(__sanitizer_start_switch_fiber(is_final ? NULL : &fake_stack, to->stack,
                                                  to->stack_size));
         WITH_TSAN(__tsan_switch_to_fiber(to->fiber, 0));
-        setcontext(&to->context);
+        setcontext(&to->registers);
     }
     WITH_ASAN(__sanitizer_finish_switch_fiber(fake_stack, &to->stack, &to->stack_size));
 }
@@ -68,12 +79,14 @@ static void enter(void)
         __sanitizer_finish_switch_fiber(NULL, &self->outside.stack, &self->outside.stack_size));
     pl_promise_resolve(self->promise, self->body(self->loop, self, self->data));
     self->finished = true;
-    jump(&self->inside, &self->outside, true);
+    switch_context(&self->inside, &self->outside, true);
 }
 
 static void destroy(pl_coroutine *self)
 {
+    WITH_TSAN(self->inside.fiber != NULL ? __tsan_destroy_fiber(self->inside.fiber) : (void)0);
     if (self->mapping != NULL) {
+        WITH_VALGRIND(VALGRIND_STACK_DEREGISTER(self->valgrind_id));
         WITH_ASAN(ASAN_UNPOISON_MEMORY_REGION(self->mapping + GUARD_SIZE, self->inside.stack_size));
         munmap(self->mapping, GUARD_SIZE + self->inside.stack_size);
     }
@@ -81,14 +94,22 @@ static void destroy(pl_coroutine *self)
     free(self);
 }
 
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    pl_coroutine *self = hook->data;
+    pl_reaction_abandon(&self->wait);
+    destroy(self);
+}
+
 static void resume(pl_coroutine *self)
 {
+    pl_hook_stop(self->loop, &self->before_free);
     WITH_TSAN(self->outside.fiber = __tsan_get_current_fiber());
-    jump(&self->outside, &self->inside, false);
-    if (self->finished) {
-        WITH_TSAN(__tsan_destroy_fiber(self->inside.fiber));
+    switch_context(&self->outside, &self->inside, false);
+    if (self->finished)
         destroy(self);
-    }
+    else
+        release_with_loop(self->loop, &self->before_free, on_loop_freed, self);
 }
 
 static int make_stack(pl_coroutine *self, size_t size)
@@ -103,12 +124,14 @@ static int make_stack(pl_coroutine *self, size_t size)
     self->mapping = mapping;
     self->inside.stack = mapping + GUARD_SIZE;
     self->inside.stack_size = size;
+    WITH_VALGRIND(self->valgrind_id = VALGRIND_STACK_REGISTER(mapping + GUARD_SIZE,
+                                                              mapping + GUARD_SIZE + size - 1));
     return (int)or_errno(mprotect(mapping + GUARD_SIZE, size, PROT_READ | PROT_WRITE));
 }
 
 static void make_context(pl_coroutine *self)
 {
-    ucontext_t *context = &self->inside.context;
+    ucontext_t *context = &self->inside.registers;
     getcontext(context);
     context->uc_stack =
         (stack_t){.ss_sp = self->mapping + GUARD_SIZE, .ss_size = self->inside.stack_size};
@@ -136,7 +159,7 @@ int pl_async(pl_loop *loop, pl_async_fn *body, void *data, size_t stack_size, pl
     pl_promise *promise = pl_promise_retain(self->promise);
     starting = self;
     resume(self);
-    return pl_promise_hand_over(promise, result);
+    return pl_promise_return(promise, result);
 }
 
 static void on_settled(pl_loop *loop, pl_task *task)
@@ -147,7 +170,7 @@ static void on_settled(pl_loop *loop, pl_task *task)
 pl_outcome pl_await(pl_coroutine *self, pl_promise *promise)
 {
     pl_react(self->loop, &self->wait, (pl_outcome){.adopt = promise}, on_settled, self);
-    jump(&self->inside, &self->outside, false);
+    switch_context(&self->inside, &self->outside, false);
     return self->wait.outcome;
 }
 
@@ -173,7 +196,7 @@ int64_t pl_await_op(pl_coroutine *self, pl_op *op)
     struct awaited_op awaited = {self, op->done, op->data};
     op->done = on_op_done;
     op->data = &awaited;
-    jump(&self->inside, &self->outside, false);
+    switch_context(&self->inside, &self->outside, false);
     // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): put back by now
     return self->wait.outcome.number;
 }

@@ -1,11 +1,11 @@
-/* A cluster, seen from its primary. A pidfd reports each exit, so SIGCHLD stays the program's. */
+/* The part of a cluster that runs in the primary. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "child.h"
 #include "member.h"
 #include "module.h"
 
@@ -13,11 +13,11 @@ enum {
     RESTART_MS = 250
 };
 
-struct child {
+struct member_slot {
     struct cluster *cluster;
-    pid_t pid; /* 0 while there is none */
-    int channel, pidfd;
-    pl_io on_channel, on_exit;
+    struct child_watcher process;
+    int channel;
+    pl_io on_channel;
     pl_timer start;
     uint64_t started_at;
 };
@@ -29,12 +29,13 @@ struct cluster {
     bool stopping, had_to_kill;
     pl_timer grace;
     pl_task finish;
+    pl_hook before_free;
     char message[PL_CLUSTER_MESSAGE_MAX];
-    struct child children[];
+    struct member_slot children[];
 };
 
 /* The callback may stop the cluster, which is freed only by a later task. */
-static void tell(pl_loop *loop, const struct child *child, pl_cluster_event event)
+static void report_event(pl_loop *loop, const struct member_slot *child, pl_cluster_event event)
 {
     const struct cluster *cluster = child->cluster;
     event.index = (unsigned)(child - cluster->children);
@@ -48,6 +49,7 @@ static void finish(pl_loop *loop, pl_task *task)
     pl_op *op = cluster->op;
     int result = cluster->had_to_kill ? -ETIMEDOUT : 0;
     pl_timer_stop(loop, &cluster->grace);
+    pl_hook_stop(loop, &cluster->before_free);
     free(cluster);
     pl_op_deliver(op, result);
 }
@@ -61,36 +63,32 @@ static void finish_if_stopped(pl_loop *loop, struct cluster *cluster)
 /* ---- A running child ------------------------------------------------------------------------ */
 
 /* Returns the message's size, 0 at the end, or a negative errno. */
-static int64_t pass_message_on(pl_loop *loop, const struct child *child)
+static int64_t forward_message(pl_loop *loop, const struct member_slot *child)
 {
     char *bytes = child->cluster->message;
     int64_t size = or_errno(recv(child->channel, bytes, PL_CLUSTER_MESSAGE_MAX, 0));
     if (size > 0)
-        tell(loop, child,
-             (pl_cluster_event){PL_MEMBER_MESSAGE, .pid = child->pid, .bytes = bytes,
-                                .size = (size_t)size});
+        report_event(loop, child,
+                     (pl_cluster_event){PL_MEMBER_MESSAGE, .pid = child->process.pid,
+                                        .bytes = bytes, .size = (size_t)size});
     return size;
 }
 
 static void on_channel(pl_loop *loop, pl_io *io, unsigned events)
 {
-    if (pass_message_on(loop, io->data) == 0)
+    if (forward_message(loop, io->data) == 0)
         pl_io_stop(loop, io);
 }
 
-static void forget(pl_loop *loop, struct child *child)
+static void close_channel(pl_loop *loop, struct member_slot *child)
 {
     pl_io_stop(loop, &child->on_channel);
-    pl_io_stop(loop, &child->on_exit);
     close(child->channel);
-    if (child->pidfd >= 0)
-        close(child->pidfd);
-    child->pid = 0;
 }
 
 static void on_start_due(pl_loop *loop, pl_timer *timer);
 
-static void replace(pl_loop *loop, struct child *child)
+static void schedule_restart(pl_loop *loop, struct member_slot *child)
 {
     if (!child->cluster->stopping)
         pl_timer_start_at(loop, &child->start, child->started_at + RESTART_MS * NS_PER_MS,
@@ -99,37 +97,34 @@ static void replace(pl_loop *loop, struct child *child)
 
 static void on_child_exited(pl_loop *loop, pl_io *io, unsigned events)
 {
-    struct child *child = io->data;
+    struct member_slot *child = io->data;
     /* Its messages come first, and on_channel passes one on in each turn. */
-    if (pass_message_on(loop, child) > 0)
+    if (forward_message(loop, child) > 0)
         return;
-    pl_cluster_event event = {PL_MEMBER_EXITED, .pid = child->pid};
-    pid_t reaped = waitpid(child->pid, &event.status, WNOHANG);
-    if (reaped == 0)
-        return; /* a debugger has yet to let go of it */
-    if (reaped < 0)
-        event.status = -errno;
-    forget(loop, child);
+    pl_cluster_event event = {PL_MEMBER_EXITED, .pid = child->process.pid};
+    if (!pl_child_reap(loop, &child->process, &event.status))
+        return;
+    close_channel(loop, child);
     child->cluster->running--;
-    replace(loop, child);
-    tell(loop, child, event);
+    schedule_restart(loop, child);
+    report_event(loop, child, event);
     finish_if_stopped(loop, child->cluster);
 }
 
 /* ---- Starting ------------------------------------------------------------------------------- */
 
-static int watch(pl_loop *loop, struct child *child)
+static int watch(pl_loop *loop, struct member_slot *child, pid_t pid)
 {
-    child->pidfd = (int)or_errno(syscall(SYS_pidfd_open, child->pid, 0));
-    if (child->pidfd < 0)
-        return child->pidfd;
-    int error = pl_io_start(loop, &child->on_exit, child->pidfd, PL_READABLE, on_child_exited);
-    return error != 0
-               ? error
-               : pl_io_start(loop, &child->on_channel, child->channel, PL_READABLE, on_channel);
+    int error = pl_child_watch(loop, &child->process, pid, on_child_exited);
+    if (error != 0)
+        return error;
+    error = pl_io_start(loop, &child->on_channel, child->channel, PL_READABLE, on_channel);
+    if (error != 0)
+        pl_child_kill(loop, &child->process);
+    return error;
 }
 
-static int spawn(pl_loop *loop, struct child *child)
+static int spawn(pl_loop *loop, struct member_slot *child)
 {
     const struct cluster *cluster = child->cluster;
     int ends[2];
@@ -140,30 +135,25 @@ static int spawn(pl_loop *loop, struct child *child)
     if (pid == 0)
         pl_member_run(loop, &cluster->options, (unsigned)(child - cluster->children), ends[1]);
     close(ends[1]);
-    child->pid = pid;
     child->channel = ends[0];
-    child->pidfd = -1;
-    int error = pid < 0 ? pid : watch(loop, child);
-    if (error == 0)
-        return 0;
-    if (pid > 0 && kill(pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    forget(loop, child);
+    int error = pid < 0 ? pid : watch(loop, child, pid);
+    if (error != 0)
+        close_channel(loop, child);
     return error;
 }
 
 static void on_start_due(pl_loop *loop, pl_timer *timer)
 {
-    struct child *child = timer->data;
+    struct member_slot *child = timer->data;
     child->started_at = pl_update_time(loop);
     int error = spawn(loop, child);
     if (error == 0)
         child->cluster->running++;
     else
-        replace(loop, child);
-    tell(loop, child,
-         (pl_cluster_event){error == 0 ? PL_MEMBER_STARTED : PL_MEMBER_FAILED, .pid = child->pid,
-                            .status = error});
+        schedule_restart(loop, child);
+    report_event(loop, child,
+                 (pl_cluster_event){error == 0 ? PL_MEMBER_STARTED : PL_MEMBER_FAILED,
+                                    .pid = child->process.pid, .status = error});
 }
 
 /* ---- Stopping ------------------------------------------------------------------------------- */
@@ -178,7 +168,7 @@ static void on_grace_over(pl_loop *loop, pl_timer *timer)
 {
     struct cluster *cluster = timer->data;
     for (unsigned i = 0; i < cluster->options.processes; i++) {
-        pid_t pid = cluster->children[i].pid;
+        pid_t pid = cluster->children[i].process.pid;
         if (pid != 0 && !has_exited(pid) && kill(pid, SIGKILL) == 0)
             cluster->had_to_kill = true;
     }
@@ -191,15 +181,28 @@ static int stop(pl_op *op, int reason)
     pl_op_detach(op);
     cluster->stopping = true;
     for (unsigned i = 0; i < cluster->options.processes; i++) {
-        struct child *child = &cluster->children[i];
+        struct member_slot *child = &cluster->children[i];
         pl_timer_stop(loop, &child->start);
-        if (child->pid != 0)
+        if (child->process.pid != 0)
             shutdown(child->channel, SHUT_WR);
     }
     uint64_t deadline = pl_update_time(loop) + cluster->options.grace_ms * NS_PER_MS;
     pl_timer_start_at(loop, &cluster->grace, deadline, on_grace_over);
     finish_if_stopped(loop, cluster);
     return 0;
+}
+
+/* The members stop as they do when the primary dies, and are the program's to reap. */
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    struct cluster *cluster = hook->data;
+    for (unsigned i = 0; i < cluster->options.processes; i++) {
+        if (cluster->children[i].process.pid != 0) {
+            close(cluster->children[i].channel);
+            close(cluster->children[i].process.pidfd);
+        }
+    }
+    free(cluster);
 }
 
 int pl_cluster_run(pl_loop *loop, pl_op *op, const pl_cluster_options *options)
@@ -210,7 +213,7 @@ int pl_cluster_run(pl_loop *loop, pl_op *op, const pl_cluster_options *options)
     unsigned count = options->processes;
     if (count == 0 || count > PL_CLUSTER_MAX || options->body == NULL)
         return pl_op_end(op, -EINVAL);
-    struct cluster *cluster = calloc(1, sizeof *cluster + count * sizeof(struct child));
+    struct cluster *cluster = calloc(1, sizeof *cluster + count * sizeof(struct member_slot));
     if (cluster == NULL)
         return pl_op_end(op, -ENOMEM);
     op->owner = cluster;
@@ -218,9 +221,11 @@ int pl_cluster_run(pl_loop *loop, pl_op *op, const pl_cluster_options *options)
     cluster->options = *options;
     cluster->grace.data = cluster;
     cluster->finish.data = cluster;
-    for (struct child *child = cluster->children; child < cluster->children + count; child++) {
-        *child = (struct child){cluster, .on_channel.data = child, .on_exit.data = child,
-                                .start.data = child};
+    release_with_loop(loop, &cluster->before_free, on_loop_freed, cluster);
+    for (struct member_slot *child = cluster->children; child < cluster->children + count;
+         child++) {
+        *child = (struct member_slot){cluster, .on_channel.data = child, .process.io.data = child,
+                                      .start.data = child};
         pl_timer_start_at(loop, &child->start, pl_now(loop), on_start_due);
     }
     return 0;

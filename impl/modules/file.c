@@ -1,10 +1,11 @@
-/* Files. Pool threads block all signals, so no call here is interrupted. */
+/* Files. A signal may reach a pool thread, so each call that can be interrupted is retried. */
 #include <fcntl.h>
 #include <phaseloop/file.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "module.h"
+#include "transfer.h"
 
 enum {
     FIRST_CAPACITY = 4096
@@ -18,65 +19,66 @@ struct arguments {
     int64_t offset;
 };
 
-struct request {
-    struct errand errand;
+struct file_request {
+    struct pool_request request;
     struct arguments arguments;
     char path[];
 };
 
-static const struct arguments *arguments_of(const struct errand *errand)
+static const struct arguments *arguments_of(const struct pool_request *request)
 {
-    return &((const struct request *)errand)->arguments;
+    return &((const struct file_request *)request)->arguments;
 }
 
-static const char *path_of(const struct errand *errand)
+static const char *path_of(const struct pool_request *request)
 {
-    return ((const struct request *)errand)->path;
+    return ((const struct file_request *)request)->path;
 }
 
 /* ---- On a pool thread ----------------------------------------------------------------------- */
 
-static int64_t do_open(struct errand *errand)
+static int64_t do_open(struct pool_request *request)
 {
-    const struct arguments *with = arguments_of(errand);
-    return or_errno(open(path_of(errand), with->flags | O_CLOEXEC, with->mode));
+    const struct arguments *with = arguments_of(request);
+    return or_errno(
+        TEMP_FAILURE_RETRY(open(path_of(request), with->flags | O_CLOEXEC, with->mode)));
 }
 
-static int64_t do_read(struct errand *errand)
+static int64_t do_read(struct pool_request *request)
 {
-    const struct arguments *with = arguments_of(errand);
+    const struct arguments *with = arguments_of(request);
     if (with->offset == PL_FILE_POSITION)
-        return or_errno(read(with->fd, with->buffer, with->size));
-    return or_errno(pread(with->fd, with->buffer, with->size, with->offset));
+        return or_errno(TEMP_FAILURE_RETRY(read(with->fd, with->buffer, with->size)));
+    return or_errno(TEMP_FAILURE_RETRY(pread(with->fd, with->buffer, with->size, with->offset)));
 }
 
 static int64_t write_fully(int fd, const char *bytes, size_t size, int64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = offset == PL_FILE_POSITION
-                            ? write(fd, bytes + done, size - done)
-                            : pwrite(fd, bytes + done, size - done, offset + (int64_t)done);
+        const struct iovec rest = {(char *)bytes + done, size - done};
+        const int64_t count = pl_write_without_signals(
+            fd, &rest, 1, offset == PL_FILE_POSITION ? offset : offset + (int64_t)done);
         if (count <= 0)
-            return count < 0 ? -errno : -EIO;
+            return count < 0 ? count : -EIO;
         done += (size_t)count;
     }
     return (int64_t)size;
 }
 
-static int64_t do_write(struct errand *errand)
+static int64_t do_write(struct pool_request *request)
 {
-    const struct arguments *with = arguments_of(errand);
+    const struct arguments *with = arguments_of(request);
     return write_fully(with->fd, with->buffer, with->size, with->offset);
 }
 
-static int64_t do_stat(struct errand *errand)
+static int64_t do_stat(struct pool_request *request)
 {
-    return or_errno(stat(path_of(errand), arguments_of(errand)->buffer));
+    return or_errno(TEMP_FAILURE_RETRY(stat(path_of(request), arguments_of(request)->buffer)));
 }
 
-static int64_t do_close(struct errand *errand)
+static int64_t do_close(struct pool_request *request)
 {
-    return or_errno(close(arguments_of(errand)->fd));
+    return or_errno(close(arguments_of(request)->fd));
 }
 
 /* Reads to the end, because the size that stat gives is wrong for /proc and for pipes. On return
@@ -93,7 +95,7 @@ static int64_t read_to_end(int fd, size_t limit, char **text)
                 return -ENOMEM;
             *text = larger;
         }
-        ssize_t count = read(fd, *text + size, capacity - size);
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, *text + size, capacity - size));
         if (count <= 0)
             return count < 0 ? -errno : (int64_t)size;
         size += (size_t)count;
@@ -102,10 +104,10 @@ static int64_t read_to_end(int fd, size_t limit, char **text)
     }
 }
 
-static int64_t do_read_all(struct errand *errand)
+static int64_t do_read_all(struct pool_request *request)
 {
-    const struct arguments *with = arguments_of(errand);
-    int fd = (int)do_open(errand);
+    const struct arguments *with = arguments_of(request);
+    int fd = (int)do_open(request);
     if (fd < 0)
         return fd;
     char *text = NULL;
@@ -120,10 +122,10 @@ static int64_t do_read_all(struct errand *errand)
     return size;
 }
 
-static int64_t do_write_all(struct errand *errand)
+static int64_t do_write_all(struct pool_request *request)
 {
-    const struct arguments *with = arguments_of(errand);
-    int fd = (int)do_open(errand);
+    const struct arguments *with = arguments_of(request);
+    int fd = (int)do_open(request);
     if (fd < 0)
         return fd;
     int64_t written = write_fully(fd, with->buffer, with->size, PL_FILE_POSITION);
@@ -133,24 +135,24 @@ static int64_t do_write_all(struct errand *errand)
 
 /* ---- On the loop's thread ------------------------------------------------------------------- */
 
-static struct errand *new_request(const char *path, struct arguments arguments)
+static struct pool_request *new_request(const char *path, struct arguments arguments)
 {
     size_t size = strlen(path) + 1;
-    struct request *request = calloc(1, sizeof *request + size);
-    if (request == NULL)
+    struct file_request *file = calloc(1, sizeof *file + size);
+    if (file == NULL)
         return NULL;
-    request->arguments = arguments;
-    memcpy(request->path, path, size);
-    return &request->errand;
+    file->arguments = arguments;
+    memcpy(file->path, path, size);
+    return &file->request;
 }
 
-static int start(pl_loop *loop, pl_op *op, int64_t (*work)(struct errand *errand), const char *path,
-                 struct arguments arguments)
+static int start(pl_loop *loop, pl_op *op, int64_t (*work)(struct pool_request *request),
+                 const char *path, struct arguments arguments)
 {
     int status;
-    if (!pl_op_begin(loop, op, NULL, pl_errand_cancel, &status))
+    if (!pl_op_begin(loop, op, NULL, pl_request_cancel, &status))
         return status;
-    return pl_errand_start(op, new_request(path, arguments), PL_JOB_NORMAL, work);
+    return pl_request_start(op, new_request(path, arguments), PL_JOB_NORMAL, work);
 }
 
 int pl_file_open(pl_loop *loop, pl_op *op, const char *path, int flags, mode_t mode)
@@ -180,8 +182,8 @@ int pl_file_close(pl_loop *loop, pl_op *op, int fd)
     int status;
     if (!pl_op_begin(loop, op, NULL, NULL, &status))
         return status;
-    struct errand *errand = new_request("", (struct arguments){.fd = fd});
-    if (pl_errand_queue(op, errand, PL_JOB_NORMAL, do_close) != 0)
+    struct pool_request *request = new_request("", (struct arguments){.fd = fd});
+    if (pl_request_queue(op, request, PL_JOB_NORMAL, do_close) != 0)
         return pl_op_end(op, or_errno(close(fd)));
     return 0;
 }

@@ -2,15 +2,15 @@
 
 #include "reaction.h"
 
-/* ---- Locks. A release hands over directly, so that a newcomer cannot overtake. --------------- */
+/* ---- Locks. A release goes directly to the next waiter, so that none is overtaken. ----------- */
 
 static int wait_in(pl_link *waiters, pl_op *op)
 {
-    list_append(usable(waiters), &op->link);
+    list_append(ensure_list(waiters), &op->link);
     return 0;
 }
 
-static bool hand_over(pl_link *waiters)
+static bool wake_next_waiter(pl_link *waiters)
 {
     pl_op *next = first_op(waiters);
     if (next != NULL)
@@ -21,7 +21,7 @@ static bool hand_over(pl_link *waiters)
 int pl_semaphore_acquire(pl_loop *loop, pl_op *op, pl_semaphore *semaphore)
 {
     int status;
-    if (!pl_op_begin(loop, op, semaphore, pl_op_give_up, &status))
+    if (!pl_op_begin(loop, op, semaphore, pl_op_cancel_waiting, &status))
         return status;
     if (semaphore->permits == 0)
         return wait_in(&semaphore->waiters, op);
@@ -31,14 +31,14 @@ int pl_semaphore_acquire(pl_loop *loop, pl_op *op, pl_semaphore *semaphore)
 
 void pl_semaphore_release(pl_semaphore *semaphore)
 {
-    if (!hand_over(&semaphore->waiters))
+    if (!wake_next_waiter(&semaphore->waiters))
         semaphore->permits++;
 }
 
 int pl_mutex_lock(pl_loop *loop, pl_op *op, pl_mutex *mutex)
 {
     int status;
-    if (!pl_op_begin(loop, op, mutex, pl_op_give_up, &status))
+    if (!pl_op_begin(loop, op, mutex, pl_op_cancel_waiting, &status))
         return status;
     bool was_locked = mutex->locked;
     mutex->locked = true;
@@ -49,7 +49,7 @@ int pl_mutex_unlock(pl_mutex *mutex)
 {
     if (!mutex->locked)
         return -EPERM;
-    mutex->locked = hand_over(&mutex->waiters);
+    mutex->locked = wake_next_waiter(&mutex->waiters);
     return 0;
 }
 
@@ -89,7 +89,7 @@ static bool move_item(pl_channel *channel)
 static int join_channel(pl_loop *loop, pl_op *op, pl_channel *channel, pl_link *side, void *buffer)
 {
     int status;
-    if (!pl_op_begin(loop, op, channel, pl_op_give_up, &status))
+    if (!pl_op_begin(loop, op, channel, pl_op_cancel_waiting, &status))
         return status;
     op->buffer = buffer;
     wait_in(side, op);
@@ -134,6 +134,8 @@ struct map {
     pl_outcome *results;
     size_t count, next, busy_lanes;
     int error;
+    size_t lane_count;
+    pl_hook before_free;
     struct lane lanes[];
 };
 
@@ -156,6 +158,7 @@ static void advance_lane(pl_loop *loop, pl_task *task)
         pl_react(loop, &lane->wait, map->each(loop, lane->index, map->data), on_item_settled, lane);
     } else if (--map->busy_lanes == 0) {
         pl_op_end(map->op, map->error);
+        pl_hook_stop(loop, &map->before_free);
         free(map);
     }
 }
@@ -172,6 +175,14 @@ static void on_item_settled(pl_loop *loop, pl_task *task)
     pl_task_queue(loop, task, PL_PENDING, advance_lane);
 }
 
+static void free_map_with_loop(pl_loop *loop, pl_hook *hook)
+{
+    struct map *map = hook->data;
+    for (size_t i = 0; i < map->lane_count; i++)
+        pl_reaction_abandon(&map->lanes[i].wait);
+    free(map);
+}
+
 int pl_map(pl_loop *loop, pl_op *op, size_t count, size_t limit, pl_map_fn *each, void *data,
            pl_outcome *results)
 {
@@ -185,7 +196,9 @@ int pl_map(pl_loop *loop, pl_op *op, size_t count, size_t limit, pl_map_fn *each
     struct map *map = fits ? calloc(1, sizeof *map + lanes * sizeof(struct lane)) : NULL;
     if (map == NULL)
         return pl_op_end(op, -ENOMEM);
-    *map = (struct map){op, each, data, results, .count = count, .busy_lanes = lanes};
+    *map = (struct map){
+        op, each, data, results, .count = count, .busy_lanes = lanes, .lane_count = lanes};
+    release_with_loop(loop, &map->before_free, free_map_with_loop, map);
     op->owner = map;
     for (struct lane *lane = map->lanes; lane < map->lanes + lanes; lane++) {
         lane->map = map;
@@ -205,18 +218,22 @@ static void run_slice(pl_loop *loop, pl_task *task)
         int64_t result = ((pl_compute_fn *)op->function)(op->buffer);
         if (op->cancel == NULL)
             return; /* the step cancelled its own op */
+        if (result <= 0 && pl_is_inherited(loop)) {
+            pl_op_end(op, result); /* the step forked, and the child must not call `done` */
+            return;
+        }
         if (result <= 0) {
             pl_op_deliver(op, result);
             return;
         }
-    } while (pl_update_time(loop) < end);
+    } while (pl_update_time(loop) < end && !pl_is_inherited(loop));
     pl_task_queue(loop, task, PL_IMMEDIATE, run_slice);
 }
 
 int pl_slices(pl_loop *loop, pl_op *op, uint32_t slice_us, pl_compute_fn *step, void *argument)
 {
     int status;
-    if (!pl_op_begin(loop, op, NULL, pl_op_give_up, &status))
+    if (!pl_op_begin(loop, op, NULL, pl_op_cancel_waiting, &status))
         return status;
     op->function = (void (*)(void))step;
     op->buffer = argument;

@@ -1,4 +1,4 @@
-/* A cluster, seen from one of its processes. */
+/* The part of a cluster that runs in each member. */
 #include "member.h"
 
 #include <dirent.h>
@@ -10,7 +10,7 @@
 
 #include "module.h"
 
-struct self {
+struct member_state {
     pl_member member;
     int channel;
     pl_io watcher;
@@ -20,12 +20,13 @@ int pl_member_send(pl_member *member, const void *bytes, size_t size)
 {
     if (size == 0 || size > PL_CLUSTER_MESSAGE_MAX)
         return -EMSGSIZE;
-    if (send(((struct self *)member)->channel, bytes, size, MSG_NOSIGNAL) >= 0)
+    if (send(((struct member_state *)member)->channel, bytes, size, MSG_NOSIGNAL) >= 0)
         return 0;
     return errno == ECONNRESET ? -EPIPE : -errno;
 }
 
-/* Or this process would hold the primary's connections open, and the channels of its siblings. */
+/* Otherwise this process would hold the primary's connections open, and the channels of its
+ * siblings. */
 static int close_as_exec_would(int listener, int channel)
 {
     DIR *folder = opendir("/proc/self/fd");
@@ -51,7 +52,7 @@ static void on_channel_ended(pl_loop *loop, pl_io *io, unsigned events)
 void pl_member_run(const pl_loop *inherited, const pl_cluster_options *options, unsigned index,
                    int channel)
 {
-    struct self self = {
+    struct member_state self = {
         .member = {.index = index, .listener = options->listener, .data = options->data},
         .channel = channel,
         .watcher.data = &self.member.stop,
@@ -59,7 +60,7 @@ void pl_member_run(const pl_loop *inherited, const pl_cluster_options *options, 
     pl_loop *loop = NULL;
     int error = close_as_exec_would(options->listener, channel);
     if (error == 0)
-        error = new_loop_like(inherited, &loop);
+        error = pl_loop_new_on(&loop, pl_loop_backend(inherited));
     if (error == 0)
         error = pl_io_start(loop, &self.watcher, channel, PL_READABLE, on_channel_ended);
     if (error != 0) {

@@ -3,7 +3,7 @@
 
 #include <phaseloop/cluster.h>
 
-/* The rest of a forked member's life. */
+/* Runs a member in the forked child, and exits. */
 _Noreturn void pl_member_run(const pl_loop *inherited, const pl_cluster_options *options,
                              unsigned index, int channel);
 

@@ -17,7 +17,8 @@ struct totals {
 };
 
 struct pl_monitor {
-    pl_loop *loop;
+    pl_loop *loop; /* NULL once that has been freed */
+    pl_hook before_free;
     pl_slow_fn *on_slow;
     void *data;
     uint64_t slow;
@@ -73,7 +74,7 @@ static void report_slow(pl_monitor *monitor, pl_span span, uint64_t duration)
     monitor->in_hook = true;
     monitor->on_slow(monitor->loop, names[span], duration, monitor->data);
     monitor->in_hook = false;
-    /* The hook's own time is not the next callback's fault. */
+    /* The hook's own time must not count towards the next callback. */
     monitor->span_began = pl_update_time(monitor->loop);
     if (monitor->stopped)
         free(monitor);
@@ -91,6 +92,12 @@ static void on_span_ended(pl_loop *loop, pl_span span, void *data)
     monitor->counted_until = now;
     if (span <= PL_SPAN_MAIN && duration > monitor->slow && monitor->on_slow != NULL)
         report_slow(monitor, span, duration);
+}
+
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    pl_monitor *monitor = hook->data;
+    monitor->loop = NULL;
 }
 
 int pl_monitor_start(pl_loop *loop, uint32_t slow_ms, pl_slow_fn *on_slow, void *data,
@@ -112,14 +119,18 @@ int pl_monitor_start(pl_loop *loop, uint32_t slow_ms, pl_slow_fn *on_slow, void 
     pl_unref(loop, &monitor->sampler.handle);
     pl_monitor_reset(monitor);
     monitor->span_began = monitor->counted_until;
+    release_with_loop(loop, &monitor->before_free, on_loop_freed, monitor);
     *result = monitor;
     return 0;
 }
 
 void pl_monitor_stop(pl_monitor *monitor)
 {
-    pl_observe(monitor->loop, NULL, NULL);
-    pl_timer_stop(monitor->loop, &monitor->sampler);
+    if (monitor->loop != NULL) {
+        pl_observe(monitor->loop, NULL, NULL);
+        pl_timer_stop(monitor->loop, &monitor->sampler);
+        pl_hook_stop(monitor->loop, &monitor->before_free);
+    }
     monitor->stopped = true;
     if (!monitor->in_hook)
         free(monitor);

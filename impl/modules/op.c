@@ -1,4 +1,4 @@
-/* The life of an operation, and the two simplest: a timer and a job. */
+/* Starting and ending an operation, and the two simplest operations: a timer and a job. */
 #include "module.h"
 
 static void on_abort(pl_loop *loop, pl_abort_listener *listener, int reason)
@@ -65,7 +65,7 @@ void pl_op_end_all(pl_link *list, int64_t result)
         pl_op_end(op, result);
 }
 
-int pl_op_give_up(pl_op *op, int reason)
+int pl_op_cancel_waiting(pl_op *op, int reason)
 {
     return pl_op_end(op, reason);
 }
@@ -77,17 +77,33 @@ int pl_op_cancel(pl_op *op)
 
 /* ---- Timers --------------------------------------------------------------------------------- */
 
+struct sleeper {
+    pl_timer timer;
+    pl_hook before_free;
+};
+
+static void free_sleeper(pl_loop *loop, struct sleeper *sleeper)
+{
+    pl_timer_stop(loop, &sleeper->timer);
+    pl_hook_stop(loop, &sleeper->before_free);
+    free(sleeper);
+}
+
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    free(hook->data);
+}
+
 static int cancel_sleep(pl_op *op, int reason)
 {
-    pl_timer_stop(op->loop, op->owner);
-    free(op->owner);
+    free_sleeper(op->loop, op->owner);
     return pl_op_end(op, reason);
 }
 
 static void on_slept(pl_loop *loop, pl_timer *timer)
 {
     pl_op *op = timer->data;
-    free(timer);
+    free_sleeper(loop, op->owner);
     pl_op_deliver(op, 0);
 }
 
@@ -96,81 +112,82 @@ int pl_sleep(pl_loop *loop, pl_op *op, uint64_t delay_ms)
     int status;
     if (!pl_op_begin(loop, op, NULL, cancel_sleep, &status))
         return status;
-    pl_timer *timer = calloc(1, sizeof *timer);
-    if (timer == NULL)
+    struct sleeper *sleeper = calloc(1, sizeof *sleeper);
+    if (sleeper == NULL)
         return pl_op_end(op, -ENOMEM);
-    op->owner = timer;
-    timer->data = op;
-    pl_timer_start(loop, timer, delay_ms, on_slept);
+    op->owner = sleeper;
+    sleeper->timer.data = op;
+    pl_timer_start(loop, &sleeper->timer, delay_ms, on_slept);
+    release_with_loop(loop, &sleeper->before_free, on_loop_freed, sleeper);
     return 0;
 }
 
 /* ---- Jobs ----------------------------------------------------------------------------------- */
 
-static void run_errand(pl_job *job)
+static void run_request(pl_job *job)
 {
-    struct errand *errand = job->data;
-    errand->result = errand->work(errand);
+    struct pool_request *request = job->data;
+    request->result = request->work(request);
 }
 
-static void on_errand_done(pl_loop *loop, pl_job *job, int status)
+static void on_request_done(pl_loop *loop, pl_job *job, int status)
 {
-    struct errand *errand = job->data;
+    struct pool_request *request = job->data;
     if (status != 0)
-        errand->result = errand->reason;
-    if (errand->collect != NULL)
-        errand->collect(errand);
-    pl_op *op = errand->op;
-    int64_t result = errand->result;
-    free(errand);
+        request->result = request->reason;
+    if (request->collect != NULL)
+        request->collect(request);
+    pl_op *op = request->op;
+    int64_t result = request->result;
+    free(request);
     if (op != NULL)
         pl_op_deliver(op, result);
 }
 
-int pl_errand_queue(pl_op *op, struct errand *errand, pl_job_kind kind,
-                    int64_t (*work)(struct errand *errand))
+int pl_request_queue(pl_op *op, struct pool_request *request, pl_job_kind kind,
+                     int64_t (*work)(struct pool_request *request))
 {
-    if (errand == NULL)
+    if (request == NULL)
         return -ENOMEM;
-    op->owner = errand;
-    errand->op = op;
-    errand->work = work;
-    errand->job.data = errand;
-    int error = pl_job_queue(op->loop, &errand->job, kind, run_errand, on_errand_done);
+    op->owner = request;
+    request->op = op;
+    request->work = work;
+    request->job.data = request;
+    int error = pl_job_queue(op->loop, &request->job, kind, run_request, on_request_done);
     if (error != 0)
-        free(errand);
+        free(request);
     return error;
 }
 
-int pl_errand_start(pl_op *op, struct errand *errand, pl_job_kind kind,
-                    int64_t (*work)(struct errand *errand))
+int pl_request_start(pl_op *op, struct pool_request *request, pl_job_kind kind,
+                     int64_t (*work)(struct pool_request *request))
 {
-    int error = pl_errand_queue(op, errand, kind, work);
+    int error = pl_request_queue(op, request, kind, work);
     return error != 0 ? pl_op_end(op, error) : 0;
 }
 
-int pl_errand_cancel(pl_op *op, int reason)
+int pl_request_cancel(pl_op *op, int reason)
 {
-    struct errand *errand = op->owner;
-    int error = pl_job_cancel(&errand->job);
+    struct pool_request *request = op->owner;
+    int error = pl_job_cancel(&request->job);
     if (error == 0) {
-        errand->reason = reason;
+        request->reason = reason;
         pl_op_detach(op);
     }
     return error;
 }
 
-static int64_t compute(struct errand *errand)
+static int64_t compute(struct pool_request *request)
 {
-    return ((pl_compute_fn *)errand->op->function)(errand->op->buffer);
+    return ((pl_compute_fn *)request->op->function)(request->op->buffer);
 }
 
 int pl_work(pl_loop *loop, pl_op *op, pl_job_kind kind, pl_compute_fn *work, void *argument)
 {
     int status;
-    if (!pl_op_begin(loop, op, NULL, pl_errand_cancel, &status))
+    if (!pl_op_begin(loop, op, NULL, pl_request_cancel, &status))
         return status;
     op->function = (void (*)(void))work;
     op->buffer = argument;
-    return pl_errand_start(op, calloc(1, sizeof(struct errand)), kind, compute);
+    return pl_request_start(op, calloc(1, sizeof(struct pool_request)), kind, compute);
 }

@@ -47,10 +47,10 @@ int pl_promise_new(pl_loop *loop, pl_promise **result)
     promise->loop = loop;
     promise->references = 1;
     list_init(&promise->reactions);
-    return pl_promise_hand_over(promise, result);
+    return pl_promise_return(promise, result);
 }
 
-int pl_promise_hand_over(pl_promise *promise, pl_promise **result)
+int pl_promise_return(pl_promise *promise, pl_promise **result)
 {
     if (result != NULL)
         *result = promise;
@@ -67,6 +67,7 @@ pl_promise *pl_promise_retain(pl_promise *promise)
 
 static void trigger(pl_loop *loop, struct reaction *reaction, pl_outcome outcome)
 {
+    reaction->link.next = NULL;
     reaction->outcome = outcome;
     pl_task_queue(loop, &reaction->task, PL_MICROTASK, reaction->callback);
 }
@@ -132,6 +133,12 @@ void pl_react(pl_loop *loop, struct reaction *reaction, pl_outcome awaited, pl_t
     else
         list_append(&promise->reactions, &reaction->link);
     pl_promise_release(promise);
+}
+
+void pl_reaction_abandon(const struct reaction *reaction)
+{
+    if (reaction->link.next != NULL)
+        list_remove(&reaction->link);
 }
 
 static void finish_adoption(pl_loop *loop, pl_task *task)
@@ -213,7 +220,7 @@ int pl_promise_then(pl_promise *promise, pl_handler_fn *on_value, pl_handler_fn 
     if (pl_promise_new(promise->loop, &next) != 0)
         return -ENOMEM;
     derive(next, adopting(promise), on_value, on_error, data);
-    return pl_promise_hand_over(next, result);
+    return pl_promise_return(next, result);
 }
 
 int pl_promise_catch(pl_promise *promise, pl_handler_fn *on_error, void *data, pl_promise **result)
@@ -257,28 +264,28 @@ int pl_promise_finally(pl_promise *promise, pl_handler_fn *handler, void *data, 
 
 /* ---- Combinators ---------------------------------------------------------------------------- */
 
-/* Each input holds a reference to the whole, which one of these handlers gives back. */
+/* Each input holds a reference to the combined, which one of these handlers gives back. */
 
-static pl_outcome decide(pl_loop *loop, pl_outcome outcome, void *whole)
+static pl_outcome decide(pl_loop *loop, pl_outcome outcome, void *combined)
 {
-    resolve(whole, outcome);
-    pl_promise_release(whole);
+    resolve(combined, outcome);
+    pl_promise_release(combined);
     return (pl_outcome){0};
 }
 
 static pl_outcome decide_if_last(pl_loop *loop, pl_outcome outcome, void *data)
 {
-    pl_promise *whole = data;
-    if (--whole->remaining == 0)
-        return decide(loop, outcome, whole);
-    pl_promise_release(whole);
+    pl_promise *combined = data;
+    if (--combined->remaining == 0)
+        return decide(loop, outcome, combined);
+    pl_promise_release(combined);
     return (pl_outcome){0};
 }
 
 static pl_outcome count_if_last(pl_loop *loop, pl_outcome outcome, void *data)
 {
-    const pl_promise *whole = data;
-    return decide_if_last(loop, (pl_outcome){.number = (int64_t)whole->inputs}, data);
+    const pl_promise *combined = data;
+    return decide_if_last(loop, (pl_outcome){.number = (int64_t)combined->inputs}, data);
 }
 
 /* Makes `count` promises, chained through `data`; or none. */
@@ -305,20 +312,20 @@ struct combinator {
 static int combine(pl_loop *loop, pl_promise *const *inputs, size_t count, struct combinator how,
                    pl_promise **result)
 {
-    pl_promise *whole = new_chain(loop, count + 1);
-    if (whole == NULL)
+    pl_promise *combined = new_chain(loop, count + 1);
+    if (combined == NULL)
         return -ENOMEM;
-    whole->inputs = count;
-    whole->remaining = count;
+    combined->inputs = count;
+    combined->remaining = count;
     for (size_t i = 0; i < count; i++) {
-        pl_promise *part = whole->data;
-        whole->data = part->data;
-        derive(part, adopting(inputs[i]), how.on_value, how.on_error, pl_promise_retain(whole));
+        pl_promise *part = combined->data;
+        combined->data = part->data;
+        derive(part, adopting(inputs[i]), how.on_value, how.on_error, pl_promise_retain(combined));
         pl_promise_release(part);
     }
     if (count == 0 && how.settles_if_empty)
-        settle(whole, (pl_outcome){.error = how.error_if_empty});
-    return pl_promise_hand_over(whole, result);
+        settle(combined, (pl_outcome){.error = how.error_if_empty});
+    return pl_promise_return(combined, result);
 }
 
 int pl_promise_all(pl_loop *loop, pl_promise *const *inputs, size_t count, pl_promise **result)

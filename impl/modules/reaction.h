@@ -7,7 +7,7 @@
 #include "module.h"
 
 struct reaction {
-    pl_link link;
+    pl_link link; /* `next` is NULL unless it is in a promise's list */
     pl_task task;
     pl_task_fn *callback;
     pl_outcome outcome;
@@ -18,7 +18,10 @@ struct reaction {
 void pl_react(pl_loop *loop, struct reaction *reaction, pl_outcome awaited, pl_task_fn *callback,
               void *data);
 
+/* For a reaction that is about to be freed with its loop. */
+void pl_reaction_abandon(const struct reaction *reaction);
+
 /* Gives the caller's reference to `*result`, or drops it if that is NULL. Returns 0. */
-int pl_promise_hand_over(pl_promise *promise, pl_promise **result);
+int pl_promise_return(pl_promise *promise, pl_promise **result);
 
 #endif

@@ -1,16 +1,39 @@
 /*
- * Stream sockets. Reads, accepts and connects end in poll. Writes end in the pending phase, which
- * keeps them in order. So one event calls the user once at most, and last.
+ * Streams. Reads, accepts and connects end in poll. Writes end in the pending phase, which keeps
+ * them in order. So an event calls the user last, and the user may free the stream.
+ *
+ * The stream's loop is in `io.data`, or NULL while the stream is not tied to one. An op that ends
+ * leaves the watcher as it is, because the next op usually wants the same events. If none has come
+ * by the timers phase, `timer` stops the watcher and unties the stream. The same timer ends a
+ * listener's pause.
  */
-#include <phaseloop/stream.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "module.h"
+#include "transfer.h"
+
+#define STREAM_OF(member, pointer)                                                                 \
+    ((pl_stream *)(void *)((char *)(pointer)-offsetof(pl_stream, member)))
 
 enum {
-    REST_MS = 100
+    PAUSE_MS = 100,
+    READ_SIZE = 65536,
+    READS_PER_EVENT = 16,
 };
+
+/* What a stream waits for, besides its writes. */
+enum input {
+    INPUT_NONE,
+    INPUT_CONNECT,
+    INPUT_ACCEPT,
+    INPUT_READ,
+    INPUT_CONTINUOUS, /* the only one that has no op */
+};
+
+/* The stream whose data callback began last, or NULL if it has since been stopped or closed. */
+static _Thread_local const pl_stream *being_read;
 
 static int new_socket(const pl_address *address)
 {
@@ -43,154 +66,238 @@ int pl_stream_open(pl_stream *stream, int fd)
     return 0;
 }
 
-static void end_all(pl_stream *stream, int error)
+/* Returns the op that was waiting, or NULL. */
+static pl_op *take_input(pl_stream *stream)
 {
-    if (stream->connect != NULL)
-        pl_op_end(stream->connect, error);
-    if (stream->reader != NULL)
-        pl_op_end(stream->reader, error);
+    pl_op *op = stream->input != INPUT_CONTINUOUS ? stream->input_op : NULL;
+    if (stream == being_read)
+        being_read = NULL;
+    stream->input = INPUT_NONE;
+    stream->input_op = NULL;
+    return op;
+}
+
+static void end_writes(pl_stream *stream, int error)
+{
     if (first_op(&stream->writers) != NULL)
         stream->write_error = error;
     pl_op_end_all(&stream->writers, error);
-    stream->connect = NULL;
-    stream->reader = NULL;
 }
 
-static void close_now(pl_loop *loop, pl_stream *stream, int reason)
+static void end_all(pl_stream *stream, int error)
+{
+    pl_op *op = take_input(stream);
+    if (op != NULL)
+        pl_op_end(op, error);
+    end_writes(stream, error);
+}
+
+static void untie(pl_stream *stream)
+{
+    pl_loop *loop = stream->io.data;
+    if (loop == NULL)
+        return;
+    pl_timer_stop(loop, &stream->timer);
+    pl_io_stop(loop, &stream->io);
+    stream->io.data = NULL;
+}
+
+static void close_now(pl_stream *stream, int reason)
 {
     if (!stream->open)
         return;
     end_all(stream, reason);
-    pl_timer_stop(loop, &stream->pause);
-    pl_io_stop(loop, &stream->io);
-    close(stream->fd);
+    untie(stream);
+    if (stream->fd >= 0)
+        close(stream->fd);
     *stream = (pl_stream){.fd = -1};
 }
 
 /* ---- The watcher ---------------------------------------------------------------------------- */
 
+static bool is_idle(pl_stream *stream)
+{
+    return stream->input == INPUT_NONE && first_op(&stream->writers) == NULL;
+}
+
+static bool is_paused(const pl_stream *stream)
+{
+    return stream->input == INPUT_ACCEPT && stream->paused_until != 0;
+}
+
 static unsigned wanted_events(pl_stream *stream)
 {
-    bool reads = stream->reader != NULL && !pl_is_active(&stream->pause.handle);
-    bool writes = stream->connect != NULL || first_op(&stream->writers) != NULL;
+    bool reads = stream->input > INPUT_CONNECT && !is_paused(stream);
+    bool writes = stream->input == INPUT_CONNECT || first_op(&stream->writers) != NULL;
     return (reads ? PL_READABLE : 0U) | (writes ? PL_WRITABLE : 0U);
 }
 
-static void hold_loop_while_busy(pl_loop *loop, pl_stream *stream)
-{
-    (wanted_events(stream) != 0 ? pl_ref : pl_unref)(loop, &stream->io.handle);
-    (stream->reader != NULL ? pl_ref : pl_unref)(loop, &stream->pause.handle);
-}
-
 static void on_ready(pl_loop *loop, pl_io *io, unsigned events);
+static void on_timer(pl_loop *loop, pl_timer *timer);
 
-/* An op that ends leaves the watcher as it is, because the next usually wants the same. An event
- * that nobody wants corrects it. */
-static int watch(pl_loop *loop, pl_stream *stream)
+/* Makes the watcher and the timer match what the stream waits for. If the kernel refuses, that ends
+ * the ops, and this returns the error. */
+static int update_watcher(pl_loop *loop, pl_stream *stream)
 {
-    unsigned events = wanted_events(stream);
-    stream->io.data = stream;
-    int error = events != 0 ? pl_io_start(loop, &stream->io, stream->fd, events, on_ready) : 0;
-    if (events == 0 || error != 0)
+    const unsigned events = wanted_events(stream);
+    stream->io.data = loop;
+    if (is_paused(stream))
+        pl_timer_start_at(loop, &stream->timer, stream->paused_until, on_timer);
+    else
+        pl_timer_stop(loop, &stream->timer);
+    if (events == 0)
         pl_io_stop(loop, &stream->io);
-    if (error != 0 && stream->connect != NULL)
-        close_now(loop, stream, error);
+    const int error =
+        events != 0 ? pl_io_start(loop, &stream->io, stream->fd, events, on_ready) : 0;
+    if (error != 0 && stream->input == INPUT_CONNECT)
+        close_now(stream, error);
+    else if (error != 0 && stream->input == INPUT_CONTINUOUS)
+        end_writes(stream, error); /* only a change for their sake can fail once it is reading */
     else if (error != 0)
         end_all(stream, error);
-    hold_loop_while_busy(loop, stream);
-    return 0;
+    if (is_idle(stream))
+        untie(stream);
+    return error;
 }
 
-static void on_rested(pl_loop *loop, pl_timer *timer)
+static void on_timer(pl_loop *loop, pl_timer *timer)
 {
-    watch(loop, timer->data);
+    pl_stream *stream = STREAM_OF(timer, timer);
+    if (is_paused(stream))
+        stream->paused_until = 0;
+    update_watcher(loop, stream);
+}
+
+static void untie_later_if_idle(pl_stream *stream)
+{
+    if (stream->io.data != NULL && is_idle(stream))
+        pl_timer_start_at(stream->io.data, &stream->timer, 0, on_timer);
 }
 
 /* ---- Writing. An op's `result` counts the bytes sent so far. -------------------------------- */
 
-static const char shutdown_mark;
+/* These stand in an op's `function`, and say what its `buffer` and `size` hold. */
+typedef int write_fn(pl_stream *stream, pl_op *op);
 
-static int64_t send_rest(const pl_stream *stream, pl_op *op)
+static int send_parts(pl_stream *stream, pl_op *op, const struct iovec *parts, size_t count)
 {
-    if (op->buffer == &shutdown_mark)
-        return or_errno(shutdown(stream->fd, SHUT_WR));
-    size_t done = (size_t)op->result;
-    if (done == op->size)
-        return op->result;
-    ssize_t sent = send(stream->fd, (const char *)op->buffer + done, op->size - done, MSG_NOSIGNAL);
-    if (sent < 0)
-        return -errno;
-    op->result += sent;
-    return (size_t)op->result < op->size ? -EAGAIN : op->result;
+    size_t sent = (size_t)op->result;
+    const int error = pl_transfer_send_rest(stream, parts, count, &sent);
+    op->result = (int64_t)sent;
+    return error;
+}
+
+static int write_bytes(pl_stream *stream, pl_op *op)
+{
+    return send_parts(stream, op, &(struct iovec){op->buffer, op->size}, 1);
+}
+
+static int write_vector(pl_stream *stream, pl_op *op)
+{
+    return send_parts(stream, op, op->buffer, op->size);
+}
+
+static int write_end(pl_stream *stream, pl_op *op)
+{
+    const int error = (int)or_errno(shutdown(stream->fd, SHUT_WR));
+    if (error != -ENOTSOCK || (fcntl(stream->fd, F_GETFL) & O_ACCMODE) != O_WRONLY ||
+        stream->input != INPUT_NONE)
+        return error;
+    if (stream->io.data != NULL)
+        pl_io_stop(stream->io.data, &stream->io);
+    close(stream->fd);
+    stream->fd = -1;
+    return 0;
 }
 
 static void flush(pl_stream *stream)
 {
     for (pl_op *op; (op = first_op(&stream->writers)) != NULL;) {
-        int64_t result = stream->write_error;
-        if (result == 0 && (result = send_rest(stream, op)) == -EAGAIN)
+        write_fn *attempt = (write_fn *)op->function;
+        const int error = stream->write_error != 0 ? stream->write_error : attempt(stream, op);
+        if (error == -EAGAIN && stream->write_error == 0)
             return;
-        if (result < 0)
-            stream->write_error = (int)result;
-        else if (op->buffer == &shutdown_mark)
-            stream->write_error = -EPIPE;
-        pl_op_end(op, result);
+        stream->write_error = error == 0 && attempt == write_end ? -EPIPE : error;
+        pl_op_end(op, error != 0 ? error : op->result);
     }
 }
 
 /* ---- Events --------------------------------------------------------------------------------- */
 
-static void finish_connect(pl_loop *loop, pl_stream *stream)
+static void finish_input(pl_stream *stream, int64_t result)
+{
+    pl_op *op = take_input(stream);
+    untie_later_if_idle(stream);
+    pl_op_deliver(op, result);
+}
+
+static void finish_connect(pl_stream *stream)
 {
     int error = 0;
     socklen_t size = sizeof error;
     if (getsockopt(stream->fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
         error = errno;
-    pl_op *op = stream->connect;
-    stream->connect = NULL;
-    hold_loop_while_busy(loop, stream);
-    if (error != 0)
-        close_now(loop, stream, -error);
+    if (error == 0) {
+        finish_input(stream, 0);
+        return;
+    }
+    pl_op *op = take_input(stream);
+    close_now(stream, -error);
     pl_op_deliver(op, -error);
 }
 
-static int64_t accept_one(pl_loop *loop, pl_stream *stream)
+static void accept_or_read(pl_loop *loop, pl_stream *stream)
 {
-    int64_t result = or_errno(accept4(stream->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (result == -ECONNABORTED)
-        return -EAGAIN;
-    if (result < 0 && result != -EAGAIN) {
-        stream->pause.data = stream;
-        pl_timer_start(loop, &stream->pause, REST_MS, on_rested);
-    }
-    return result;
-}
-
-static void try_read(pl_loop *loop, pl_stream *stream)
-{
-    pl_op *op = stream->reader;
-    int64_t result = stream->accepting ? accept_one(loop, stream)
-                                       : or_errno(recv(stream->fd, op->buffer, op->size, 0));
+    const pl_op *op = stream->input_op;
+    const bool accepts = stream->input == INPUT_ACCEPT;
+    const int64_t result = accepts ? pl_transfer_accept(stream->fd)
+                                   : pl_transfer_receive(stream, op->buffer, op->size);
     if (result == -EAGAIN)
         return;
-    stream->reader = NULL;
-    hold_loop_while_busy(loop, stream);
-    pl_op_deliver(op, result);
+    if (result < 0 && accepts)
+        stream->paused_until = pl_update_time(loop) + PAUSE_MS * NS_PER_MS;
+    finish_input(stream, result);
+}
+
+/* A full buffer suggests that more is waiting, and reading it now saves a poll. This is not
+ * inlined, so that other events do not need the stack for the buffer. */
+__attribute__((noinline)) static void read_continuously(pl_loop *loop, pl_stream *stream)
+{
+    char buffer[READ_SIZE];
+    for (int reads = 0; reads < READS_PER_EVENT; reads++) {
+        const int64_t size = pl_transfer_receive(stream, buffer, sizeof buffer);
+        if (size == -EAGAIN)
+            return;
+        pl_data_fn *callback = stream->on_data;
+        if (size <= 0)
+            pl_stream_read_stop(stream);
+        being_read = stream;
+        callback(loop, stream, size, size > 0 ? buffer : NULL, stream->timer.data);
+        if (size < READ_SIZE)
+            return;
+        pl_checkpoint(loop);
+        if (being_read != stream || pl_is_inherited(loop))
+            return;
+    }
 }
 
 static void on_ready(pl_loop *loop, pl_io *io, unsigned events)
 {
-    pl_stream *stream = io->data;
-    if (stream->connect != NULL) {
-        finish_connect(loop, stream);
+    pl_stream *stream = STREAM_OF(io, io);
+    if (stream->input == INPUT_CONNECT) {
+        finish_connect(stream);
         return;
     }
     if (events & PL_WRITABLE)
         flush(stream);
     if (events & (PL_READABLE | PL_WRITABLE) & ~wanted_events(stream))
-        watch(loop, stream);
-    if (events & wanted_events(stream) & PL_READABLE)
-        try_read(loop, stream);
+        update_watcher(loop, stream);
+    if ((events & wanted_events(stream) & PL_READABLE) == 0)
+        return;
+    if (stream->input == INPUT_CONTINUOUS)
+        read_continuously(loop, stream);
+    else
+        accept_or_read(loop, stream);
 }
 
 /* ---- Operations ----------------------------------------------------------------------------- */
@@ -198,29 +305,39 @@ static void on_ready(pl_loop *loop, pl_io *io, unsigned events)
 static int cancel(pl_op *op, int reason)
 {
     pl_stream *stream = op->owner;
-    if (op == stream->connect) {
-        close_now(op->loop, stream, reason);
+    if (stream->input == INPUT_CONNECT) {
+        close_now(stream, reason);
         return 0;
     }
-    if (op == stream->reader)
-        stream->reader = NULL;
+    if (stream->input != INPUT_CONTINUOUS && op == stream->input_op)
+        take_input(stream);
     else if (op->result > 0)
         stream->write_error = reason; /* the peer would take the next write for this one's rest */
     pl_op_end(op, reason);
     if (stream->write_error != 0)
         flush(stream);
-    hold_loop_while_busy(op->loop, stream);
+    untie_later_if_idle(stream);
     return 0;
+}
+
+/* Gives 0, or why the loop cannot use the stream now. */
+static int check_usable(const pl_loop *loop, const pl_stream *stream)
+{
+    if (!stream->open)
+        return -EBADF;
+    if (stream->io.data != NULL && stream->io.data != loop)
+        return -EXDEV;
+    return stream->input == INPUT_CONNECT ? -ENOTCONN : 0;
 }
 
 static bool begin(pl_loop *loop, pl_op *op, pl_stream *stream, int *status)
 {
     if (!pl_op_begin(loop, op, stream, cancel, status))
         return false;
-    if (stream->open && stream->connect == NULL)
-        return true;
-    pl_op_end(op, stream->open ? -ENOTCONN : -EBADF);
-    return false;
+    const int error = check_usable(loop, stream);
+    if (error != 0)
+        pl_op_end(op, error);
+    return error == 0;
 }
 
 int pl_stream_connect(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_address *address)
@@ -231,57 +348,113 @@ int pl_stream_connect(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_addr
     int fd = stream->open ? -EISCONN : new_socket(address);
     if (fd < 0)
         return pl_op_end(op, fd);
-    *stream = (pl_stream){.fd = fd, .open = true, .connect = op};
+    *stream = (pl_stream){.fd = fd, .open = true, .input = INPUT_CONNECT, .input_op = op};
     if (connect(fd, &address->any, address->size) == 0 || errno == EINPROGRESS)
-        return watch(loop, stream);
-    close_now(loop, stream, -errno);
+        update_watcher(loop, stream);
+    else
+        close_now(stream, -errno);
     return 0;
 }
 
-static int start_reader(pl_loop *loop, pl_op *op, pl_stream *stream, bool accepting, void *buffer,
-                        size_t size)
+static int start_input(pl_loop *loop, pl_op *op, pl_stream *stream, enum input input, void *buffer,
+                       size_t size)
 {
     int status;
     if (!begin(loop, op, stream, &status))
         return status;
-    if (stream->reader != NULL)
+    if (stream->input != INPUT_NONE)
         return pl_op_end(op, -EBUSY);
-    if (size == 0 && !accepting)
+    if (size == 0 && input == INPUT_READ)
         return pl_op_end(op, -EINVAL);
     op->buffer = buffer;
     op->size = size;
-    stream->reader = op;
-    stream->accepting = accepting;
-    return watch(loop, stream);
+    stream->input = (uint8_t)input;
+    stream->input_op = op;
+    update_watcher(loop, stream);
+    return 0;
 }
 
 int pl_stream_accept(pl_loop *loop, pl_op *op, pl_stream *stream)
 {
-    return start_reader(loop, op, stream, true, NULL, 0);
+    return start_input(loop, op, stream, INPUT_ACCEPT, NULL, 0);
 }
 
 int pl_stream_read(pl_loop *loop, pl_op *op, pl_stream *stream, void *buffer, size_t size)
 {
-    return start_reader(loop, op, stream, false, buffer, size);
+    return start_input(loop, op, stream, INPUT_READ, buffer, size);
 }
 
-int pl_stream_write(pl_loop *loop, pl_op *op, pl_stream *stream, const void *bytes, size_t size)
+int pl_stream_read_start(pl_loop *loop, pl_stream *stream, pl_data_fn *callback, void *data)
+{
+    int error = check_usable(loop, stream);
+    if (error != 0 || stream->input != INPUT_NONE)
+        return error != 0 ? error : -EBUSY;
+    stream->input = INPUT_CONTINUOUS;
+    stream->on_data = callback;
+    stream->timer.data = data;
+    error = update_watcher(loop, stream);
+    if (error != 0) {
+        take_input(stream);
+        untie(stream);
+    }
+    return error;
+}
+
+void pl_stream_read_stop(pl_stream *stream)
+{
+    if (stream->input != INPUT_CONTINUOUS)
+        return;
+    take_input(stream);
+    /* No result is on its way, so no turn may follow that could untie the stream. */
+    if (is_idle(stream))
+        untie(stream);
+}
+
+static int start_write(pl_loop *loop, pl_op *op, pl_stream *stream, write_fn *attempt,
+                       const void *buffer, size_t size)
 {
     int status;
     if (!begin(loop, op, stream, &status))
         return status;
-    op->buffer = (void *)bytes;
+    op->function = (void (*)(void))attempt;
+    op->buffer = (void *)buffer;
     op->size = size;
     bool is_first = first_op(&stream->writers) == NULL;
     list_append(&stream->writers, &op->link);
     if (is_first)
         flush(stream);
-    return first_op(&stream->writers) != NULL ? watch(loop, stream) : 0;
+    if (first_op(&stream->writers) != NULL)
+        update_watcher(loop, stream);
+    return 0;
+}
+
+int pl_stream_write(pl_loop *loop, pl_op *op, pl_stream *stream, const void *bytes, size_t size)
+{
+    return start_write(loop, op, stream, write_bytes, bytes, size);
+}
+
+int pl_stream_writev(pl_loop *loop, pl_op *op, pl_stream *stream, const struct iovec *parts,
+                     size_t count)
+{
+    return start_write(loop, op, stream, write_vector, parts, count);
 }
 
 int pl_stream_shutdown(pl_loop *loop, pl_op *op, pl_stream *stream)
 {
-    return pl_stream_write(loop, op, stream, &shutdown_mark, 0);
+    return start_write(loop, op, stream, write_end, NULL, 0);
+}
+
+int64_t pl_stream_try_write(pl_stream *stream, const void *bytes, size_t size)
+{
+    const int error = check_usable(stream->io.data, stream);
+    if (error != 0 || stream->write_error != 0)
+        return error != 0 ? error : stream->write_error;
+    if (first_op(&stream->writers) != NULL)
+        return -EAGAIN;
+    const int64_t result = pl_transfer_send(stream, &(struct iovec){(void *)bytes, size}, 1);
+    if (result < 0 && result != -EAGAIN)
+        stream->write_error = (int)result;
+    return result;
 }
 
 static void in_close_phase(pl_loop *loop, pl_task *task)
@@ -299,7 +472,7 @@ int pl_stream_close(pl_loop *loop, pl_op *op, pl_stream *stream)
     int status;
     if (op != NULL && !pl_op_begin(loop, op, NULL, NULL, &status))
         return status;
-    close_now(loop, stream, -ECANCELED);
+    close_now(stream, -ECANCELED);
     /* By way of the pending queue: from an immediate, the close phase would come first. */
     return op != NULL ? pl_task_queue(loop, &op->task, PL_PENDING, after_cancelled_ops) : 0;
 }

@@ -1,7 +1,6 @@
 /* A worker's thread, and the two ports between it and its parent. */
 #include <phaseloop/worker.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
 #include "module.h"
@@ -15,7 +14,7 @@ struct message {
 struct pl_port {
     struct worker *worker;
     pl_port *peer;
-    pl_loop *loop;
+    pl_loop *loop; /* NULL once that has been freed */
     pl_wake wake;
     pl_op *receiver;
 
@@ -34,6 +33,12 @@ struct worker {
     int status;
     pl_wake exited;
     pl_op *op; /* NULL once the thread is joined */
+    pl_hook before_free;
+
+    /* Under the lock. */
+    unsigned owners;  /* the thread and the parent's port; the last of them frees this */
+    bool has_ended;   /* the body has returned */
+    bool is_orphaned; /* the parent's loop has been freed */
 };
 
 /* ---- Ports ---------------------------------------------------------------------------------- */
@@ -46,15 +51,15 @@ int pl_port_transfer(pl_port *port, void *block, size_t size)
     *message = (struct message){.block = block, .size = size};
     pl_port *peer = port->peer;
     pthread_mutex_lock(&port->worker->lock);
-    bool is_heard = !peer->closed && peer->end == 0;
-    if (is_heard) {
+    bool is_open = !peer->closed && peer->end == 0;
+    if (is_open) {
         list_append(&peer->messages, &message->link);
         pl_wake_send(peer->loop, &peer->wake);
     }
     pthread_mutex_unlock(&port->worker->lock);
-    if (!is_heard)
+    if (!is_open)
         free(message);
-    return is_heard ? 0 : -EPIPE;
+    return is_open ? 0 : -EPIPE;
 }
 
 int pl_port_send(pl_port *port, const void *bytes, size_t size)
@@ -121,13 +126,18 @@ int pl_port_receive(pl_loop *loop, pl_op *op, pl_port *port, void **block)
     return receive(port, &result) ? pl_op_end(take_receiver(port), result) : 0;
 }
 
-static void end_messages_to(pl_port *port, int reason)
+static void end_messages_locked(pl_port *port, int reason)
 {
-    pthread_mutex_lock(&port->worker->lock);
     if (port->end == 0)
         port->end = reason;
     if (!port->closed)
         pl_wake_send(port->loop, &port->wake);
+}
+
+static void end_messages_to(pl_port *port, int reason)
+{
+    pthread_mutex_lock(&port->worker->lock);
+    end_messages_locked(port, reason);
     pthread_mutex_unlock(&port->worker->lock);
 }
 
@@ -145,7 +155,8 @@ static void close_port(pl_port *port)
     port->closed = true;
     pthread_mutex_unlock(&port->worker->lock);
     end_messages_to(port->peer, -EPIPE);
-    pl_wake_stop(port->loop, &port->wake);
+    if (port->loop != NULL)
+        pl_wake_stop(port->loop, &port->wake);
     for (pl_link *link = port->messages.next, *next; link != &port->messages; link = next) {
         struct message *message = PL_OWNER(struct message, link);
         next = link->next;
@@ -154,10 +165,15 @@ static void close_port(pl_port *port)
     }
 }
 
-static void free_if_unused(struct worker *worker)
+static void drop_owner(struct worker *worker)
 {
-    if (worker->op != NULL || !worker->outer.closed)
+    pthread_mutex_lock(&worker->lock);
+    const bool is_last = --worker->owners == 0;
+    pthread_mutex_unlock(&worker->lock);
+    if (!is_last)
         return;
+    if (!worker->is_orphaned)
+        pl_hook_stop(worker->outer.loop, &worker->before_free);
     pthread_mutex_destroy(&worker->lock);
     free(worker);
 }
@@ -169,7 +185,7 @@ void pl_port_close(pl_port *port)
     if (port->receiver != NULL)
         cancel_receive(port->receiver, -ECANCELED);
     close_port(port);
-    free_if_unused(port->worker);
+    drop_owner(port->worker);
 }
 
 /* ---- The thread ----------------------------------------------------------------------------- */
@@ -179,23 +195,58 @@ static void *run_worker(void *data)
     struct worker *worker = data;
     pl_loop *loop = worker->inner.loop;
     int status = worker->body(loop, &worker->inner, worker->argument);
+    if (pl_is_inherited(loop))
+        return NULL; /* the body forked, and this is the child's only thread */
     close_port(&worker->inner);
     int error = pl_loop_free(loop);
     worker->status = status != 0 ? status : error;
-    pl_wake_send(worker->outer.loop, &worker->exited);
+
+    pthread_mutex_lock(&worker->lock);
+    worker->has_ended = true;
+    const bool is_orphaned = worker->is_orphaned;
+    if (!is_orphaned)
+        pl_wake_send(worker->outer.loop, &worker->exited);
+    pthread_mutex_unlock(&worker->lock);
+    if (is_orphaned)
+        drop_owner(worker);
     return NULL;
+}
+
+static void join(struct worker *worker)
+{
+    pthread_join(worker->thread, NULL); /* it has only to return */
+    worker->op = NULL;
+    drop_owner(worker);
 }
 
 static void on_exited(pl_loop *loop, pl_wake *wake)
 {
     struct worker *worker = wake->data;
-    pthread_join(worker->thread, NULL); /* it has only to return */
-    pl_wake_stop(loop, wake);
     pl_op *op = worker->op;
     int status = worker->status;
-    worker->op = NULL;
-    free_if_unused(worker);
+    pl_wake_stop(loop, wake);
+    join(worker);
     pl_op_deliver(op, status);
+}
+
+/* To a thread that still runs, this looks like a closed port. It then frees its own share. */
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    struct worker *worker = hook->data;
+    if (pl_is_inherited(loop))
+        return; /* there is no thread, and the lock may be held */
+    pthread_mutex_lock(&worker->lock);
+    end_messages_locked(&worker->inner, -EPIPE);
+    worker->is_orphaned = true;
+    worker->outer.closed = true;
+    worker->outer.loop = NULL;
+    worker->outer.receiver = NULL;
+    const bool must_join = worker->has_ended && worker->op != NULL;
+    if (!worker->has_ended)
+        pthread_detach(worker->thread);
+    pthread_mutex_unlock(&worker->lock);
+    if (must_join)
+        join(worker);
 }
 
 static int ask_to_stop(pl_op *op, int reason)
@@ -206,26 +257,16 @@ static int ask_to_stop(pl_op *op, int reason)
     return 0;
 }
 
-static int start_thread(struct worker *worker)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&worker->thread, NULL, run_worker, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
-}
-
-static int launch(pl_loop *loop, struct worker *worker)
+static int start_worker(pl_loop *loop, struct worker *worker)
 {
     pl_loop *own;
-    int error = new_loop_like(loop, &own);
+    int error = pl_loop_new_on(&own, pl_loop_backend(loop));
     if (error != 0)
         return error;
     if ((error = open_port(&worker->inner, worker, &worker->outer, own)) == 0 &&
         (error = open_port(&worker->outer, worker, &worker->inner, loop)) == 0 &&
         (error = pl_wake_start(loop, &worker->exited, on_exited)) == 0 &&
-        (error = start_thread(worker)) == 0)
+        (error = -pthread_create(&worker->thread, NULL, run_worker, worker)) == 0)
         return 0;
     pl_wake_stop(loop, &worker->exited);
     pl_wake_stop(loop, &worker->outer.wake);
@@ -245,13 +286,14 @@ int pl_worker_start(pl_loop *loop, pl_op *op, pl_worker_fn *body, void *argument
     if (worker == NULL)
         return pl_op_end(op, -ENOMEM);
     *worker = (struct worker){PTHREAD_MUTEX_INITIALIZER, .body = body, .argument = argument,
-                              .exited.data = worker, .op = op};
-    int error = launch(loop, worker);
+                              .exited.data = worker,     .op = op,     .owners = 2};
+    int error = start_worker(loop, worker);
     if (error != 0) {
         free(worker);
         return pl_op_end(op, error);
     }
     op->owner = worker;
+    release_with_loop(loop, &worker->before_free, on_loop_freed, worker);
     *port = &worker->outer;
     return 0;
 }

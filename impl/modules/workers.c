@@ -9,11 +9,11 @@ struct call {
     int64_t result;
 };
 
-/* A place for a worker. */
-struct seat {
+/* One worker, or room for one. */
+struct worker_slot {
     pl_workers *pool;
-    pl_op life, reply;
-    bool alive, awaits_reply;
+    pl_op thread, reply;
+    bool is_running, awaits_reply;
     int status; /* of the last worker that ended */
     pl_port *port;
     pl_op *call;
@@ -26,12 +26,13 @@ struct pl_workers {
     size_t queued, queue_limit;
     unsigned size;
     bool closed;
-    struct seat seats[];
+    pl_hook before_free;
+    struct worker_slot slots[];
 };
 
 /* ---- On a worker ---------------------------------------------------------------------------- */
 
-static void note_result(pl_loop *loop, pl_op *op, int64_t result)
+static void set_flag(pl_loop *loop, pl_op *op, int64_t result)
 {
     *(bool *)op->data = true;
 }
@@ -40,18 +41,20 @@ static void note_result(pl_loop *loop, pl_op *op, int64_t result)
 static int64_t next_call(pl_loop *loop, pl_port *parent, void **block)
 {
     bool arrived = false;
-    pl_op op = {.done = note_result, .data = &arrived};
+    pl_op op = {.done = set_flag, .data = &arrived};
     int error = 0;
     pl_port_receive(loop, &op, parent, block);
     while (!arrived) {
         int status = pl_run_once(loop);
+        if (pl_is_inherited(loop))
+            return -ECHILD;
         if (status < 0 && pl_op_cancel(&op) == 0)
             error = status;
     }
     return error != 0 ? error : op.result;
 }
 
-static int serve(pl_loop *loop, pl_port *parent, void *unused)
+static int run_calls(pl_loop *loop, pl_port *parent, void *unused)
 {
     for (;;) {
         void *block = NULL;
@@ -60,7 +63,7 @@ static int serve(pl_loop *loop, pl_port *parent, void *unused)
             return (int)size;
         struct call *call = block;
         call->result = call->function(loop, call->argument);
-        int error = pl_port_transfer(parent, call, sizeof *call);
+        int error = pl_is_inherited(loop) ? -ECHILD : pl_port_transfer(parent, call, sizeof *call);
         if (error != 0) {
             free(call);
             return error;
@@ -70,28 +73,52 @@ static int serve(pl_loop *loop, pl_port *parent, void *unused)
 
 /* ---- On the pool's loop --------------------------------------------------------------------- */
 
-static void dismiss(struct seat *seat)
+static void close_worker_port(struct worker_slot *slot)
 {
-    pl_port_close(seat->port);
-    seat->port = NULL;
+    pl_port_close(slot->port);
+    slot->port = NULL;
 }
 
-static bool is_vacant(const struct seat *seat)
+static bool is_unused(const struct worker_slot *slot)
 {
-    return !seat->alive && !seat->awaits_reply;
+    return !slot->is_running && !slot->awaits_reply;
 }
 
-/* A running worker if one is idle, else a vacant seat, else NULL. */
-static struct seat *free_seat(pl_workers *pool)
+/* A running worker if one is idle, else an unused slot, else NULL. */
+static struct worker_slot *find_available_slot(pl_workers *pool)
 {
-    struct seat *vacant = NULL;
-    for (struct seat *seat = pool->seats; seat < pool->seats + pool->size; seat++) {
-        if (seat->call == NULL && seat->port != NULL)
-            return seat;
-        if (vacant == NULL && is_vacant(seat))
-            vacant = seat;
+    struct worker_slot *unused = NULL;
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        if (slot->call == NULL && slot->port != NULL)
+            return slot;
+        if (unused == NULL && is_unused(slot))
+            unused = slot;
     }
-    return vacant;
+    return unused;
+}
+
+/* The workers' own hooks have already detached their ports from the loop. */
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    pl_workers *pool = hook->data;
+    if (pl_is_inherited(loop))
+        return;
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        close_worker_port(slot);
+        free(slot->block);
+    }
+    pool->loop = NULL;
+    pool->size = 0;
+    list_init(&pool->queue);
+    if (pool->closed)
+        free(pool);
+}
+
+/* Hooks run in the order they were started, and this one must follow those of the workers. */
+static void restart_free_hook(pl_workers *pool)
+{
+    pl_hook_stop(pool->loop, &pool->before_free);
+    release_with_loop(pool->loop, &pool->before_free, on_loop_freed, pool);
 }
 
 static int refuse_cancel(pl_op *op, int reason)
@@ -99,97 +126,105 @@ static int refuse_cancel(pl_op *op, int reason)
     return -EBUSY;
 }
 
-static void assign(struct seat *seat, pl_op *op)
+static void assign(struct worker_slot *slot, pl_op *op)
 {
-    pl_loop *loop = seat->pool->loop;
+    pl_loop *loop = slot->pool->loop;
     pl_op_detach(op);
     op->cancel = refuse_cancel;
-    seat->call = op;
-    if (!seat->alive) {
-        seat->alive = true;
-        pl_worker_start(loop, &seat->life, serve, NULL, &seat->port);
+    slot->call = op;
+    if (!slot->is_running) {
+        slot->is_running = true;
+        pl_worker_start(loop, &slot->thread, run_calls, NULL, &slot->port);
+        restart_free_hook(slot->pool);
     }
-    if (seat->port == NULL)
-        return; /* the end of `life` brings the reason */
+    if (slot->port == NULL)
+        return; /* the result of `thread` will give the reason */
     struct call call = {(pl_workers_fn *)op->function, op->buffer, 0};
-    int error = pl_port_send(seat->port, &call, sizeof call);
+    int error = pl_port_send(slot->port, &call, sizeof call);
     if (error == 0) {
-        seat->awaits_reply = true;
-        pl_port_receive(loop, &seat->reply, seat->port, &seat->block);
+        slot->awaits_reply = true;
+        pl_port_receive(loop, &slot->reply, slot->port, &slot->block);
     } else if (error != -EPIPE) {
-        seat->call = NULL;
+        slot->call = NULL;
         pl_op_end(op, error);
     }
 }
 
-static void wind_down(pl_workers *pool)
+static void close_idle_workers(pl_workers *pool)
 {
     bool is_empty = true;
-    for (struct seat *seat = pool->seats; seat < pool->seats + pool->size; seat++) {
-        if (seat->call == NULL)
-            dismiss(seat);
-        is_empty = is_empty && is_vacant(seat);
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        if (slot->call == NULL)
+            close_worker_port(slot);
+        is_empty = is_empty && is_unused(slot);
     }
-    if (is_empty)
-        free(pool);
+    if (!is_empty)
+        return;
+    if (pool->loop != NULL)
+        pl_hook_stop(pool->loop, &pool->before_free);
+    free(pool);
 }
 
 /* May free the pool. */
-static void carry_on(pl_workers *pool)
+static void dispatch(pl_workers *pool)
 {
-    for (struct seat *seat; pool->queued > 0 && (seat = free_seat(pool)) != NULL; pool->queued--)
-        assign(seat, first_op(&pool->queue));
+    for (struct worker_slot *slot; pool->queued > 0 && (slot = find_available_slot(pool)) != NULL;
+         pool->queued--)
+        assign(slot, first_op(&pool->queue));
     if (pool->closed)
-        wind_down(pool);
+        close_idle_workers(pool);
 }
 
-/* A worker's end and the failure of its reply come in either order. The later one clears up. */
-static void clear_if_vacant(struct seat *seat)
+/* A worker's end and the failure of its reply come in either order. The later one resets the slot.
+ */
+static void reset_if_unused(struct worker_slot *slot)
 {
-    if (is_vacant(seat)) {
-        if (seat->call != NULL)
-            pl_op_end(seat->call, seat->status);
-        seat->call = NULL;
-        dismiss(seat);
+    if (is_unused(slot)) {
+        if (slot->call != NULL)
+            pl_op_end(slot->call, slot->status);
+        slot->call = NULL;
+        close_worker_port(slot);
     }
-    carry_on(seat->pool);
+    dispatch(slot->pool);
 }
 
 static void on_worker_ended(pl_loop *loop, pl_op *op, int64_t status)
 {
-    struct seat *seat = op->data;
-    seat->alive = false;
-    seat->status = (int)status;
-    clear_if_vacant(seat);
+    struct worker_slot *slot = op->data;
+    slot->is_running = false;
+    slot->status = (int)status;
+    reset_if_unused(slot);
 }
 
 static void on_reply(pl_loop *loop, pl_op *op, int64_t size)
 {
-    struct seat *seat = op->data;
-    seat->awaits_reply = false;
+    struct worker_slot *slot = op->data;
+    slot->awaits_reply = false;
     if (size >= 0) {
-        const struct call *call = seat->block;
-        pl_op_end(seat->call, call->result);
-        seat->call = NULL;
-        free(seat->block);
+        const struct call *call = slot->block;
+        pl_op_end(slot->call, call->result);
+        slot->call = NULL;
+        free(slot->block);
+        slot->block = NULL;
     }
-    clear_if_vacant(seat);
+    reset_if_unused(slot);
 }
 
 int pl_workers_new(pl_loop *loop, unsigned threads, size_t queue_limit, pl_workers **result)
 {
     if (threads == 0 || threads > PL_POOL_MAX)
         return -EINVAL;
-    pl_workers *pool = calloc(1, sizeof *pool + threads * sizeof(struct seat));
+    pl_workers *pool = calloc(1, sizeof *pool + threads * sizeof(struct worker_slot));
     if (pool == NULL)
         return -ENOMEM;
     *pool = (pl_workers){.loop = loop, .queue_limit = queue_limit, .size = threads};
     list_init(&pool->queue);
-    for (struct seat *seat = pool->seats; seat < pool->seats + threads; seat++) {
-        seat->pool = pool;
-        seat->life = (pl_op){.done = on_worker_ended, .data = seat};
-        seat->reply = (pl_op){.done = on_reply, .data = seat};
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + threads; slot++) {
+        slot->pool = pool;
+        slot->thread = (pl_op){.done = on_worker_ended, .data = slot};
+        slot->reply = (pl_op){.done = on_reply, .data = slot};
     }
+    restart_free_hook(pool);
     *result = pool;
     return 0;
 }
@@ -207,13 +242,13 @@ int pl_workers_run(pl_loop *loop, pl_op *op, pl_workers *workers, pl_workers_fn 
     int status;
     if (!pl_op_begin(loop, op, workers, leave_queue, &status))
         return status;
-    if (workers->queued >= workers->queue_limit && free_seat(workers) == NULL)
+    if (workers->queued >= workers->queue_limit && find_available_slot(workers) == NULL)
         return pl_op_end(op, -EAGAIN);
     op->function = (void (*)(void))function;
     op->buffer = argument;
     list_append(&workers->queue, &op->link);
     workers->queued++;
-    carry_on(workers);
+    dispatch(workers);
     return 0;
 }
 
@@ -222,5 +257,5 @@ void pl_workers_close(pl_workers *workers)
     workers->closed = true;
     workers->queued = 0;
     pl_op_end_all(&workers->queue, -ECANCELED);
-    wind_down(workers);
+    close_idle_workers(workers);
 }

@@ -1,8 +1,9 @@
-/* An epoll set, with a ring in front of it on the io_uring back end. */
+/* An epoll set. On the io_uring back end, a ring in front of it skips the empty polls. */
 #include "backend.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -19,14 +20,19 @@
 
 enum {
     OWN_DESCRIPTORS = 2,
-    /* Arming the ring costs as much as two polls, and the next event undoes it. A loop that is busy
-     * with descriptors should never pay for that. */
-    EMPTY_POLLS_BEFORE_ARMING = 4,
+    /* Arming the ring, and the event that disarms it, cost about as much as this many polls. */
+    BREAK_EVEN_POLLS = 8,
+    /* The ring is armed after a number of empty polls in a row. That number doubles each time that
+     * arming did not pay, and halves each time that it did. */
+    MIN_ARMING_DELAY = 2,
+    MAX_ARMING_DELAY = 512,
 };
 
 struct backend {
-    struct ring *ring; /* NULL on the epoll back end */
-    unsigned empty_polls;
+    uint64_t ring_set; /* the number by which a ring knows this set; 0 on the epoll back end */
+    bool is_armed;
+    unsigned empty_polls, arming_delay;
+    uint64_t skipped_polls; /* since the ring was armed */
 
     int epoll_fd, interrupt_fd;
     /* A timerfd, because the kernel lets a timeout of epoll's run late by 50 us or more. */
@@ -57,8 +63,10 @@ static int open_all(struct backend *backend, pl_backend kind)
                          ALARM_TOKEN);
     if (error != 0 || kind == PL_BACKEND_EPOLL)
         return error;
-    error = pl_ring_new(&backend->ring, backend->epoll_fd);
-    return kind == PL_BACKEND_IO_URING ? error : 0;
+    static _Atomic uint64_t last_set;
+    backend->ring_set = ++last_set;
+    backend->arming_delay = MIN_ARMING_DELAY;
+    return pl_ring_open();
 }
 
 int pl_backend_new(struct backend **result, pl_backend kind)
@@ -78,8 +86,8 @@ int pl_backend_new(struct backend **result, pl_backend kind)
 
 void pl_backend_free(struct backend *backend)
 {
-    if (backend->ring != NULL)
-        pl_ring_free(backend->ring);
+    if (backend->ring_set != 0)
+        pl_ring_forget(backend->ring_set);
     const int own[] = {backend->epoll_fd, backend->interrupt_fd, backend->alarm_fd};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         if (own[i] >= 0)
@@ -90,7 +98,7 @@ void pl_backend_free(struct backend *backend)
 
 pl_backend pl_backend_kind(const struct backend *backend)
 {
-    return backend->ring != NULL ? PL_BACKEND_IO_URING : PL_BACKEND_EPOLL;
+    return backend->ring_set != 0 ? PL_BACKEND_IO_URING : PL_BACKEND_EPOLL;
 }
 
 int pl_backend_reserve(struct backend *backend, size_t count)
@@ -145,21 +153,40 @@ static int drop_own_events(struct backend *backend, int count)
     return kept;
 }
 
+static void adjust_arming_delay(struct backend *backend)
+{
+    const bool has_paid = backend->skipped_polls >= BREAK_EVEN_POLLS;
+    if (has_paid && backend->arming_delay > MIN_ARMING_DELAY)
+        backend->arming_delay /= 2;
+    else if (!has_paid && backend->arming_delay < MAX_ARMING_DELAY)
+        backend->arming_delay *= 2;
+}
+
+static void update_ring(struct backend *backend, bool was_empty)
+{
+    if (backend->is_armed)
+        adjust_arming_delay(backend);
+    backend->empty_polls = was_empty ? backend->empty_polls + 1 : 0;
+    backend->is_armed = backend->empty_polls >= backend->arming_delay;
+    if (backend->is_armed) {
+        backend->empty_polls = 0;
+        backend->skipped_polls = 0;
+        pl_ring_arm(backend->ring_set, backend->epoll_fd);
+    }
+}
+
 static int ask_epoll(struct backend *backend, int timeout_ms)
 {
     int count = epoll_wait(backend->epoll_fd, backend->events, backend->capacity, timeout_ms);
     if (count < 0)
         return errno == EINTR ? 0 : -errno;
-    backend->empty_polls = count == 0 ? backend->empty_polls + 1 : 0;
-    if (backend->ring != NULL && backend->empty_polls == EMPTY_POLLS_BEFORE_ARMING) {
-        backend->empty_polls = 0;
-        pl_ring_arm(backend->ring);
-    }
+    if (backend->ring_set != 0)
+        update_ring(backend, count == 0);
     return drop_own_events(backend, count);
 }
 
 /* An alarm that is too early is left alone: one needless wake costs less than moving it each time
- * that a timeout is put off. */
+ * that a timeout is extended. */
 static int sleep_until(struct backend *backend, uint64_t deadline)
 {
     if (deadline < backend->alarm) {
@@ -176,7 +203,10 @@ int pl_backend_wait(struct backend *backend, uint64_t deadline)
 {
     if (deadline != BACKEND_AT_ONCE)
         return sleep_until(backend, deadline);
-    return backend->ring != NULL && pl_ring_is_quiet(backend->ring) ? 0 : ask_epoll(backend, 0);
+    if (!backend->is_armed || !pl_ring_is_quiet(backend->ring_set))
+        return ask_epoll(backend, 0);
+    backend->skipped_polls++;
+    return 0;
 }
 
 void pl_backend_interrupt(const struct backend *backend)

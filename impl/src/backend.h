@@ -14,10 +14,10 @@ struct backend;
 
 struct backend_event {
     uint64_t token;
-    unsigned events; /* PL_READABLE and its kin */
+    unsigned events; /* PL_READABLE, PL_WRITABLE, PL_HANGUP and PL_ERROR */
 };
 
-/* With PL_BACKEND_DEFAULT, this is the best that the kernel allows. */
+/* `kind` is not PL_BACKEND_DEFAULT. */
 int pl_backend_new(struct backend **result, pl_backend kind);
 void pl_backend_free(struct backend *backend);
 pl_backend pl_backend_kind(const struct backend *backend);

@@ -1,17 +1,17 @@
-/* Idle, prepare, check and before-exit hooks. */
+/* Hooks, at each of their points. */
 #include <errno.h>
 
 #include "loop.h"
 
 int pl_hook_start(pl_loop *loop, pl_hook *hook, pl_point point, pl_hook_fn *callback)
 {
-    if ((unsigned)point > PL_BEFORE_EXIT)
+    if ((unsigned)point > PL_BEFORE_FREE)
         return -EINVAL;
     if (handle_is_active(&hook->handle))
         return -EBUSY;
 
     hook->callback = callback;
-    handle_start(loop, &hook->handle, point == PL_BEFORE_EXIT ? HANDLE_PASSIVE : 0);
+    handle_start(loop, &hook->handle, point >= PL_BEFORE_EXIT ? HANDLE_PASSIVE : 0);
     list_append(&loop->hooks[point], &hook->link);
     return 0;
 }
@@ -24,7 +24,8 @@ void pl_hook_stop(pl_loop *loop, pl_hook *hook)
     handle_stop(loop, &hook->handle);
 }
 
-void pl_run_hooks(pl_loop *loop, pl_point point, pl_span span)
+/* Without a span, no checkpoint follows the callbacks. */
+static inline void call_hooks(pl_loop *loop, pl_point point, const pl_span *span)
 {
     pl_link *hooks = &loop->hooks[point];
 
@@ -32,12 +33,23 @@ void pl_run_hooks(pl_loop *loop, pl_point point, pl_span span)
     pl_link snapshot, done;
     list_take(&snapshot, hooks);
     list_init(&done);
-    for (pl_link *link; (link = list_pop(&snapshot)) != NULL;) {
+    for (pl_link *link; (link = next_to_run(loop, &snapshot)) != NULL;) {
         pl_hook *hook = PL_OWNER(pl_hook, link);
         list_append(&done, link);
         hook->callback(loop, hook);
-        checkpoint(loop, span);
+        if (span != NULL)
+            checkpoint(loop, *span);
     }
-    list_splice(&done, hooks);
-    list_splice(hooks, &done);
+    list_splice_front(hooks, &snapshot); /* empty, except in a forked child */
+    list_splice_front(hooks, &done);
+}
+
+void pl_run_hooks(pl_loop *loop, pl_point point, pl_span span)
+{
+    call_hooks(loop, point, &span);
+}
+
+void pl_call_hooks(pl_loop *loop, pl_point point)
+{
+    call_hooks(loop, point, NULL);
 }

@@ -1,5 +1,31 @@
-/* What other threads hand to a loop: wake-ups and finished jobs. The kernel is needed only when the
- * loop is asleep. */
+/*
+ * The inbox: how other threads hand finished jobs and wake-ups to a loop. A sender enters the
+ * kernel only if the loop is asleep.
+ *
+ * Invariants:
+ *
+ * 1. `top` is a lock-free stack. Any thread pushes, and only the loop pops, always everything at
+ *    once, so there is no ABA problem. An empty stack is NULL, or `&asleep` while the loop waits.
+ * 2. A job is its own node. A wake-up cannot be, because pl_wake_stop must be able to unlink it. So
+ *    sent wake-ups are in the list `wakes`, under `lock`, and the node `wakes_node` stands for that
+ *    list in the stack. `node_pushed` keeps it from being pushed twice.
+ * 3. Only the send that raises a handle's `sends` from 0 lists the handle. Later sends merge with
+ *    it, until the loop resets `sends` just before the callback.
+ *
+ * Memory ordering:
+ *
+ * - No wake-up is lost. The loop sleeps only after it has changed `top` from NULL to `&asleep`, and
+ *   a push changes the same word. If the push is first, the loop's change fails and it stays awake.
+ *   Otherwise the push replaces `&asleep`, and that one sender interrupts the wait.
+ * - A push releases and the loop's exchange acquires, so `done` sees what `work` wrote. The relaxed
+ *   load in inbox_is_filled is only a hint, which the two operations above confirm.
+ * - Every send adds to `sends` with release, and the loop resets it with acquire, so the callback
+ *   sees what all merged senders wrote. The loop clears `listed` before that reset, so a send that
+ *   comes after the reset lists the handle again.
+ * - After its push a sender may not touch the loop, which may be freed, unless it has to interrupt
+ *   it. The loop counts those senders in `interrupts_expected`, each sender's last access counts it
+ *   in `interrupts_made`, and pl_inbox_close waits until the two are equal.
+ */
 #include <errno.h>
 #include <sched.h>
 
@@ -7,11 +33,10 @@
 #include "loop.h"
 
 enum {
-    LINGER_NS = 20000, /* about what it costs two threads to sleep and wake each other */
-    MOST_SKIPS = 255,
+    SPIN_NS = 4000, /* less CPU time than it takes to put a thread to sleep and wake it */
+    MAX_SPIN_BACKOFF = 1023,
 };
 
-/* Once the link is in, the loop may be freed, unless it is owed an interrupt. */
 static void push(pl_loop *loop, pl_link *link)
 {
     struct inbox *inbox = &loop->inbox;
@@ -30,53 +55,54 @@ static bool replace_top(struct inbox *inbox, pl_link *expected, pl_link *link)
     return atomic_compare_exchange_strong(&inbox->top, &expected, link);
 }
 
-/* A lone message suggests a thread that takes turns with the loop, and whose next will come sooner
- * than the loop could fall asleep and be woken. A stream of them is better taken in batches. */
-static bool should_linger(pl_loop *loop)
+/* A single message suggests a thread that alternates with the loop, and whose next message will
+ * come sooner than the loop could sleep and wake. A stream of messages is better taken in batches.
+ */
+static bool should_spin(pl_loop *loop)
 {
-    struct linger *linger = &loop->linger;
-    bool was_lone = linger->messages == 1 && loop->jobs <= 1;
-    linger->messages = 0;
-    if (!was_lone || linger->skips == 0)
-        return was_lone;
-    linger->skips--;
+    struct spin_state *spin = &loop->spin;
+    bool was_single = spin->messages == 1 && loop->jobs <= 1;
+    spin->messages = 0;
+    if (!was_single || spin->skips == 0)
+        return was_single;
+    spin->skips--;
     return false;
 }
 
-/* Each time that this is in vain, twice as many chances are skipped before the next. */
-static int linger(pl_loop *loop, uint64_t deadline)
+/* Returns whether a message came within SPIN_NS. After each failure, the loop skips twice as many
+ * chances to spin. A message that is seen late is a failure too: its sender preempted the loop. */
+static bool spin_for_message(pl_loop *loop)
 {
-    const uint64_t end = pl_read_clock() + LINGER_NS;
-    do {
-        int count = pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
-        if (count != 0 || inbox_is_filled(loop)) {
-            loop->linger.penalty /= 2;
-            return count;
+    const uint64_t end = pl_read_clock() + SPIN_NS;
+    for (bool is_filled = inbox_is_filled(loop); pl_read_clock() < end;
+         is_filled = inbox_is_filled(loop)) {
+        if (is_filled) {
+            loop->spin.backoff /= 2;
+            return true;
         }
-    } while (end < deadline && pl_read_clock() < end);
-    loop->linger.penalty = (loop->linger.penalty * 2 + 1) & MOST_SKIPS;
-    loop->linger.skips = loop->linger.penalty;
-    return 0;
+    }
+    loop->spin.backoff = (loop->spin.backoff * 2 + 1) & MAX_SPIN_BACKOFF;
+    loop->spin.skips = loop->spin.backoff;
+    return false;
 }
 
 int pl_inbox_sleep(pl_loop *loop, uint64_t deadline)
 {
     struct inbox *inbox = &loop->inbox;
-    if (should_linger(loop))
-        return linger(loop, deadline);
-    if (!replace_top(inbox, NULL, &inbox->asleep))
+    if ((should_spin(loop) && spin_for_message(loop)) || !replace_top(inbox, NULL, &inbox->asleep))
         return pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
     int count = pl_backend_wait(loop->backend, deadline);
-    loop->interrupts_owed += !replace_top(inbox, &inbox->asleep, NULL);
+    if (!replace_top(inbox, &inbox->asleep, NULL))
+        loop->interrupts_expected++;
     return count;
 }
 
 static void run_job(pl_loop *loop, pl_job *job)
 {
     job->loop = NULL;
-    loop->linger.messages++;
+    loop->spin.messages++;
     loop->jobs--;
-    loop->holds--;
+    loop->references--;
     job->done(loop, job, job->status);
     checkpoint(loop, PL_SPAN_POLL);
 }
@@ -86,19 +112,18 @@ static void run_wake(pl_loop *loop, pl_wake *wake)
     pthread_mutex_lock(&loop->inbox.lock);
     wake->listed = false;
     pthread_mutex_unlock(&loop->inbox.lock);
-    /* The partner of the addition in pl_wake_send: it shows what all merged senders wrote. */
-    loop->linger.messages += __atomic_exchange_n(&wake->sends, 0, __ATOMIC_ACQ_REL);
+    loop->spin.messages += __atomic_exchange_n(&wake->sends, 0, __ATOMIC_ACQ_REL);
     wake->callback(loop, wake);
     checkpoint(loop, PL_SPAN_POLL);
 }
 
 static void take_wakes(struct inbox *inbox, pl_link *wakes)
 {
-    list_remove(&inbox->wakes_mark);
-    inbox->wakes_mark.prev = NULL;
+    list_remove(&inbox->wakes_node);
+    inbox->wakes_node.prev = NULL;
     pthread_mutex_lock(&inbox->lock);
     list_splice(wakes, &inbox->wakes);
-    inbox->marked = false;
+    inbox->node_pushed = false;
     pthread_mutex_unlock(&inbox->lock);
 }
 
@@ -109,13 +134,17 @@ void pl_run_inbox(pl_loop *loop)
     list_init(&jobs);
     list_init(&wakes);
     list_append_stack(&jobs, atomic_exchange(&inbox->top, NULL));
-    if (inbox->wakes_mark.prev != NULL) /* it was in the stack */
+    if (inbox->wakes_node.prev != NULL) /* it was in the stack */
         take_wakes(inbox, &wakes);
 
-    for (pl_link *link; (link = list_pop(&jobs)) != NULL;)
+    for (pl_link *link; (link = next_to_run(loop, &jobs)) != NULL;)
         run_job(loop, PL_OWNER(pl_job, link));
-    for (pl_link *link; (link = list_pop(&wakes)) != NULL;)
+    for (pl_link *link; (link = next_to_run(loop, &wakes)) != NULL;)
         run_wake(loop, PL_OWNER(pl_wake, link));
+    if (!list_is_empty(&wakes) && pthread_mutex_trylock(&inbox->lock) == 0) {
+        list_splice_front(&inbox->wakes, &wakes); /* a forked child may yet adopt the loop */
+        pthread_mutex_unlock(&inbox->lock);
+    }
 }
 
 void pl_inbox_open(pl_loop *loop)
@@ -126,9 +155,23 @@ void pl_inbox_open(pl_loop *loop)
 
 void pl_inbox_close(pl_loop *loop)
 {
-    while (loop->inbox.interrupts_made != loop->interrupts_owed && !is_inherited(loop))
+    while (loop->inbox.interrupts_made != loop->interrupts_expected && !is_inherited(loop))
         sched_yield();
     pthread_mutex_destroy(&loop->inbox.lock);
+}
+
+int pl_inbox_reopen(pl_loop *loop)
+{
+    struct inbox *inbox = &loop->inbox;
+    if (pthread_mutex_trylock(&inbox->lock) != 0)
+        return -EBUSY;
+    /* A sender may have been about to push the node, or to interrupt the loop. */
+    inbox->node_pushed = !list_is_empty(&inbox->wakes);
+    inbox->wakes_node.next = NULL;
+    inbox->top = inbox->node_pushed ? &inbox->wakes_node : NULL;
+    inbox->interrupts_made = loop->interrupts_expected;
+    pthread_mutex_unlock(&inbox->lock);
+    return 0;
 }
 
 void pl_inbox_post_job(pl_job *job, int status)
@@ -155,9 +198,11 @@ int pl_wake_start(pl_loop *loop, pl_wake *wake, pl_wake_fn *callback)
 void pl_wake_stop(pl_loop *loop, pl_wake *wake)
 {
     handle_stop(loop, &wake->handle);
-    if (is_inherited(loop))
+    /* In a forked child the lock may be held for ever, and the loop then cannot be adopted. */
+    if (!is_inherited(loop))
+        pthread_mutex_lock(&loop->inbox.lock);
+    else if (pthread_mutex_trylock(&loop->inbox.lock) != 0)
         return;
-    pthread_mutex_lock(&loop->inbox.lock);
     if (wake->listed)
         list_remove(&wake->link);
     wake->listed = false;
@@ -167,18 +212,18 @@ void pl_wake_stop(pl_loop *loop, pl_wake *wake)
 
 void pl_wake_send(pl_loop *loop, pl_wake *wake)
 {
-    if (__atomic_fetch_add(&wake->sends, 1, __ATOMIC_ACQ_REL) != 0 || is_inherited(loop))
+    if (is_inherited(loop) || __atomic_fetch_add(&wake->sends, 1, __ATOMIC_ACQ_REL) != 0)
         return;
     struct inbox *inbox = &loop->inbox;
-    bool needs_mark = false;
+    bool must_push = false;
     pthread_mutex_lock(&inbox->lock);
     if (wake->listening && !wake->listed) {
         wake->listed = true;
         list_append(&inbox->wakes, &wake->link);
-        needs_mark = !inbox->marked;
-        inbox->marked = true;
+        must_push = !inbox->node_pushed;
+        inbox->node_pushed = true;
     }
     pthread_mutex_unlock(&inbox->lock);
-    if (needs_mark)
-        push(loop, &inbox->wakes_mark);
+    if (must_push)
+        push(loop, &inbox->wakes_node);
 }

@@ -24,12 +24,19 @@ static pl_io *watcher_of(const pl_loop *loop, uint64_t token)
     return io != NULL && io->serial == token >> 32 ? io : NULL;
 }
 
+/* False if the descriptor was closed and a newer watcher has its number, or if the watcher belongs
+ * to another loop. */
+static bool is_registered(const pl_loop *loop, const pl_io *io)
+{
+    return (size_t)io->fd < loop->watcher_capacity && loop->watchers[io->fd] == io;
+}
+
 static int make_room(pl_loop *loop, int fd)
 {
     size_t old = loop->watcher_capacity;
     if ((size_t)fd < old)
         return 0;
-    /* A wild number must not cost gigabytes. */
+    /* An invalid descriptor must not cost gigabytes. */
     if (fcntl(fd, F_GETFD) < 0)
         return -errno;
 
@@ -67,7 +74,7 @@ static int change(pl_loop *loop, const pl_io *io, int fd, unsigned events)
 {
     if (fd != io->fd)
         return -EBUSY;
-    if (loop->watchers[fd] != io)
+    if (!is_registered(loop, io))
         return -EBADF;
     if (events == io->events)
         return 0;
@@ -94,8 +101,7 @@ void pl_io_stop(pl_loop *loop, pl_io *io)
 {
     if (!handle_is_active(&io->handle))
         return;
-    /* If the descriptor was closed first, its number may belong to a newer watcher. */
-    if (loop->watchers[io->fd] == io) {
+    if (is_registered(loop, io)) {
         loop->watchers[io->fd] = NULL;
         if (!is_inherited(loop))
             pl_backend_remove(loop->backend, io->fd);
@@ -103,7 +109,18 @@ void pl_io_stop(pl_loop *loop, pl_io *io)
     handle_stop(loop, &io->handle);
 }
 
-/* Neither a signal nor an early guess of the wheel ends the wait. */
+int pl_copy_watchers(const pl_loop *loop, struct backend *backend)
+{
+    int error = pl_backend_reserve(backend, loop->watcher_capacity);
+    for (size_t fd = 0; fd < loop->watcher_capacity && error == 0; fd++) {
+        const pl_io *io = loop->watchers[fd];
+        if (io != NULL)
+            error = pl_backend_add(backend, io->fd, io->events, token_of(io->fd, io->serial));
+    }
+    return error;
+}
+
+/* The wait goes on after a signal, and after a deadline whose timer has been stopped. */
 static int wait_for_events(pl_loop *loop)
 {
     uint64_t deadline = pl_sleep_deadline(loop);
@@ -112,7 +129,7 @@ static int wait_for_events(pl_loop *loop)
     int count;
     do
         count = pl_inbox_sleep(loop, deadline);
-    while (count == 0 && !inbox_is_filled(loop) &&
+    while (count == 0 && !inbox_is_filled(loop) && !is_inherited(loop) &&
            (deadline = pl_sleep_deadline(loop)) != BACKEND_AT_ONCE);
     return count;
 }
@@ -122,8 +139,8 @@ static void dispatch(pl_loop *loop, struct backend_event event)
     pl_io *io = watcher_of(loop, event.token);
     if (io == NULL)
         return;
-    unsigned trouble = event.events & (PL_HANGUP | PL_ERROR);
-    unsigned events = trouble != 0 ? trouble | io->events : event.events & io->events;
+    unsigned failure = event.events & (PL_HANGUP | PL_ERROR);
+    unsigned events = failure != 0 ? failure | io->events : event.events & io->events;
     if (events == 0)
         return;
     io->callback(loop, io, events);
@@ -134,13 +151,15 @@ int pl_run_poll(pl_loop *loop, bool may_sleep)
 {
     if (is_inherited(loop))
         return -ECHILD;
+    const unsigned generation = pl_generation;
     int count = may_sleep ? wait_for_events(loop) : pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
     loop->now = 0;
     if (may_sleep)
         end_span(loop, PL_SPAN_SLEEP);
-    if (inbox_is_filled(loop))
+    if (inbox_is_filled(loop) && !is_inherited(loop))
         pl_run_inbox(loop);
-    for (int i = 0; i < count; i++)
+    /* After a fork these events are the parent's, even if the child has adopted the loop. */
+    for (int i = 0; i < count && generation == pl_generation; i++)
         dispatch(loop, pl_backend_event(loop->backend, i));
     return count < 0 ? count : 0;
 }

@@ -1,4 +1,4 @@
-/* Intrusive rings. A list is the link that closes its ring. */
+/* Intrusive, circular, doubly linked lists. A list is represented by its head link. */
 #ifndef PL_LIST_H
 #define PL_LIST_H
 
@@ -65,6 +65,12 @@ static inline void list_splice(pl_link *to, pl_link *from)
     from->prev->next = to;
     to->prev = from->prev;
     list_init(from);
+}
+
+/* Moves everything in `from` to the front of `to`. */
+static inline void list_splice_front(pl_link *to, pl_link *from)
+{
+    list_splice(to->next, from);
 }
 
 /* Makes `snapshot` a list of everything in `from`. */

@@ -16,14 +16,14 @@ static bool has_tasks(const pl_loop *loop, pl_queue queue)
     return !list_is_empty(&loop->tasks[queue]);
 }
 
-static bool has_only_to_wait(const pl_loop *loop)
+static bool can_sleep(const pl_loop *loop)
 {
-    return loop->holds > 0 && !loop->stopping && loop->immediates == 0 &&
+    return loop->references > 0 && !loop->stopping && loop->immediates == 0 &&
            !has_tasks(loop, PL_PENDING) && !has_tasks(loop, PL_CLOSE) &&
            list_is_empty(&loop->hooks[PL_IDLE]);
 }
 
-/* Most phases of most turns are empty, and these spare them a call. */
+/* Most phases of most turns are empty, and these two checks avoid a call. */
 static inline void run_tasks(pl_loop *loop, pl_queue queue, pl_span span)
 {
     if (has_tasks(loop, queue))
@@ -36,7 +36,7 @@ static inline void run_hooks(pl_loop *loop, pl_point point, pl_span span)
         pl_run_hooks(loop, point, span);
 }
 
-/* The ring of six phases. It is cut after timers, because that is where a loop may end. */
+/* The six phases. Timers come last, because a loop may end only after them. */
 static int turn(pl_loop *loop, bool may_sleep)
 {
     /* pending */
@@ -47,7 +47,7 @@ static int turn(pl_loop *loop, bool may_sleep)
     run_hooks(loop, PL_PREPARE, PL_SPAN_PREPARE);
 
     /* poll, and what it left pending */
-    int error = pl_run_poll(loop, may_sleep && has_only_to_wait(loop));
+    int error = pl_run_poll(loop, may_sleep && can_sleep(loop));
     for (int pass = 0; pass < PENDING_PASSES_AFTER_POLL && has_tasks(loop, PL_PENDING); pass++)
         run_tasks(loop, PL_PENDING, PL_SPAN_PENDING);
 
@@ -63,14 +63,14 @@ static int turn(pl_loop *loop, bool may_sleep)
     return error;
 }
 
-static bool goes_on(const pl_loop *loop)
+static bool should_continue(const pl_loop *loop)
 {
-    return loop->holds > 0 && !loop->stopping;
+    return loop->references > 0 && !loop->stopping;
 }
 
 static int turn_while_alive(pl_loop *loop)
 {
-    if (!goes_on(loop))
+    if (!should_continue(loop))
         return 0;
     pl_run_timers(loop);
     if (loop->stopping)
@@ -78,7 +78,7 @@ static int turn_while_alive(pl_loop *loop)
     int error;
     do
         error = turn(loop, true);
-    while (error == 0 && goes_on(loop));
+    while (error == 0 && should_continue(loop));
     return error;
 }
 
@@ -89,20 +89,20 @@ static int turn_until_exit(pl_loop *loop)
         if (error != 0 || loop->stopping)
             return error;
         run_hooks(loop, PL_BEFORE_EXIT, PL_SPAN_MAIN);
-    } while (goes_on(loop));
+    } while (should_continue(loop));
     return 0;
 }
 
 static int turn_once(pl_loop *loop)
 {
-    /* Callbacks that run ahead of poll are progress enough to return with. */
-    bool may_sleep = has_only_to_wait(loop);
-    return goes_on(loop) ? turn(loop, may_sleep) : 0;
+    /* If a callback runs before poll, the turn has made progress and does not sleep. */
+    bool may_sleep = can_sleep(loop);
+    return should_continue(loop) ? turn(loop, may_sleep) : 0;
 }
 
 static int turn_nowait(pl_loop *loop)
 {
-    return goes_on(loop) ? turn(loop, false) : 0;
+    return should_continue(loop) ? turn(loop, false) : 0;
 }
 
 static int run(pl_loop *loop, int (*turns)(pl_loop *))
@@ -118,7 +118,9 @@ static int run(pl_loop *loop, int (*turns)(pl_loop *))
     int error = turns(loop);
     loop->running = false;
     loop->stopping = false;
-    return error != 0 ? error : loop->holds > 0;
+    if (is_inherited(loop))
+        return -ECHILD;
+    return error != 0 ? error : loop->references > 0;
 }
 
 int pl_run(pl_loop *loop)
@@ -143,7 +145,7 @@ void pl_stop(pl_loop *loop)
 
 bool pl_is_alive(const pl_loop *loop)
 {
-    return loop->holds > 0;
+    return loop->references > 0;
 }
 
 void pl_ref(pl_loop *loop, pl_handle *handle)
@@ -179,13 +181,21 @@ const char *pl_backend_name(pl_backend backend)
 
 static int open_backend(pl_loop *loop, pl_backend wanted)
 {
-    const char *name = wanted == PL_BACKEND_DEFAULT ? getenv("PL_BACKEND") : NULL;
-    if (name == NULL || *name == '\0')
+    if (wanted != PL_BACKEND_DEFAULT)
         return pl_backend_new(&loop->backend, wanted);
+    const char *name = getenv("PL_BACKEND");
+    if (name == NULL || *name == '\0')
+        return pl_backend_new(&loop->backend, PL_BACKEND_EPOLL);
     for (pl_backend kind = PL_BACKEND_EPOLL; kind <= PL_BACKEND_IO_URING; kind++)
         if (strcasecmp(name, pl_backend_name(kind)) == 0)
             return pl_backend_new(&loop->backend, kind);
     return -EINVAL;
+}
+
+static void clear_task_queues(pl_loop *loop)
+{
+    for (size_t queue = 0; queue <= PL_EPILOGUE; queue++)
+        list_init(&loop->tasks[queue]);
 }
 
 int pl_loop_new_on(pl_loop **result, pl_backend backend)
@@ -202,11 +212,12 @@ int pl_loop_new_on(pl_loop **result, pl_backend backend)
         return error;
     }
     loop->generation = pl_generation;
-    for (size_t queue = 0; queue <= PL_EPILOGUE; queue++)
-        list_init(&loop->tasks[queue]);
-    for (size_t point = 0; point <= PL_BEFORE_EXIT; point++)
+    clear_task_queues(loop);
+    for (size_t point = 0; point <= PL_BEFORE_FREE; point++)
         list_init(&loop->hooks[point]);
-    pl_wheel_init(&loop->wheel, pl_update_time(loop));
+    list_init(&loop->due);
+    loop->now = pl_read_clock();
+    pl_wheel_init(&loop->wheel, loop->now);
     pl_inbox_open(loop);
     *result = loop;
     return 0;
@@ -222,10 +233,49 @@ pl_backend pl_loop_backend(const pl_loop *loop)
     return pl_backend_kind(loop->backend);
 }
 
+bool pl_is_inherited(const pl_loop *loop)
+{
+    return is_inherited(loop);
+}
+
+int pl_loop_adopt(pl_loop *loop)
+{
+    if (!is_inherited(loop))
+        return 0;
+    struct backend *backend = NULL;
+    int error = loop->jobs > 0 ? -EBUSY : pl_inbox_reopen(loop);
+    if (error == 0)
+        error = pl_backend_new(&backend, pl_loop_backend(loop));
+    if (error != 0)
+        return error;
+    error = pl_copy_watchers(loop, backend);
+    pl_backend_free(error == 0 ? loop->backend : backend);
+    if (error != 0)
+        return error;
+    loop->backend = backend;
+    loop->generation = pl_generation;
+    pl_call_hooks(loop, PL_AFTER_ADOPT);
+    return 0;
+}
+
+static void run_free_hooks(pl_loop *loop)
+{
+    for (const pl_link *hooks = &loop->hooks[PL_BEFORE_FREE]; !list_is_empty(hooks);) {
+        pl_hook *hook = PL_OWNER(pl_hook, hooks->next);
+        pl_hook_stop(loop, hook);
+        /* The queued tasks may have been freed, and one that the hook queues must not link to them.
+         */
+        clear_task_queues(loop);
+        hook->callback(loop, hook);
+    }
+}
+
 int pl_loop_free(pl_loop *loop)
 {
     if (loop->running || loop->in_checkpoint || (loop->jobs > 0 && !is_inherited(loop)))
         return -EBUSY;
+    loop->running = true;
+    run_free_hooks(loop);
     pl_inbox_close(loop);
     pl_backend_free(loop->backend);
     free(loop->watchers);

@@ -6,6 +6,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "fork.h"
 #include "list.h"
 #include "wheel.h"
 
@@ -25,26 +26,27 @@ enum handle_flag {
     HANDLE_INTERVAL = 16,
 };
 
-/* Where other threads leave things for the loop. */
+/* Where other threads put finished jobs and wake-ups. inbox.c gives the rules. */
 struct inbox {
-    /* Finished jobs and `wakes_mark`, newest first; or, while there are none, NULL or `asleep`. */
+    /* Finished jobs and `wakes_node`, newest first; or, while there are none, NULL or `asleep`. */
     alignas(CACHE_LINE) pl_link *_Atomic top;
-    pl_link asleep, wakes_mark;
+    pl_link asleep, wakes_node;
     atomic_uint interrupts_made;
 
     alignas(CACHE_LINE) pthread_mutex_t lock; /* guards these two, and `listening` and `listed` */
     pl_link wakes;
-    bool marked; /* the mark is in the stack, or on its way */
+    bool node_pushed; /* `wakes_node` is in the stack, or about to be */
 };
 
-/* Whether to stay awake for a moment before sleeping. */
-struct linger {
+/* Decides whether the loop spins briefly before it sleeps. */
+struct spin_state {
     uint64_t messages; /* jobs and sends that have come since the last wait */
-    unsigned skips, penalty;
+    unsigned skips;    /* chances to spin that are still to be skipped */
+    unsigned backoff;  /* how many were skipped after the last failure */
 };
 
 struct pl_loop {
-    size_t holds;      /* handles and jobs that keep the loop alive */
+    size_t references; /* handles and jobs that keep the loop alive */
     size_t immediates; /* how many of those are immediates */
     size_t jobs;       /* and how many are jobs */
     bool running, stopping, in_checkpoint;
@@ -55,9 +57,10 @@ struct pl_loop {
     void *observer_data;
 
     pl_link tasks[PL_EPILOGUE + 1];
-    pl_link hooks[PL_BEFORE_EXIT + 1];
+    pl_link hooks[PL_BEFORE_FREE + 1];
 
     uint64_t now; /* 0 until someone asks, so that a turn without timers reads no clock */
+    pl_link due;  /* the timers that this timers phase has yet to run */
     const pl_timer *running_interval; /* NULL again if its callback stops or restarts it */
 
     struct backend *backend;
@@ -65,15 +68,12 @@ struct pl_loop {
     size_t watcher_capacity;
     uint32_t watcher_serial;
 
-    unsigned interrupts_owed; /* by the threads that found the loop asleep */
+    unsigned interrupts_expected; /* from the threads that found the loop asleep */
 
     struct inbox inbox;
-    struct linger linger;
+    struct spin_state spin;
     struct wheel wheel;
 };
-
-/* How many forks lie between the first process and this one. */
-extern unsigned pl_generation;
 
 /* Such a loop shares its kernel objects with the parent, and its locks may be held for ever. */
 static inline bool is_inherited(const pl_loop *loop)
@@ -81,7 +81,14 @@ static inline bool is_inherited(const pl_loop *loop)
     return loop->generation != pl_generation;
 }
 
-static inline bool handle_holds(uint32_t flags)
+/* Pops the next handle that a phase is to run, or gives NULL. Once a callback has forked, the child
+ * gets no more. */
+static inline pl_link *next_to_run(const pl_loop *loop, pl_link *list)
+{
+    return is_inherited(loop) ? NULL : list_pop(list);
+}
+
+static inline bool keeps_loop_alive(uint32_t flags)
 {
     return (flags & (HANDLE_ACTIVE | HANDLE_UNREFERENCED | HANDLE_PASSIVE)) == HANDLE_ACTIVE;
 }
@@ -89,12 +96,12 @@ static inline bool handle_holds(uint32_t flags)
 /* The one place where flags change, so that the loop's counts follow them. */
 static inline void handle_set(pl_loop *loop, pl_handle *handle, uint32_t flags)
 {
-    if (handle_holds(handle->flags)) {
-        loop->holds--;
+    if (keeps_loop_alive(handle->flags)) {
+        loop->references--;
         loop->immediates -= (handle->flags & HANDLE_IMMEDIATE) != 0;
     }
-    if (handle_holds(flags)) {
-        loop->holds++;
+    if (keeps_loop_alive(flags)) {
+        loop->references++;
         loop->immediates += (flags & HANDLE_IMMEDIATE) != 0;
     }
     handle->flags = flags;
@@ -128,7 +135,7 @@ static inline bool is_observed(const pl_loop *loop)
 
 static inline void end_span(pl_loop *loop, pl_span span)
 {
-    if (!is_observed(loop))
+    if (!is_observed(loop) || is_inherited(loop))
         return;
     loop->observer(loop, span, loop->observer_data);
     if (span <= PL_SPAN_MAIN)
@@ -149,14 +156,24 @@ void pl_run_tasks(pl_loop *loop, pl_queue queue, pl_span span);
 void pl_run_hooks(pl_loop *loop, pl_point point, pl_span span);
 int pl_run_poll(pl_loop *loop, bool may_sleep);
 
+/* As pl_run_hooks, but with no checkpoints, for use within a call of the user's. */
+void pl_call_hooks(pl_loop *loop, pl_point point);
+
+/* Registers all watchers with another back end. */
+int pl_copy_watchers(const pl_loop *loop, struct backend *backend);
+
 /* CLOCK_MONOTONIC, from any thread. */
 uint64_t pl_read_clock(void);
 
-/* Until when poll may sleep before it must ask again; BACKEND_AT_ONCE only if a timer is due. */
+/* The time until which poll may sleep before it asks again. It is BACKEND_AT_ONCE only if the
+ * timers phase has work to do. */
 uint64_t pl_sleep_deadline(pl_loop *loop);
 
 void pl_inbox_open(pl_loop *loop);
 void pl_inbox_close(pl_loop *loop);
+
+/* In a forked child with no job outstanding. Fails with -EBUSY if a sender held the lock. */
+int pl_inbox_reopen(pl_loop *loop);
 
 static inline bool inbox_is_filled(const pl_loop *loop)
 {

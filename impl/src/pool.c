@@ -1,4 +1,29 @@
-/* The thread pool, which all loops share. Its threads last as long as the process. */
+/*
+ * The thread pool, which all loops share. Its threads last as long as the process.
+ *
+ * A loop pushes a job onto `submit_queue`, a lock-free stack. A thread that holds `pool.lock` takes
+ * the whole stack, and appends it, oldest first, to the queues `normal` and `slow`. A finished job
+ * goes back through its loop's inbox.
+ *
+ * Invariants:
+ *
+ * 1. An outstanding job is in one place: the stack, a queue, a thread or an inbox. Its `waiting` is
+ *    true exactly while it is in a queue, and only then can it be cancelled.
+ * 2. Jobs start in the order of their `serial`, except that at most (size + 1) / 2 slow jobs run.
+ * 3. At most one thread is waking, and it looks for work before it sleeps again.
+ * 4. While a job may start and a thread sleeps, some thread is waking or is about to be woken. The
+ *    submitter that finds the stack empty wakes a thread, and later submitters rely on that
+ * wake-up. A thread that takes a job and leaves others behind wakes the next thread.
+ *
+ * Memory ordering:
+ *
+ * - The push and the exchange that takes the stack are sequentially consistent, so `work` sees what
+ *   the loop wrote before it queued the job. Nothing pops single nodes, so there is no ABA problem.
+ * - No job is overlooked. A thread finds the stack empty and counts itself as sleeping without
+ *   releasing the lock. The submitter that then fills the stack takes the lock after its push, so
+ *   it sees that count. The semaphore keeps a wake-up that comes before the thread is asleep.
+ * - Everything else in `pool` is guarded by the lock.
+ */
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -7,15 +32,15 @@
 #include "loop.h"
 
 enum {
-    PAUSE_NS_PER_JOB = 1500,
-    LONGEST_PAUSE_JOBS = 8, /* which makes about the time that a sleeping thread takes to wake */
+    SPIN_NS_PER_JOB = 1500,
+    MAX_SPIN_JOBS = 8, /* which makes about the time that a sleeping thread takes to wake */
 };
 
 /* What a loop touches to queue a job: no lock, and none of the threads' cache lines. */
-static struct entrance {
-    alignas(CACHE_LINE) pl_link *_Atomic arrivals; /* newest first; a thread takes all at once */
-    atomic_bool is_open;                           /* all threads have started */
-} entrance;
+static struct submit_queue {
+    alignas(CACHE_LINE) pl_link *_Atomic top; /* newest first */
+    atomic_bool is_open;                      /* all threads have started */
+} submit_queue;
 
 struct pool {
     alignas(CACHE_LINE) pthread_mutex_t lock; /* guards all of this, and `waiting` in jobs */
@@ -23,33 +48,31 @@ struct pool {
     uint64_t serial, timed_jobs, total_wait;
     size_t waiting;
     unsigned size, started, sleeping, running_slow;
-    bool is_waking; /* a thread has been woken or is pausing, and has yet to look for work */
+    bool is_waking; /* a thread has been woken or is spinning, and has yet to look for work */
     sem_t wake_up;
 };
 
-#define UNUSED_POOL                                                                                \
+#define EMPTY_POOL                                                                                 \
     {                                                                                              \
         .lock = PTHREAD_MUTEX_INITIALIZER, .normal = {&pool.normal, &pool.normal},                 \
         .slow = {&pool.slow, &pool.slow},                                                          \
     }
 
-static struct pool pool = UNUSED_POOL;
-unsigned pl_generation;
+static struct pool pool = EMPTY_POOL;
 
-/* The threads did not come along, and the jobs are the parent's. */
-static void enter_child(void)
+/* A forked child has none of the threads, and the jobs are the parent's. */
+static void reset_in_child(void)
 {
-    pl_generation++;
-    entrance = (struct entrance){0};
-    pool = (struct pool)UNUSED_POOL;
+    submit_queue = (struct submit_queue){0};
+    pool = (struct pool)EMPTY_POOL;
 }
 
-__attribute__((constructor)) static void watch_for_forks(void)
+__attribute__((constructor)) static void register_fork_handler(void)
 {
-    pthread_atfork(NULL, NULL, enter_child);
+    pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-/* Node's reading: leading digits count, none or 0 mean one thread, and a negative number wraps. */
+/* As in Node: leading digits count, none or 0 mean one thread, and a negative number wraps. */
 static unsigned configured_size(void)
 {
     const char *text = getenv("PL_THREADPOOL_SIZE");
@@ -68,14 +91,14 @@ static uint64_t oldest_in(const pl_link *queue)
     return list_is_empty(queue) ? UINT64_MAX : PL_OWNER(const pl_job, queue->next)->serial;
 }
 
-static void admit_arrivals(void)
+static void take_submissions(void)
 {
-    if (entrance.arrivals == NULL)
+    if (submit_queue.top == NULL)
         return;
-    pl_link arrived;
-    list_init(&arrived);
-    list_append_stack(&arrived, atomic_exchange(&entrance.arrivals, NULL));
-    for (pl_link *link; (link = list_pop(&arrived)) != NULL;) {
+    pl_link submitted;
+    list_init(&submitted);
+    list_append_stack(&submitted, atomic_exchange(&submit_queue.top, NULL));
+    for (pl_link *link; (link = list_pop(&submitted)) != NULL;) {
         pl_job *job = PL_OWNER(pl_job, link);
         job->serial = pool.serial++;
         job->waiting = true;
@@ -88,15 +111,15 @@ static void admit_arrivals(void)
 static pl_link *next_queue(void)
 {
     if (list_is_empty(&pool.normal))
-        admit_arrivals();
+        take_submissions();
     bool slow_may_start = pool.running_slow < (pool.size + 1) / 2;
     if (slow_may_start && oldest_in(&pool.slow) < oldest_in(&pool.normal))
         return &pool.slow;
     return list_is_empty(&pool.normal) ? NULL : &pool.normal;
 }
 
-/* One thread wakes at a time. It wakes the next if it leaves work behind, so short jobs are often
- * done before another has been disturbed, and long ones still get every thread. */
+/* Only one thread wakes at a time. Short jobs are then often finished before another thread has
+ * been woken, and long ones still get every thread. */
 static void unlock_and_wake_a_thread(void)
 {
     bool wakes = pool.sleeping > 0 && !pool.is_waking && next_queue() != NULL;
@@ -107,18 +130,30 @@ static void unlock_and_wake_a_thread(void)
         sem_post(&pool.wake_up);
 }
 
-/* A thread that has outrun a loop would be woken for the very next job, at the cost of a system
- * call to each. So it lets a batch gather, for longer after a longer run of jobs. It keeps its
- * core, since on a busy machine a yield takes milliseconds. */
-static void pause_after(unsigned jobs)
+/* A thread that is faster than the loop would be woken for every job, at the cost of a system call
+ * on each side. So it waits for a batch, and waits longer after a longer run of jobs. It does not
+ * yield, because on a busy machine a yield takes milliseconds. */
+static void spin_after(unsigned jobs)
 {
     pool.is_waking = true;
     pthread_mutex_unlock(&pool.lock);
-    const uint64_t end = pl_read_clock() + (uint64_t)jobs * PAUSE_NS_PER_JOB;
+    const uint64_t end = pl_read_clock() + (uint64_t)jobs * SPIN_NS_PER_JOB;
     while (pl_read_clock() < end)
         continue;
     pthread_mutex_lock(&pool.lock);
     pool.is_waking = false;
+}
+
+/* A sleeping thread blocks all signals, so that it does not receive one that the program has since
+ * blocked for sigwait or a signalfd. A job runs with the mask that the thread inherited. */
+static void sleep_until_woken(void)
+{
+    sigset_t all, inherited;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &inherited);
+    while (sem_wait(&pool.wake_up) != 0)
+        continue;
+    pthread_sigmask(SIG_SETMASK, &inherited, NULL);
 }
 
 /* `streak` counts the jobs that this thread has found without waiting. */
@@ -127,17 +162,16 @@ static pl_link *wait_for_queue(unsigned *streak)
     pl_link *queue;
     for (; (queue = next_queue()) == NULL; *streak = 0) {
         if (*streak > 0 && !pool.is_waking) {
-            pause_after(*streak);
+            spin_after(*streak);
             continue;
         }
         pool.sleeping++;
         pthread_mutex_unlock(&pool.lock);
-        while (sem_wait(&pool.wake_up) != 0)
-            continue;
+        sleep_until_woken();
         pthread_mutex_lock(&pool.lock);
         pool.is_waking = false;
     }
-    *streak += *streak < LONGEST_PAUSE_JOBS;
+    *streak += *streak < MAX_SPIN_JOBS;
     return queue;
 }
 
@@ -146,8 +180,9 @@ static uint64_t wait_so_far(const pl_job *job)
     return job->queued_at != 0 ? pl_read_clock() - job->queued_at : 0;
 }
 
-static void *serve(void *unused)
+static void *run_thread(void *unused)
 {
+    const unsigned generation = pl_generation;
     pthread_mutex_lock(&pool.lock);
     for (unsigned streak = 0;;) {
         pl_link *queue = wait_for_queue(&streak);
@@ -161,12 +196,13 @@ static void *serve(void *unused)
         unlock_and_wake_a_thread();
 
         job->work(job);
+        if (generation != pl_generation)
+            return unused; /* the job forked, and this is the child's only thread */
         pl_inbox_post_job(job, 0);
 
         pthread_mutex_lock(&pool.lock);
         pool.running_slow -= slow;
     }
-    return unused;
 }
 
 static int start_threads(void)
@@ -177,31 +213,26 @@ static int start_threads(void)
         sem_init(&pool.wake_up, 0, 0);
     }
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = 0;
     while (error == 0 && pool.started < pool.size) {
         pthread_t thread;
-        error = pthread_create(&thread, NULL, serve, NULL);
+        error = pthread_create(&thread, NULL, run_thread, NULL);
         if (error == 0) {
             pthread_detach(thread);
             pool.started++;
         }
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    entrance.is_open = error == 0;
+    submit_queue.is_open = error == 0;
     pthread_mutex_unlock(&pool.lock);
     return -error;
 }
 
-/* Whoever comes first sees to it that a thread will look. Those that follow are taken along. */
-static void hand_over(pl_job *job)
+static void submit(pl_job *job)
 {
-    pl_link *top = atomic_load_explicit(&entrance.arrivals, memory_order_relaxed);
+    pl_link *top = atomic_load_explicit(&submit_queue.top, memory_order_relaxed);
     do
         job->link.next = top;
-    while (!atomic_compare_exchange_weak(&entrance.arrivals, &top, &job->link));
+    while (!atomic_compare_exchange_weak(&submit_queue.top, &top, &job->link));
     if (top == NULL) {
         pthread_mutex_lock(&pool.lock);
         unlock_and_wake_a_thread();
@@ -216,7 +247,7 @@ int pl_job_queue(pl_loop *loop, pl_job *job, pl_job_kind kind, pl_work_fn *work,
         return -EBUSY;
     if (is_inherited(loop))
         return -ECHILD;
-    int error = entrance.is_open ? 0 : start_threads();
+    int error = submit_queue.is_open ? 0 : start_threads();
     if (error != 0)
         return error;
 
@@ -226,8 +257,8 @@ int pl_job_queue(pl_loop *loop, pl_job *job, pl_job_kind kind, pl_work_fn *work,
     job->slow = kind == PL_JOB_SLOW;
     job->queued_at = is_observed(loop) ? pl_read_clock() : 0;
     loop->jobs++;
-    loop->holds++;
-    hand_over(job);
+    loop->references++;
+    submit(job);
     return 0;
 }
 
@@ -236,7 +267,7 @@ int pl_job_cancel(pl_job *job)
     if (job->loop != NULL && is_inherited(job->loop))
         return -ECHILD;
     pthread_mutex_lock(&pool.lock);
-    admit_arrivals();
+    take_submissions();
     bool waiting = job->waiting;
     pool.waiting -= waiting;
     if (waiting)
@@ -253,7 +284,7 @@ int pl_job_cancel(pl_job *job)
 void pl_pool_read(pl_pool_state *state)
 {
     pthread_mutex_lock(&pool.lock);
-    admit_arrivals();
+    take_submissions();
     const pl_link *queue =
         oldest_in(&pool.slow) < oldest_in(&pool.normal) ? &pool.slow : &pool.normal;
     *state = (pl_pool_state){

@@ -27,10 +27,10 @@ void pl_task_cancel(pl_loop *loop, pl_task *task)
     handle_stop(loop, &task->handle);
 }
 
-/* False if the list is empty. */
+/* Returns false if there is no task to run. */
 static bool run_first(pl_loop *loop, pl_link *list)
 {
-    pl_link *link = list_pop(list);
+    pl_link *link = next_to_run(loop, list);
     if (link == NULL)
         return false;
     pl_task *task = PL_OWNER(pl_task, link);
@@ -45,6 +45,7 @@ static void run_epilogue(pl_loop *loop)
     list_take(&snapshot, &loop->tasks[PL_EPILOGUE]);
     while (run_first(loop, &snapshot))
         continue;
+    list_splice_front(&loop->tasks[PL_EPILOGUE], &snapshot); /* empty, except in a forked child */
 }
 
 void pl_checkpoint(pl_loop *loop)
@@ -59,7 +60,7 @@ void pl_checkpoint(pl_loop *loop)
             continue;
         if (list_is_empty(&loop->tasks[PL_TICK]))
             run_epilogue(loop);
-    } while (needs_checkpoint(loop));
+    } while (needs_checkpoint(loop) && !is_inherited(loop));
     loop->in_checkpoint = false;
 }
 
@@ -69,4 +70,5 @@ void pl_run_tasks(pl_loop *loop, pl_queue queue, pl_span span)
     list_take(&snapshot, &loop->tasks[queue]);
     while (run_first(loop, &snapshot))
         checkpoint(loop, span);
+    list_splice_front(&loop->tasks[queue], &snapshot); /* empty, except in a forked child */
 }

@@ -17,6 +17,7 @@ uint64_t pl_read_clock(void)
 uint64_t pl_update_time(pl_loop *loop)
 {
     loop->now = pl_read_clock();
+    wheel_set_time(&loop->wheel, loop->now);
     return loop->now;
 }
 
@@ -33,22 +34,22 @@ static void disarm(pl_loop *loop, const pl_timer *timer)
         wheel_remove(&loop->wheel, timer);
 }
 
-__attribute__((noinline)) static void arm_anew(pl_loop *loop, pl_timer *timer, uint32_t kind)
+__attribute__((noinline)) static void rearm(pl_loop *loop, pl_timer *timer, uint64_t deadline,
+                                            uint32_t kind)
 {
     disarm(loop, timer);
     handle_start(loop, &timer->handle, kind);
-    pl_wheel_add(&loop->wheel, timer);
+    pl_wheel_add(&loop->wheel, timer, deadline);
 }
 
 static inline void arm(pl_loop *loop, pl_timer *timer, uint64_t deadline, uint32_t kind)
 {
-    timer->deadline = deadline;
     /* Most restarts move a live timer, and change none of the loop's counts. */
     if ((timer->handle.flags & ~(uint32_t)HANDLE_UNREFERENCED) == (HANDLE_ACTIVE | kind) &&
         (kind != HANDLE_INTERVAL || timer != loop->running_interval))
-        wheel_move(&loop->wheel, timer);
+        wheel_move(&loop->wheel, timer, deadline);
     else
-        arm_anew(loop, timer, kind);
+        rearm(loop, timer, deadline, kind);
 }
 
 static void arm_after(pl_loop *loop, pl_timer *timer, uint64_t delay_ms, uint32_t kind)
@@ -80,12 +81,13 @@ static inline void start_at(pl_loop *loop, pl_timer *timer, uint64_t deadline,
 
 void pl_timer_start_at(pl_loop *loop, pl_timer *timer, uint64_t deadline, pl_timer_fn *callback)
 {
+    pl_now(loop); /* after a long sleep, the wheel must learn the time before it places a timer */
     start_at(loop, timer, deadline, callback);
 }
 
-/* Apart, so that the usual case needs no stack frame. */
-__attribute__((noinline)) static void start_carefully(pl_loop *loop, pl_timer *timer,
-                                                      uint64_t delay_ns, pl_timer_fn *callback)
+/* A separate function, so that the usual case needs no stack frame. */
+__attribute__((noinline)) static void start_cached_slowly(pl_loop *loop, pl_timer *timer,
+                                                          uint64_t delay_ns, pl_timer_fn *callback)
 {
     uint64_t deadline = pl_now(loop) + delay_ns;
     pl_timer_start_at(loop, timer, deadline < delay_ns ? UINT64_MAX : deadline, callback);
@@ -97,7 +99,7 @@ void pl_timer_start_cached(pl_loop *loop, pl_timer *timer, uint64_t delay_ns, pl
     if (deadline > delay_ns) /* the time is known, and the sum did not overflow */
         start_at(loop, timer, deadline, callback);
     else
-        start_carefully(loop, timer, delay_ns, callback);
+        start_cached_slowly(loop, timer, delay_ns, callback);
 }
 
 int pl_timer_refresh(pl_loop *loop, pl_timer *timer)
@@ -128,13 +130,12 @@ static void fire_interval(pl_loop *loop, pl_timer *timer)
 
 void pl_run_timers(pl_loop *loop)
 {
-    if (pl_wheel_is_empty(&loop->wheel))
+    if (!wheel_may_have_timers(&loop->wheel))
         return;
-    pl_link due;
-    list_init(&due);
-    pl_wheel_expire(&loop->wheel, pl_update_time(loop), &due);
+    loop->now = pl_read_clock();
+    pl_wheel_expire(&loop->wheel, loop->now, &loop->due);
 
-    for (pl_link *link; (link = list_pop(&due)) != NULL;) {
+    for (pl_link *link; (link = next_to_run(loop, &loop->due)) != NULL;) {
         pl_timer *timer = PL_OWNER(pl_timer, link);
         if (timer->handle.flags & HANDLE_INTERVAL) {
             fire_interval(loop, timer);
@@ -143,15 +144,16 @@ void pl_run_timers(pl_loop *loop)
             timer->callback(loop, timer);
         }
         checkpoint(loop, PL_SPAN_TIMERS);
-        wheel_settle(&loop->wheel);
+        wheel_flush(&loop->wheel);
     }
+    pl_wheel_cascade(&loop->wheel, loop->now);
 }
 
 uint64_t pl_sleep_deadline(pl_loop *loop)
 {
-    if (pl_wheel_is_empty(&loop->wheel))
+    if (!wheel_may_have_timers(&loop->wheel))
         return BACKEND_FOREVER;
-    uint64_t now = pl_update_time(loop);
-    uint64_t next = pl_wheel_next(&loop->wheel, now);
-    return next > now ? next : BACKEND_AT_ONCE;
+    loop->now = pl_read_clock();
+    uint64_t next = pl_wheel_next(&loop->wheel, loop->now);
+    return next > loop->now ? next : BACKEND_AT_ONCE;
 }

@@ -13,7 +13,7 @@
 static struct plan {
     const char *_Atomic only, *_Atomic failed;
     atomic_long countdown;
-    atomic_int error;
+    atomic_int error, chosen_error;
 } * _Atomic plan;
 
 static atomic_long allocation_count, poll_count;
@@ -26,7 +26,14 @@ void fail_call(const char *name, long nth)
         plan = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     plan->only = name;
     plan->failed = NULL;
+    plan->chosen_error = 0;
     plan->countdown = nth;
+}
+
+void fail_next_call_with(const char *name, int error)
+{
+    fail_call(name, 1);
+    plan->chosen_error = error;
 }
 
 const char *stop_failing(void)
@@ -70,8 +77,8 @@ static bool must_fail(const char *name, int error)
         (now->only != NULL && strcmp(name, now->only) != 0) || add(&now->countdown, -1) != 1)
         return false;
     now->failed = name;
-    now->error = error;
-    errno = error;
+    now->error = now->chosen_error != 0 ? now->chosen_error : error;
+    errno = now->error;
     return true;
 }
 
@@ -134,8 +141,11 @@ WRAP(sigaction, int, -1, EINVAL, (int a, void *b, void *c), a, b, c)
 WRAP(open, int, -1, EMFILE, (const char *a, int b, mode_t c), a, b, c)
 WRAP(read, ssize_t, -1, EIO, (int a, void *b, size_t c), a, b, c)
 WRAP(pread, ssize_t, -1, EIO, (int a, void *b, size_t c, off_t d), a, b, c, d)
-WRAP(write, ssize_t, -1, ENOSPC, (int a, void *b, size_t c), a, b, c)
-WRAP(pwrite, ssize_t, -1, ENOSPC, (int a, void *b, size_t c, off_t d), a, b, c, d)
+WRAP(pwritev2, ssize_t, -1, ENOSPC, (int a, void *b, int c, off_t d, int e), a, b, c, d, e)
+WRAP(sendmsg, ssize_t, -1, ENOBUFS, (int a, void *b, int c), a, b, c)
+WRAP(pipe2, int, -1, EMFILE, (int *a, int b), a, b)
+WRAP(posix_spawnp, int, EAGAIN, EAGAIN, (void *a, void *b, void *c, void *d, void *e, void *f), a,
+     b, c, d, e, f)
 WRAP(stat, int, -1, EIO, (const char *a, void *b), a, b)
 WRAP(opendir, void *, NULL, EMFILE, (const char *a), a)
 WRAP(fork, pid_t, -1, EAGAIN, (void), )
@@ -146,6 +156,7 @@ WRAP(waitpid, pid_t, (__real_waitpid(a, b, c), errno = ECHILD, -1), ECHILD,
 #ifdef HAS_RING
 WRAP(io_uring_queue_init, int, -ENOMEM, ENOMEM, (unsigned a, void *b, unsigned c), a, b, c)
 WRAP(io_uring_get_events, int, -EAGAIN, EAGAIN, (void *a), a)
-WRAP(io_uring_submit, int, -EAGAIN, EAGAIN, (void *a), a)
+WRAP(io_uring_register_ring_fd, int, -ENOMEM, ENOMEM, (void *a), a)
+WRAP(io_uring_submit_and_get_events, int, -EAGAIN, EAGAIN, (void *a), a)
 #endif
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)

@@ -8,6 +8,9 @@
  * Calls on all threads count, and in children forked afterwards. */
 void fail_call(const char *name, long nth);
 
+/* Makes the next call of a function fail with this errno, in place of its usual one. */
+void fail_next_call_with(const char *name, int error);
+
 /* Ends that, and gives the name of the function that failed, or NULL. The name is empty if the
  * call was one that cannot fail. */
 const char *stop_failing(void);

@@ -1,11 +1,13 @@
 #include "fixture.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <nss.h>
 #include <semaphore.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -117,6 +119,20 @@ int open_descriptors(void)
         count++;
     closedir(folder);
     return count;
+}
+
+void assert_child_succeeds(pid_t child)
+{
+    int status;
+    assert_is(waitpid(child, &status, 0), child);
+    assert_ok(status);
+}
+
+const char *built_file(const char *name)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", BUILD_FOLDER, name);
+    return path;
 }
 
 int readable_fd(void)

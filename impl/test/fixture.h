@@ -5,11 +5,18 @@
 #include <errno.h>
 #include <phaseloop.h>
 #include <string.h>
+#include <sys/types.h>
 
 #include "test.h"
 
 #define MS UINT64_C(1000000)
 #define HOUR_MS 3600000
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
 
 extern pl_loop *the_loop;
 
@@ -43,6 +50,12 @@ void *zeroed(size_t size);
 uint64_t clock_now(void);
 void spin(uint64_t ms);
 int open_descriptors(void);
+
+/* Waits for a child, and fails the test unless it exited with 0. */
+void assert_child_succeeds(pid_t child);
+
+/* The path of a file in the build folder, which lasts until the next call. */
+const char *built_file(const char *name);
 
 /* A descriptor with a byte waiting. */
 int readable_fd(void);

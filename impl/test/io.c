@@ -25,7 +25,7 @@ LOOP_TEST(io, is_level_triggered_and_a_start_changes_the_events)
     close(fd);
 }
 
-LOOP_TEST(io, trouble_comes_with_the_events_that_were_asked_for)
+LOOP_TEST(io, a_hangup_or_an_error_comes_with_the_events_that_were_asked_for)
 {
     for (int end = 0; end < 2; end++) {
         int ends[2];

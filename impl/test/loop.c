@@ -1,4 +1,5 @@
 /* The turn, the three ways to run, stop, liveness, tasks and hooks. */
+#include <malloc.h>
 #include <unistd.h>
 
 #include "faults.h"
@@ -342,4 +343,36 @@ LOOP_TEST(loop, the_hot_path_does_not_allocate)
     assert_is(jobs, 200);
     assert_is(allocations(), before);
     close(fd);
+}
+
+LOOP_TEST(loop, an_empty_one_takes_at_most_16_kb)
+{
+    pl_loop *other;
+    const size_t before = mallinfo2().uordblks;
+    assert_ok(pl_loop_new(&other));
+    const size_t used = mallinfo2().uordblks - before; /* 0 with a sanitizer's allocator */
+    cr_assert(used <= 16000 && malloc_usable_size(other) <= 16000, "%zu bytes", used);
+    assert_ok(pl_loop_free(other));
+}
+
+static void try_to_free(pl_loop *loop, pl_hook *hook)
+{
+    note("%s:%s", (const char *)hook->data, status_name(pl_loop_free(loop)));
+    cr_assert(!pl_is_active(&hook->handle));
+}
+
+LOOP_TEST(loop, a_free_calls_its_hooks_and_touches_no_other_handle)
+{
+    pl_loop *other;
+    pl_hook hooks[] = {{.data = "first"}, {.data = "stopped"}, {.data = "last"}};
+    assert_ok(pl_loop_new(&other));
+    for (size_t i = 0; i < 3; i++)
+        assert_ok(pl_hook_start(other, &hooks[i], PL_BEFORE_FREE, try_to_free));
+    pl_hook_stop(other, &hooks[1]);
+    assert_run(other, "");
+    pl_task *task = zeroed(sizeof *task);
+    assert_ok(pl_task_queue(other, task, PL_TICK, NULL));
+    free(task);
+    assert_ok(pl_loop_free(other));
+    assert_trace("first:EBUSY last:EBUSY");
 }

@@ -1,6 +1,3 @@
-#include <pthread.h>
-#include <signal.h>
-
 #include "faults.h"
 #include "fixture.h"
 
@@ -108,31 +105,20 @@ LOOP_TEST(pool, is_shared_by_all_loops)
     assert_ok(pl_run(loop));
 }
 
-static void read_mask(pl_job *job)
-{
-    pthread_sigmask(SIG_SETMASK, NULL, job->data);
-}
-
 static void queue_thrice(pl_loop *loop, pl_job *job, int status)
 {
     static int calls;
     note_from(loop, PL_TICK, "done");
     if (++calls < 3)
-        assert_ok(pl_job_queue(loop, job, PL_JOB_NORMAL, read_mask, queue_thrice));
+        assert_ok(pl_job_queue(loop, job, PL_JOB_NORMAL, no_work, queue_thrice));
     else
         free(job);
 }
 
-LOOP_TEST(pool, work_has_signals_blocked_and_done_may_queue_or_free)
+LOOP_TEST(pool, done_may_queue_the_job_again_or_free_it)
 {
-    sigset_t mask;
-    pl_job *job = zeroed(sizeof *job);
-    job->data = &mask;
-    assert_ok(pl_job_queue(loop, job, PL_JOB_NORMAL, read_mask, queue_thrice));
+    assert_ok(pl_job_queue(loop, zeroed(sizeof(pl_job)), PL_JOB_NORMAL, no_work, queue_thrice));
     assert_run(loop, "done done done");
-    cr_assert(sigismember(&mask, SIGINT) && sigismember(&mask, SIGUSR2));
-    pthread_sigmask(SIG_SETMASK, NULL, &mask);
-    cr_assert(!sigismember(&mask, SIGUSR2), "the caller's mask was not put back");
 }
 
 LOOP_TEST(pool, recovers_when_a_thread_could_not_start)

@@ -128,7 +128,7 @@ LOOP_TEST(timer, may_free_itself_and_another_that_is_due)
     assert_run(loop, "tick last");
 }
 
-static void put_off_the_other(pl_loop *loop, pl_timer *timer)
+static void restart_the_other(pl_loop *loop, pl_timer *timer)
 {
     pl_timer_start_at(loop, timer->data, 0, note_timer);
 }
@@ -136,7 +136,7 @@ static void put_off_the_other(pl_loop *loop, pl_timer *timer)
 LOOP_TEST(timer, one_that_is_due_and_restarted_leaves_the_phase)
 {
     pl_timer moved = {.data = "moved"}, mover = {.data = &moved}, last = {.data = "last"};
-    pl_timer_start_at(loop, &mover, 0, put_off_the_other);
+    pl_timer_start_at(loop, &mover, 0, restart_the_other);
     pl_timer_start_at(loop, &moved, 0, note_timer);
     pl_timer_start_at(loop, &last, 0, note_timer);
     assert_is(pl_run_once(loop), 1);

@@ -1,15 +1,15 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "faults.h"
 #include "fixture.h"
+#include "impl/src/loop.h"
 
 static void note_wake(pl_loop *loop, pl_wake *wake)
 {
     note("wake");
 }
 
-LOOP_TEST(wake, only_an_active_handle_hears_a_send)
+LOOP_TEST(wake, only_an_active_handle_receives_a_send)
 {
     pl_wake wake = {0};
     pl_wake_send(loop, &wake);
@@ -49,28 +49,23 @@ static void send_from_timer(pl_loop *loop, pl_timer *timer)
     pl_wake_send(loop, timer->data);
 }
 
-/* On epoll, so that each look of a loop that stays awake is a call that can be counted. */
-LOOP_TEST(wake, staying_awake_for_the_next_send_is_given_up_when_it_does_not_pay)
+/* Each send here comes 1 ms after the last, so each spin fails and doubles the back-off. */
+LOOP_TEST(wake, the_loop_spins_ever_more_rarely_while_no_send_comes_in_time)
 {
-    enum {
-        ROUNDS = 100
-    };
-    pl_loop *own;
     pl_wake wake = {0};
     pl_timer timer = {.data = &wake};
-    assert_ok(pl_loop_new_on(&own, PL_BACKEND_EPOLL));
-    assert_ok(pl_wake_start(own, &wake, note_wake));
-    int rounds_awake = 0;
-    for (int round = 0; round < ROUNDS; round++) {
-        const long before = polls();
-        pl_timer_start(own, &timer, 1, send_from_timer);
-        assert_is(pl_run_once(own), 1);
-        rounds_awake += polls() - before > 2;
-        assert_is(pl_run_once(own), 1);
+    assert_ok(pl_wake_start(loop, &wake, note_wake));
+    int spins = 0;
+    for (int round = 0; round < 100; round++) {
+        const unsigned backoff = loop->spin.backoff;
+        pl_timer_start(loop, &timer, 1, send_from_timer);
+        assert_is(pl_run_once(loop), 1);
+        assert_is(pl_run_once(loop), 1);
         assert_trace("wake");
+        spins += loop->spin.backoff != backoff;
     }
-    cr_assert(rounds_awake < ROUNDS / 10, "it stayed awake %d times", rounds_awake);
-    assert_ok(pl_loop_free(own));
+    cr_assert(spins > 0 && spins < 10 && loop->spin.backoff == (1U << spins) - 1, "%d spins",
+              spins);
 }
 
 static void free_both(pl_loop *loop, pl_wake *wake)

@@ -11,6 +11,7 @@ enum {
 static struct wheel wheel;
 static pl_timer timers[TIMERS];
 static uint64_t added[TIMERS]; /* when each was added, or 0 if it is not in the wheel */
+static uint64_t deadlines[TIMERS];
 static uint64_t now, additions;
 static unsigned short seed[3];
 
@@ -31,7 +32,7 @@ static uint64_t random_deadline(unsigned bits)
     uint64_t span = random_span(bits);
     switch (random_bits(3)) {
     case 0:
-        return timers[random_bits(16) % TIMERS].deadline;
+        return deadlines[random_bits(16) % TIMERS];
     case 1:
         return span < now ? now - span : 0;
     default:
@@ -43,11 +44,17 @@ static int model_first(void)
 {
     int first = -1;
     for (int i = 0; i < TIMERS; i++)
-        if (added[i] != 0 &&
-            (first < 0 || timers[i].deadline < timers[first].deadline ||
-             (timers[i].deadline == timers[first].deadline && added[i] < added[first])))
+        if (added[i] != 0 && (first < 0 || deadlines[i] < deadlines[first] ||
+                              (deadlines[i] == deadlines[first] && added[i] < added[first])))
             first = i;
     return first;
+}
+
+static void add(size_t index, uint64_t deadline)
+{
+    deadlines[index] = deadline;
+    added[index] = ++additions;
+    pl_wheel_add(&wheel, &timers[index], deadline);
 }
 
 static void take_out(size_t index)
@@ -62,7 +69,8 @@ static bool expires_as_the_model(void)
     pl_link due;
     list_init(&due);
     pl_wheel_expire(&wheel, now, &due);
-    for (int first; (first = model_first()) >= 0 && timers[first].deadline <= now;) {
+    pl_wheel_cascade(&wheel, now);
+    for (int first; (first = model_first()) >= 0 && deadlines[first] <= now;) {
         if (list_pop(&due) != &timers[first].link)
             return false;
         added[first] = 0;
@@ -75,10 +83,11 @@ static bool predicts_as_the_model(void)
     int first = model_first();
     uint64_t next = pl_wheel_next(&wheel, now);
     if (first < 0)
-        return next == WHEEL_NEVER && pl_wheel_is_empty(&wheel);
-    uint64_t deadline = timers[first].deadline;
-    return !pl_wheel_is_empty(&wheel) &&
-           (deadline <= now ? next <= now : now < next && next <= deadline);
+        return next == WHEEL_NEVER && !wheel_may_have_timers(&wheel);
+    uint64_t deadline = deadlines[first];
+    return wheel_may_have_timers(&wheel) &&
+           (deadline <= now ? next <= now
+                            : next <= deadline && (now < next || wheel.crowded.levels != 0));
 }
 
 static bool step(unsigned bits)
@@ -95,21 +104,23 @@ static bool step(unsigned bits)
         now += random_span(bits < 52 ? bits : 52);
         return expires_as_the_model();
     case 3:
+        now += random_span(bits < 52 ? bits : 52);
+        wheel_set_time(&wheel, now);
+        return true;
+    case 4:
         /* Runs of moves that fill a batch, or not, and that take a timer twice. */
         for (uint64_t left = random_span(7); left > 0; left--) {
             index = random_bits(16) % TIMERS;
             if (added[index] == 0)
                 continue;
-            timers[index].deadline = random_deadline(bits);
             added[index] = ++additions;
-            wheel_move(&wheel, &timers[index]);
+            deadlines[index] = random_deadline(bits);
+            wheel_move(&wheel, &timers[index], deadlines[index]);
         }
         return true;
     default:
         take_out(index);
-        timers[index].deadline = random_deadline(bits);
-        added[index] = ++additions;
-        pl_wheel_add(&wheel, &timers[index]);
+        add(index, random_deadline(bits));
         return true;
     }
 }
@@ -124,7 +135,7 @@ TEST(wheel, agrees_with_a_plain_model)
         int steps = 0;
         while (steps < STEPS && step(16 + run % 13 * 4U))
             steps++;
-        cr_assert(steps == STEPS, "seed %u parts from the model at step %d", run, steps);
+        cr_assert(steps == STEPS, "seed %u differs from the model at step %d", run, steps);
         now = UINT64_MAX;
         cr_assert(expires_as_the_model(), "seed %u ends with the wrong timers", run);
     }
@@ -142,9 +153,7 @@ TEST(wheel, sorts_a_crowded_tick)
             const uint64_t span = random_span(WHEEL_TICK_BITS);
             const uint64_t choices[] = {start - span, start + span, start + tick - 1 - span,
                                         start + random_bits(3) * tick / 8};
-            timers[i].deadline = choices[random_bits(2)];
-            added[i] = ++additions;
-            pl_wheel_add(&wheel, &timers[i]);
+            add(i, choices[random_bits(2)]);
         }
         for (; now <= start + tick; now += tick / 4)
             cr_assert(expires_as_the_model(), "seed %u gives the wrong timers", run);
@@ -154,14 +163,12 @@ TEST(wheel, sorts_a_crowded_tick)
 TEST(wheel, sleeping_until_next_reaches_a_timer_in_a_few_steps)
 {
     pl_wheel_init(&wheel, 0);
-    timers[0].deadline = UINT64_C(1) << 60;
-    timers[1].deadline = timers[0].deadline + 123456789012345;
-    pl_wheel_add(&wheel, &timers[0]);
-    pl_wheel_add(&wheel, &timers[1]);
+    add(0, UINT64_C(1) << 60);
+    add(1, deadlines[0] + 123456789012345);
     wheel_remove(&wheel, &timers[0]);
-    for (int sleeps = 0; now < timers[1].deadline; sleeps++) {
+    for (int sleeps = 0; now < deadlines[1]; sleeps++) {
         cr_assert(sleeps <= WHEEL_LEVELS);
         now = pl_wheel_next(&wheel, now);
     }
-    assert_is(now, timers[1].deadline);
+    assert_is(now, deadlines[1]);
 }

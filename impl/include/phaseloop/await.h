@@ -17,6 +17,8 @@ typedef pl_outcome pl_async_fn(pl_loop *loop, pl_coroutine *self, void *data);
  * with -ENOMEM, and `body` has then not run.
  *
  * A coroutine cannot be cancelled from outside, because C cannot unwind it. Cancel what it awaits.
+ * If its loop is freed while it waits, its stack is freed and it never resumes. It shares the
+ * thread's signal mask. If valgrind's header was present at the build, valgrind knows its stack.
  */
 int pl_async(pl_loop *loop, pl_async_fn *body, void *data, size_t stack_size, pl_promise **result);
 

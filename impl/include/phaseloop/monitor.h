@@ -20,7 +20,7 @@ typedef void pl_slow_fn(pl_loop *loop, const char *phase, uint64_t duration, voi
 int pl_monitor_start(pl_loop *loop, uint32_t slow_ms, pl_slow_fn *on_slow, void *data,
                      pl_monitor **result);
 
-/* Frees it. */
+/* Frees it, before or after its loop is freed. */
 void pl_monitor_stop(pl_monitor *monitor);
 void pl_monitor_reset(pl_monitor *monitor);
 

@@ -8,7 +8,8 @@
  * result; one that is known at once arrives in the pending phase.
  *
  * Keep the op, its loop and every buffer that it was given in place until `done` begins. From then
- * on it may be freed or started again.
+ * on it may be freed or started again. If the loop is freed first, `done` never runs, and the
+ * memory and descriptors that the library held for the op are released.
  */
 #ifndef PHASELOOP_OP_H
 #define PHASELOOP_OP_H

@@ -20,10 +20,11 @@ struct pl_signal {
 
 /* The callback runs at least once after the signal reaches any thread; deliveries may merge. A
  * signal has one watcher in a process: a second is -EBUSY. One that cannot be caught, or that
- * reports a fault such as SIGSEGV, is -EINVAL. A forked child does not inherit the watch. */
+ * reports a fault such as SIGSEGV, is -EINVAL. A forked child does not inherit the watch,
+ * unless it adopts the loop. */
 int pl_signal_start(pl_loop *loop, pl_signal *signal, int number, pl_signal_fn *callback);
 
-/* Puts back what the signal did before. */
+/* Restores what the signal did before. To free the loop does the same. */
 void pl_signal_stop(pl_loop *loop, pl_signal *signal);
 
 PL_END_API

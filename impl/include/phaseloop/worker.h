@@ -7,11 +7,12 @@
 
 PL_BEGIN_API
 
-/* One end of the line between a worker and its parent. It belongs to that side's thread. */
+/* One end of the channel between a worker and its parent. It belongs to that side's thread. */
 typedef struct pl_port pl_port;
 
-/* Runs on the new thread, with all signals blocked. It runs `loop` itself, and returns with no
- * operation outstanding. The loop and the port are then freed for it. */
+/* Runs on the new thread, with the signal mask of the thread that started it. It runs `loop`
+ * itself, and returns with no operation outstanding. The loop and the port are then freed for it.
+ */
 typedef int pl_worker_fn(pl_loop *loop, pl_port *parent, void *argument);
 
 /* The result, once the thread has ended, is what `body` returned, or why it could not start.
@@ -31,7 +32,8 @@ int pl_port_transfer(pl_port *port, void *block, size_t size);
  * -EPIPE after the last message of a closed end, and -EBUSY for a second receive at a time. */
 int pl_port_receive(pl_loop *loop, pl_op *op, pl_port *port, void **block);
 
-/* For the parent's end; NULL is allowed. Cancels its receive and drops what it has not read. */
+/* For the parent's end; NULL is allowed. Cancels its receive and drops what it has not read.
+ * If the parent's loop is freed first, the worker sees a closed port, and this still frees it. */
 void pl_port_close(pl_port *port);
 
 /* ---- A pool of workers, for computing that must not hold up the loop or the thread pool ------ */
@@ -50,7 +52,8 @@ int pl_workers_new(pl_loop *loop, unsigned threads, size_t queue_limit, pl_worke
 int pl_workers_run(pl_loop *loop, pl_op *op, pl_workers *workers, pl_workers_fn *function,
                    void *argument);
 
-/* Cancels the calls that wait. The loop frees the pool once those that have begun are done. */
+/* Cancels the calls that wait. The loop frees the pool once those that have begun are done.
+ * If the loop is freed first, the workers end, and this still frees the pool. */
 void pl_workers_close(pl_workers *workers);
 
 PL_END_API

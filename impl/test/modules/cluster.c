@@ -45,7 +45,7 @@ static void run_cluster(pl_loop *loop, unsigned processes, uint32_t grace_ms, pl
     cr_assert(waitpid(-1, NULL, WNOHANG) < 0, "a member is left");
 }
 
-static int talk_and_exit(pl_loop *loop, pl_member *member)
+static int send_and_exit(pl_loop *loop, pl_member *member)
 {
     static char largest[PL_CLUSTER_MESSAGE_MAX + 1] = "large";
     if (pl_member_send(member, "", 0) != -EMSGSIZE ||
@@ -61,7 +61,7 @@ LOOP_TEST(cluster, messages_precede_the_exit_and_a_restart_waits)
 {
     uint64_t began = clock_now();
     stop_at_exit = 2;
-    run_cluster(loop, 1, HOUR_MS, talk_and_exit, NULL);
+    run_cluster(loop, 1, HOUR_MS, send_and_exit, NULL);
     assert_trace("first/5 large/65536 third/5 exit:7 first/5 large/65536 third/5 exit:7 cluster:0");
     cr_assert(clock_now() - began >= 250 * MS);
 }
@@ -72,13 +72,13 @@ static int wait_for_stop(pl_loop *loop, pl_member *member)
     pl_sleep(loop, &op, HOUR_MS);
     pl_member_send(member, "ready", 5);
     pl_run(loop);
-    return pl_member_send(member, "adieu", 5) == -EPIPE ? 3 : 0;
+    return pl_member_send(member, "final", 5) == -EPIPE ? 3 : 0;
 }
 
 LOOP_TEST(cluster, a_graceful_stop_lets_a_member_finish)
 {
     run_cluster(loop, 1, HOUR_MS, wait_for_stop, NULL);
-    assert_trace("ready/5 adieu/5 exit:0 cluster:0");
+    assert_trace("ready/5 final/5 exit:0 cluster:0");
 }
 
 static int ignore_stop(pl_loop *loop, pl_member *member)
@@ -88,7 +88,7 @@ static int ignore_stop(pl_loop *loop, pl_member *member)
     return 0;
 }
 
-LOOP_TEST(cluster, a_member_that_outstays_the_grace_is_killed)
+LOOP_TEST(cluster, a_member_that_exceeds_the_grace_period_is_killed)
 {
     run_cluster(loop, 1, 10, ignore_stop, NULL);
     assert_trace("ready/5 KILL cluster:ETIMEDOUT");
@@ -114,7 +114,7 @@ static int inspect(pl_loop *loop, pl_member *member)
     return !worked + 2 * !has_the_right_descriptors;
 }
 
-static void release_when_told(pl_loop *loop, pl_hook *hook)
+static void release_after_an_exit(pl_loop *loop, pl_hook *hook)
 {
     if (exits == 0)
         return;
@@ -127,7 +127,7 @@ LOOP_TEST(cluster, a_member_has_its_own_pool_and_only_what_an_exec_would_keep)
     int fds[] = {fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 100), fcntl(STDERR_FILENO, F_DUPFD, 100)};
     pl_hook hook = {0};
     hold_pool(loop, PL_POOL_DEFAULT, PL_JOB_NORMAL);
-    pl_hook_start(loop, &hook, PL_PREPARE, release_when_told);
+    pl_hook_start(loop, &hook, PL_PREPARE, release_after_an_exit);
     stop_at_exit = 1;
     run_cluster(loop, 1, HOUR_MS, inspect, fds);
     assert_trace("exit:0 cluster:0");
@@ -202,7 +202,7 @@ static int serve_share(pl_loop *loop, pl_member *member)
 static pid_t victim;
 static int served, ended, lost_with_victim, finished_elsewhere;
 
-static pl_outcome be_client(pl_loop *loop, pl_coroutine *self, void *data)
+static pl_outcome run_client(pl_loop *loop, pl_coroutine *self, void *data)
 {
     pl_stream stream = {0};
     pl_op *op = &(pl_op){0};
@@ -229,7 +229,7 @@ static pl_outcome be_client(pl_loop *loop, pl_coroutine *self, void *data)
 static void start_clients(pl_loop *loop, pl_task *task)
 {
     for (int i = 0; i < CLIENTS; i++)
-        assert_ok(pl_async(loop, be_client, NULL, 0, NULL));
+        assert_ok(pl_async(loop, run_client, NULL, 0, NULL));
 }
 
 LOOP_TEST(cluster, a_member_killed_under_load_costs_only_its_own_connections)

@@ -1,10 +1,11 @@
-/* Each story uses one module from end to end, and stops at its first error. It is told again for
+/* Each sequence uses one module from end to end, and stops at its first error. It is run again for
  * every call that it makes to the allocator or the kernel, with that call failing. */
 #include <fcntl.h>
 #include <phaseloop/cluster.h>
 #include <phaseloop/file.h>
 #include <phaseloop/flow.h>
 #include <phaseloop/monitor.h>
+#include <phaseloop/process.h>
 #include <phaseloop/signal.h>
 #include <phaseloop/worker.h>
 #include <sys/mman.h>
@@ -12,10 +13,10 @@
 
 #include "ops.h"
 
-#define STORY(name) static void name(pl_loop *loop, pl_coroutine *self, pl_op *op)
+#define SEQUENCE(name) static void name(pl_loop *loop, pl_coroutine *self, pl_op *op)
 
 static int first_error;
-static int owed; /* callbacks that have been promised and have not run */
+static int outstanding; /* callbacks that have been promised and have not run */
 
 static bool ok(int64_t result)
 {
@@ -24,15 +25,15 @@ static bool ok(int64_t result)
     return result >= 0;
 }
 
-static void pay(pl_loop *loop, pl_op *op, int64_t result)
+static void count_result(pl_loop *loop, pl_op *op, int64_t result)
 {
-    owed--;
+    outstanding--;
     ok(result);
 }
 
-static pl_outcome pay_in_handler(pl_loop *loop, pl_outcome outcome, void *data)
+static pl_outcome count_handler(pl_loop *loop, pl_outcome outcome, void *data)
 {
-    owed--;
+    outstanding--;
     return (pl_outcome){0};
 }
 
@@ -41,12 +42,12 @@ static pl_outcome identity(pl_loop *loop, size_t index, void *data)
     return (pl_outcome){.number = (int64_t)index};
 }
 
-STORY(promises)
+SEQUENCE(promises)
 {
     pl_promise *made[8] = {0};
     if (ok(pl_promise_new(loop, &made[0])) &&
-        ok(pl_promise_then(made[0], pay_in_handler, NULL, NULL, &made[1])) && ++owed &&
-        ok(pl_promise_finally(made[1], pay_in_handler, NULL, &made[2])) && ++owed &&
+        ok(pl_promise_then(made[0], count_handler, NULL, NULL, &made[1])) && ++outstanding &&
+        ok(pl_promise_finally(made[1], count_handler, NULL, &made[2])) && ++outstanding &&
         ok(pl_promise_catch(made[2], NULL, NULL, &made[3])) &&
         ok(pl_promise_all(loop, made, 4, &made[4])) &&
         ok(pl_promise_any(loop, made, 2, &made[5])) && ok(pl_promise_race(loop, made, 2, &made[6])))
@@ -59,7 +60,7 @@ STORY(promises)
         ok(AWAIT(pl_map, 3, 2, identity, NULL, NULL));
 }
 
-STORY(sockets)
+SEQUENCE(sockets)
 {
     char sink[1];
     pl_stream server = {0}, client = {0}, peer = {0};
@@ -71,6 +72,7 @@ STORY(sockets)
         ok(accepted = (int)AWAIT(pl_stream_accept, &server)) &&
         ok(pl_stream_open(&peer, accepted)) && (accepted = -1) &&
         ok(AWAIT(pl_stream_write, &client, "x", 1)) && ok(AWAIT(pl_stream_read, &peer, sink, 1)) &&
+        ok(AWAIT(pl_stream_writev, &peer, (struct iovec[]){{"y", 1}, {"z", 1}}, 2)) &&
         ok(AWAIT(pl_stream_shutdown, &client)))
         ok(AWAIT(pl_stream_read, &peer, sink, 1));
     close(listener >= 0 ? listener : accepted);
@@ -80,33 +82,33 @@ STORY(sockets)
 }
 
 /* A write that has to wait. Its end, good or bad, closes the stream and so ends the reads. */
-static void pay_and_close(pl_loop *loop, pl_op *op, int64_t result)
+static void count_and_close(pl_loop *loop, pl_op *op, int64_t result)
 {
-    pay(loop, op, result);
+    count_result(loop, op, result);
     pl_stream_close(loop, NULL, op->data);
 }
 
-STORY(backpressure)
+SEQUENCE(backpressure)
 {
     static char bytes[1 << 20], sink[1 << 20];
     static pl_stream writer, reader;
-    static pl_op write = {.done = pay_and_close, .data = &writer};
+    static pl_op write = {.done = count_and_close, .data = &writer};
     int ends[2];
     if (!ok(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 ? -errno : 0))
         return;
     for (int i = 0; i < 2; i++)
         if (!ok(pl_stream_open(i == 0 ? &writer : &reader, ends[i])))
             close(ends[i]);
-    owed++;
+    outstanding++;
     pl_stream_write(loop, &write, &writer, bytes, sizeof bytes);
     for (int64_t size = 1; size > 0;)
         ok(size = AWAIT(pl_stream_read, &reader, sink, sizeof sink));
     pl_stream_close(loop, NULL, &reader);
 }
 
-static void pay_for_signal(pl_loop *loop, pl_signal *watcher, int number)
+static void count_signal(pl_loop *loop, pl_signal *watcher, int number)
 {
-    owed--;
+    outstanding--;
     pl_signal_stop(loop, watcher);
 }
 
@@ -116,28 +118,28 @@ static int64_t count_down(void *count)
 }
 
 /* Each time, the turns are enough for a ring to be armed, and the signal must get past it. */
-STORY(quiet_turns)
+SEQUENCE(quiet_turns)
 {
     static pl_signal watcher;
-    for (int i = 0; i < 3 && ok(pl_signal_start(loop, &watcher, SIGUSR1, pay_for_signal)); i++) {
-        owed++;
+    for (int i = 0; i < 3 && ok(pl_signal_start(loop, &watcher, SIGUSR1, count_signal)); i++) {
+        outstanding++;
         ok(AWAIT(pl_slices, 0, count_down, &(int){20}));
         raise(SIGUSR1);
         ok(AWAIT(pl_slices, 0, count_down, &(int){3}));
     }
 }
 
-STORY(signal_and_monitor)
+SEQUENCE(signal_and_monitor)
 {
     static pl_signal watcher;
     pl_monitor *monitor;
-    if (ok(pl_signal_start(loop, &watcher, SIGUSR1, pay_for_signal)) && ++owed)
+    if (ok(pl_signal_start(loop, &watcher, SIGUSR1, count_signal)) && ++outstanding)
         raise(SIGUSR1);
     if (ok(pl_monitor_start(loop, 0, NULL, NULL, &monitor)))
         pl_monitor_stop(monitor);
 }
 
-STORY(files)
+SEQUENCE(files)
 {
     static char bytes[10000];
     char *contents = NULL;
@@ -154,7 +156,19 @@ STORY(files)
     free(contents);
 }
 
-static int greet(pl_loop *loop, pl_port *parent, void *unused)
+SEQUENCE(process)
+{
+    pl_stream input = {0}, output = {0};
+    const pl_command command = {
+        .arguments = (const char *[]){"true", NULL},
+        .stdio = {{PL_STDIO_PIPE, .stream = &input}, {PL_STDIO_PIPE, .stream = &output}},
+    };
+    ok(AWAIT(pl_spawn, &command, NULL));
+    pl_stream_close(loop, NULL, &input);
+    pl_stream_close(loop, NULL, &output);
+}
+
+static int send_one_message(pl_loop *loop, pl_port *parent, void *unused)
 {
     return pl_port_send(parent, "x", 1);
 }
@@ -164,12 +178,12 @@ static int64_t answer(pl_loop *loop, void *unused)
     return 42;
 }
 
-STORY(workers)
+SEQUENCE(workers)
 {
     pl_port *port;
     pl_workers *pool;
     void *block = NULL;
-    if (ok(AWAIT(pl_worker_start, greet, NULL, &port)))
+    if (ok(AWAIT(pl_worker_start, send_one_message, NULL, &port)))
         ok(AWAIT(pl_port_receive, port, &block));
     free(block);
     pl_port_close(port);
@@ -201,19 +215,19 @@ static void stop_at_first_end(pl_loop *loop, const pl_cluster_event *event, void
     pl_op_cancel(op);
 }
 
-STORY(cluster)
+SEQUENCE(cluster)
 {
     pl_cluster_options options = {1, -1, HOUR_MS, send_and_exit, stop_at_first_end, op};
     ok(AWAIT(pl_cluster_run, &options));
 }
 
-/* ---- The telling ---------------------------------------------------------------------------- */
+/* ---- Running the sequences ------------------------------------------------------------------ */
 
-static const struct story {
+static const struct sequence {
     const char *name;
-    void (*tell)(pl_loop *loop, pl_coroutine *self, pl_op *op);
+    void (*run)(pl_loop *loop, pl_coroutine *self, pl_op *op);
     const char *may_absorb; /* further calls whose failure need not show */
-} stories[] = {
+} sequences[] = {
     /* First, while there is no thread to be caught half-way by its forks. A message is read again
      * in the next turn, and a descriptor whose flags are unknown stays open. */
     {"cluster", cluster, " recv fcntl "},
@@ -224,64 +238,62 @@ static const struct story {
     {"signal", signal_and_monitor, " sigaction eventfd_read "},
     {"quiet", quiet_turns, " sigaction eventfd_read "},
     {"files", files, " calloc "}, /* a close does without its job */
-    /* A worker that dies idle is replaced. One that gets no ring of its thread's own asks epoll. */
-    {"workers", workers, " epoll_wait io_uring_queue_init "},
+    {"process", process, ""},
+    {"workers", workers, " epoll_wait "}, /* a worker that dies idle is replaced */
 };
 
-static pl_outcome tell(pl_loop *loop, pl_coroutine *self, void *data)
+static pl_outcome run(pl_loop *loop, pl_coroutine *self, void *data)
 {
-    const struct story *story = data;
+    const struct sequence *sequence = data;
     static pl_op op;
-    op = (pl_op){.done = pay}; /* awaited, so that only a second result would reach this */
-    story->tell(loop, self, &op);
-    owed--;
+    op = (pl_op){.done = count_result}; /* awaited, so that only a second result would reach this */
+    sequence->run(loop, self, &op);
+    outstanding--;
     return (pl_outcome){0};
 }
 
-static void tell_on_new_loop(const struct story *story)
+static void run_on_new_loop(const struct sequence *sequence)
 {
     pl_loop *loop;
     first_error = 0;
     if (!ok(pl_loop_new(&loop)))
         return;
-    owed++;
-    if (!ok(pl_async(loop, tell, (void *)story, 0, NULL)))
-        owed--;
+    outstanding++;
+    if (!ok(pl_async(loop, run, (void *)sequence, 0, NULL)))
+        outstanding--;
     while (!ok(pl_run(loop)))
         continue;
     assert_ok(pl_loop_free(loop));
 }
 
-/* A loop arms its ring whenever it has been quiet, and asks epoll if that fails. The first call for
- * events is part of opening the loop. */
-static bool any_story_may_absorb(const char *call, long nth)
+/* A loop arms its thread's ring whenever it has been quiet, and asks epoll if that fails. */
+static bool any_sequence_may_absorb(const char *call)
 {
-    return strcmp(call, "close") == 0 || strcmp(call, "io_uring_submit") == 0 ||
-           (strcmp(call, "io_uring_get_events") == 0 && nth > 1);
+    return strcmp(call, "close") == 0 || strstr(call, "io_uring") != NULL;
 }
 
-/* False if the story makes no such call. */
-static bool survives(const struct story *story, const char *call, long nth)
+/* False if the sequence makes no such call. */
+static bool survives(const struct sequence *sequence, const char *call, long nth)
 {
     char word[32];
     snprintf(word, sizeof word, " %s ", call);
     int descriptors = open_descriptors();
     fail_call(call, nth);
-    tell_on_new_loop(story);
+    run_on_new_loop(sequence);
     const char *failed = stop_failing();
 
     int expected = failed != NULL && failed[0] != '\0' ? injected_error() : 0;
     bool absorbed = first_error == 0 &&
-                    (any_story_may_absorb(call, nth) || strstr(story->may_absorb, word) != NULL);
-    cr_assert((first_error == expected || absorbed) && owed == 0 &&
+                    (any_sequence_may_absorb(call) || strstr(sequence->may_absorb, word) != NULL);
+    cr_assert((first_error == expected || absorbed) && outstanding == 0 &&
                   open_descriptors() == descriptors && waitpid(-1, NULL, WNOHANG) < 0,
-              "%s, with %s number %ld failing: %s, %d callbacks owed, %d descriptors left",
-              story->name, call, nth, status_name(first_error), owed,
+              "%s, with %s number %ld failing: %s, %d callbacks outstanding, %d descriptors left",
+              sequence->name, call, nth, status_name(first_error), outstanding,
               open_descriptors() - descriptors);
     return failed != NULL;
 }
 
-static void assert_members_complained(int log)
+static void assert_members_gave_the_cause(int log)
 {
     char text[64] = "";
     cr_assert(pread(log, text, sizeof text - 1, 0) > 0);
@@ -293,18 +305,17 @@ LOOP_TEST(failure, of_each_allocation_and_system_call_in_turn_loses_nothing)
     long failures[64] = {0};
     int log = memfd_create("stderr", 0), console = dup(STDERR_FILENO);
     bool has_ring = pl_loop_backend(loop) == PL_BACKEND_IO_URING;
-    setenv("PL_BACKEND", pl_backend_name(pl_loop_backend(loop)), 1); /* so none falls back */
     scratch_path();
-    for (size_t i = 0; i < sizeof stories / sizeof *stories; i++) {
-        dup2(stories[i].tell == cluster ? log : console, STDERR_FILENO);
+    for (size_t i = 0; i < sizeof sequences / sizeof *sequences; i++) {
+        dup2(sequences[i].run == cluster ? log : console, STDERR_FILENO);
         for (size_t call = 0; fallible_call(call) != NULL; call++)
-            for (long nth = 1; survives(&stories[i], fallible_call(call), nth); nth++)
+            for (long nth = 1; survives(&sequences[i], fallible_call(call), nth); nth++)
                 failures[call]++;
     }
     for (size_t call = 0; fallible_call(call) != NULL; call++)
         cr_assert(failures[call] > 0 || (!has_ring && strstr(fallible_call(call), "io_uring")),
-                  "no story calls %s", fallible_call(call));
-    assert_members_complained(log);
+                  "no sequence calls %s", fallible_call(call));
+    assert_members_gave_the_cause(log);
     close(log);
     close(console);
     remove_scratch();

@@ -5,13 +5,13 @@
 LOOP_TEST(mutex, is_first_come_first_served)
 {
     pl_mutex mutex = {0};
-    pl_op *impatient = noting("b");
+    pl_op *cancelled = noting("b");
     assert_is(pl_mutex_unlock(&mutex), -EPERM);
     pl_mutex_lock(loop, noting("a"), &mutex);
-    pl_mutex_lock(loop, impatient, &mutex);
+    pl_mutex_lock(loop, cancelled, &mutex);
     pl_mutex_lock(loop, noting("c"), &mutex);
     assert_run(loop, "a:0");
-    assert_ok(pl_op_cancel(impatient));
+    assert_ok(pl_op_cancel(cancelled));
     assert_ok(pl_mutex_unlock(&mutex));
     pl_mutex_lock(loop, noting("newcomer"), &mutex);
     assert_run(loop, "b:ECANCELED c:0");
@@ -79,50 +79,50 @@ enum {
 static struct {
     pl_channel channel;
     pl_op put, take;
-    pl_task rest;
+    pl_task next_take;
     void *item;
     long produced, consumed, most_alive;
-} line;
+} pipeline;
 
 static void produce(pl_loop *loop, pl_op *op, int64_t result)
 {
-    if (line.produced == ITEMS) {
-        pl_channel_close(&line.channel);
+    if (pipeline.produced == ITEMS) {
+        pl_channel_close(&pipeline.channel);
         return;
     }
     long *item = zeroed(ITEM_SIZE);
-    *item = line.produced++;
-    if (line.produced - line.consumed > line.most_alive)
-        line.most_alive = line.produced - line.consumed;
-    pl_channel_put(loop, op, &line.channel, item);
+    *item = pipeline.produced++;
+    if (pipeline.produced - pipeline.consumed > pipeline.most_alive)
+        pipeline.most_alive = pipeline.produced - pipeline.consumed;
+    pl_channel_put(loop, op, &pipeline.channel, item);
 }
 
 static void take_next(pl_loop *loop, pl_task *task)
 {
-    pl_channel_take(loop, &line.take, &line.channel, &line.item);
+    pl_channel_take(loop, &pipeline.take, &pipeline.channel, &pipeline.item);
 }
 
 static void consume(pl_loop *loop, pl_op *op, int64_t result)
 {
-    if (result != 1 || *(long *)line.item != line.consumed)
+    if (result != 1 || *(long *)pipeline.item != pipeline.consumed)
         return;
-    line.consumed++;
-    free(line.item);
-    pl_task_queue(loop, &line.rest, PL_IMMEDIATE, take_next);
+    pipeline.consumed++;
+    free(pipeline.item);
+    pl_task_queue(loop, &pipeline.next_take, PL_IMMEDIATE, take_next);
 }
 
 LOOP_TEST(channel, a_slow_consumer_keeps_memory_flat_over_a_million_items)
 {
     static void *room[MARK];
     long before = peak_memory_kb();
-    line.channel = (pl_channel){.items = room, .high_water = MARK};
-    line.put.done = produce;
-    line.take.done = consume;
-    produce(loop, &line.put, 0);
+    pipeline.channel = (pl_channel){.items = room, .high_water = MARK};
+    pipeline.put.done = produce;
+    pipeline.take.done = consume;
+    produce(loop, &pipeline.put, 0);
     take_next(loop, NULL);
     assert_ok(pl_run(loop));
-    assert_is(line.consumed, ITEMS);
-    assert_is(line.most_alive, MARK + 1); /* with the one whose put waits */
+    assert_is(pipeline.consumed, ITEMS);
+    assert_is(pipeline.most_alive, MARK + 1); /* with the one whose put waits */
     cr_assert(IS_SANITIZED ||
               peak_memory_kb() - before < 4096); /* a sanitizer keeps freed blocks */
 }

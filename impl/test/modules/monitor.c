@@ -93,15 +93,15 @@ static void add_duration(pl_loop *loop, const char *phase, uint64_t duration, vo
 
 LOOP_TEST(monitor, time_asleep_or_outside_the_loop_is_not_busy)
 {
-    uint64_t blamed = 0, began = clock_now();
+    uint64_t reported = 0, began = clock_now();
     pl_health health;
     pl_task task = {.data = &(uint64_t){30}};
-    assert_ok(pl_monitor_start(loop, 1, add_duration, &blamed, &monitor));
+    assert_ok(pl_monitor_start(loop, 1, add_duration, &reported, &monitor));
     spin(100);
     uint64_t entered = clock_now();
     pl_task_queue(loop, &task, PL_IMMEDIATE, slow_task);
     assert_ok(pl_run(loop));
-    cr_assert(blamed >= 30 * MS && blamed <= clock_now() - began - 100 * MS);
+    cr_assert(reported >= 30 * MS && reported <= clock_now() - began - 100 * MS);
     pl_monitor_read(monitor, &health);
     cr_assert(health.utilisation == 1);
 

@@ -5,8 +5,8 @@
 enum {
     PROGRAMS = 1000,
     STEPS = 12,
-    RULER = 24,
-    MOST_INPUTS = 3,
+    CHAIN_LENGTH = 24,
+    MAX_INPUTS = 3,
 };
 
 enum kind {
@@ -41,7 +41,7 @@ static struct step {
     enum kind kind;
     enum action action;
     enum moment moment;
-    unsigned index, inputs[MOST_INPUTS], count, adopted;
+    unsigned index, inputs[MAX_INPUTS], count, adopted;
     bool adds_tick;
     pl_promise *promise;
     pl_task task;
@@ -62,9 +62,9 @@ static void generate(unsigned seed)
         step->adds_tick = random_below(4) == 0;
         /* A race of none never settles. */
         step->count =
-            step->kind == RACE ? 1 + random_below(MOST_INPUTS) : random_below(MOST_INPUTS + 1);
+            step->kind == RACE ? 1 + random_below(MAX_INPUTS) : random_below(MAX_INPUTS + 1);
         step->adopted = i > 0 ? random_below(i) : 0;
-        for (unsigned k = 0; k < MOST_INPUTS && i > 0; k++)
+        for (unsigned k = 0; k < MAX_INPUTS && i > 0; k++)
             step->inputs[k] = random_below(i);
         hides_errors |= step->kind == ANY;
     }
@@ -77,7 +77,7 @@ static const char prelude[] =
     "const value = (i, v) => log.push(`${i}=${Array.isArray(v) ? v.length : v}`);\n"
     "const error = (i, e) => log.push(`${i}!${hidesErrors ? 0 : e}`);\n"
     "const tick = () => process.nextTick(() => log.push('tick'));\n"
-    "const ruler = (n) => queueMicrotask(() => { log.push('|'); if (n > 1) ruler(n - 1); });\n"
+    "const chain = (n) => queueMicrotask(() => { log.push('|'); if (n > 1) chain(n - 1); });\n"
     "const moments = [(f) => f(), process.nextTick, queueMicrotask, setImmediate];\n"
     "process.on('unhandledRejection', (e, promise) => log.push(`lost${p.indexOf(promise)}`));\n"
     "process.on('rejectionHandled', () => {});\n"
@@ -110,8 +110,8 @@ static void write_step(FILE *js, const struct step *step)
         [ALL] = "all",   [ALL_SETTLED] = "allSettled", [ANY] = "any",     [RACE] = "race"};
     fprintf(js, "p[%u] = ", step->index);
     if (step->kind == NEW) {
-        fprintf(js, "new Promise((yes, no) => moments[%d](() => { ruler(%d); try { yes((() => { ",
-                step->moment, step->moment == IN_IMMEDIATE ? RULER : 1);
+        fprintf(js, "new Promise((yes, no) => moments[%d](() => { chain(%d); try { yes((() => { ",
+                step->moment, step->moment == IN_IMMEDIATE ? CHAIN_LENGTH : 1);
         write_action(js, step);
         fputs("})()); } catch (e) { no(e); } }));\n", js);
     } else if (step->kind == ASYNC) {
@@ -141,7 +141,8 @@ static void write_programs(const char *path)
     fputs(prelude, js);
     for (unsigned seed = 1; seed <= PROGRAMS; seed++) {
         generate(seed);
-        fprintf(js, "programs.push(() => { hidesErrors = %d; ruler(%d);\n", hides_errors, RULER);
+        fprintf(js, "programs.push(() => { hidesErrors = %d; chain(%d);\n", hides_errors,
+                CHAIN_LENGTH);
         for (unsigned i = 0; i < STEPS; i++)
             write_step(js, &steps[i]);
         fputs("});\n", js);
@@ -151,26 +152,26 @@ static void write_programs(const char *path)
 
 /* ---- In C ----------------------------------------------------------------------------------- */
 
-struct ruler {
+struct microtask_chain {
     pl_task task;
     int left;
 };
 
 static void mark(pl_loop *loop, pl_task *task)
 {
-    struct ruler *ruler = (struct ruler *)task;
+    struct microtask_chain *chain = (struct microtask_chain *)task;
     note("|");
-    if (--ruler->left > 0)
+    if (--chain->left > 0)
         pl_task_queue(loop, task, PL_MICROTASK, mark);
     else
-        free(ruler);
+        free(chain);
 }
 
-static void start_ruler(pl_loop *loop, int length)
+static void start_chain(pl_loop *loop, int length)
 {
-    struct ruler *ruler = zeroed(sizeof *ruler);
-    ruler->left = length;
-    pl_task_queue(loop, &ruler->task, PL_MICROTASK, mark);
+    struct microtask_chain *chain = zeroed(sizeof *chain);
+    chain->left = length;
+    pl_task_queue(loop, &chain->task, PL_MICROTASK, mark);
 }
 
 static pl_outcome act(pl_loop *loop, const struct step *step)
@@ -209,7 +210,7 @@ static pl_outcome await_inputs(pl_loop *loop, pl_coroutine *self, void *data)
 static void resolve_new(pl_loop *loop, pl_task *task)
 {
     const struct step *step = task->data;
-    start_ruler(loop, step->moment == IN_IMMEDIATE ? RULER : 1);
+    start_chain(loop, step->moment == IN_IMMEDIATE ? CHAIN_LENGTH : 1);
     pl_promise_resolve(step->promise, act(loop, step));
 }
 
@@ -227,8 +228,8 @@ static int make_new(pl_loop *loop, struct step *step)
 
 static int make(pl_loop *loop, struct step *step)
 {
-    pl_promise *inputs[MOST_INPUTS], **made = &step->promise;
-    for (unsigned k = 0; k < MOST_INPUTS; k++)
+    pl_promise *inputs[MAX_INPUTS], **made = &step->promise;
+    for (unsigned k = 0; k < MAX_INPUTS; k++)
         inputs[k] = steps[step->inputs[k]].promise;
     switch (step->kind) {
     case THEN:
@@ -256,7 +257,7 @@ static int make(pl_loop *loop, struct step *step)
 
 static void start_program(pl_loop *loop, pl_task *task)
 {
-    start_ruler(loop, RULER);
+    start_chain(loop, CHAIN_LENGTH);
     for (unsigned i = 0; i < STEPS; i++)
         assert_ok(make(loop, &steps[i]));
 }

@@ -11,12 +11,6 @@
 #include "../faults.h"
 #include "../fixture.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define IS_SANITIZED true
-#else
-#define IS_SANITIZED false
-#endif
-
 /* Notes "label:number" or "label:ERRNO". */
 void note_result(const char *label, int64_t result);
 

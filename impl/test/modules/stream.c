@@ -23,7 +23,7 @@ static void connect_through(pl_loop *loop, pl_coroutine *self, pl_op *op, int li
 }
 
 /* With every thread of the pool held, so that a use of it would hang. */
-static void converse(pl_loop *loop, pl_coroutine *self, pl_op *op, int listener)
+static void exchange_messages(pl_loop *loop, pl_coroutine *self, pl_op *op, int listener)
 {
     char text[8] = "";
     hold_pool(loop, PL_POOL_DEFAULT, PL_JOB_NORMAL);
@@ -41,28 +41,28 @@ static void converse(pl_loop *loop, pl_coroutine *self, pl_op *op, int listener)
     release_pool();
 }
 
-ASYNC_TEST(stream, speaks_ipv4)
+ASYNC_TEST(stream, works_over_ipv4)
 {
     pl_address address;
-    converse(loop, self, op, listen_on_loopback(&address));
+    exchange_messages(loop, self, op, listen_on_loopback(&address));
     assert_is(AWAIT(pl_stream_read, &one, large, 1), -EBADF);
 }
 
-ASYNC_TEST(stream, speaks_ipv6)
+ASYNC_TEST(stream, works_over_ipv6)
 {
     pl_address address;
     assert_ok(pl_address_ip(&address, "::1", 0));
     int listener = pl_listen(&address);
     if (listener == -EADDRNOTAVAIL || listener == -EAFNOSUPPORT)
         skip_test("this machine has no IPv6 loopback");
-    converse(loop, self, op, listener);
+    exchange_messages(loop, self, op, listener);
 }
 
-ASYNC_TEST(stream, speaks_over_a_unix_path)
+ASYNC_TEST(stream, works_over_a_unix_path)
 {
     pl_address address;
     assert_ok(pl_address_unix(&address, scratch_path()));
-    converse(loop, self, op, pl_listen(&address));
+    exchange_messages(loop, self, op, pl_listen(&address));
     assert_is(pl_listen(&address), -EADDRINUSE);
     remove_scratch();
 }
@@ -214,11 +214,11 @@ ASYNC_TEST(stream, accepting_without_descriptors_does_not_spin_and_loses_no_conn
 enum {
     GIGABYTE = 1 << 30,
     CHUNK = 1 << 20,
-    SIP = 1 << 15
+    READ_SIZE = 1 << 15
 };
 static int64_t sent, received, furthest_ahead;
 
-static void pour(pl_loop *loop, pl_op *op, int64_t result)
+static void write_next_chunk(pl_loop *loop, pl_op *op, int64_t result)
 {
     sent += result;
     if (sent - received > furthest_ahead)
@@ -231,14 +231,15 @@ static void pour(pl_loop *loop, pl_op *op, int64_t result)
 
 ASYNC_TEST(stream, a_slow_reader_keeps_memory_flat_over_a_gigabyte)
 {
-    static unsigned char sip[SIP];
+    static unsigned char bytes[READ_SIZE];
     pl_address address;
-    pl_op writer = {.done = pour};
+    pl_op writer = {.done = write_next_chunk};
     connect_through(loop, self, op, listen_on_loopback(&address));
     long memory = peak_memory_kb(), allocated = allocations();
-    pour(loop, &writer, 0);
-    for (int64_t size; (size = AWAIT(pl_stream_read, &other, sip, SIP)) > 0; received += size)
-        if (sip[0] != (unsigned char)(received / CHUNK))
+    write_next_chunk(loop, &writer, 0);
+    for (int64_t size; (size = AWAIT(pl_stream_read, &other, bytes, READ_SIZE)) > 0;
+         received += size)
+        if (bytes[0] != (unsigned char)(received / CHUNK))
             break;
     assert_is(received, GIGABYTE);
     assert_is(allocations(), allocated);

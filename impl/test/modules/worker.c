@@ -28,9 +28,9 @@ static int echo(pl_loop *loop, pl_port *parent, void *unused)
 ASYNC_TEST(worker, messages_are_copied_or_transferred_and_keep_their_order)
 {
     pl_port *port;
-    pl_op life = {0};
+    pl_op thread = {0};
     void *block, *moved = zeroed(100);
-    assert_ok(pl_worker_start(loop, &life, echo, NULL, &port));
+    assert_ok(pl_worker_start(loop, &thread, echo, NULL, &port));
     for (int i = 0; i < 5000; i++)
         assert_ok(pl_port_send(port, &i, sizeof i));
     assert_ok(pl_port_transfer(port, moved, 100));
@@ -49,23 +49,21 @@ ASYNC_TEST(worker, messages_are_copied_or_transferred_and_keep_their_order)
     pl_port_receive(loop, noting("first"), port, &block);
     assert_is(AWAIT(pl_port_receive, port, &block), -EBUSY);
     pl_port_close(port);
-    assert_is(pl_await_op(self, &life), -EPIPE);
+    assert_is(pl_await_op(self, &thread), -EPIPE);
     assert_trace("first:ECANCELED");
 }
 
-static int speak_and_fail(pl_loop *loop, pl_port *parent, void *parents_loop)
+static int send_and_fail(pl_loop *loop, pl_port *parent, void *parents_loop)
 {
-    sigset_t blocked;
-    pthread_sigmask(SIG_SETMASK, NULL, &blocked);
     pl_port_send(parent, "bye", 4);
-    return loop != parents_loop && sigismember(&blocked, SIGINT) ? -EDOM : 0;
+    return loop != parents_loop ? -EDOM : 0;
 }
 
-ASYNC_TEST(worker, its_error_is_reported_and_its_last_words_are_kept)
+ASYNC_TEST(worker, its_error_is_reported_and_its_last_message_is_kept)
 {
     pl_port *port;
     void *block;
-    assert_is(AWAIT(pl_worker_start, speak_and_fail, loop, &port), -EDOM);
+    assert_is(AWAIT(pl_worker_start, send_and_fail, loop, &port), -EDOM);
     assert_is(pl_port_send(port, "x", 1), -EPIPE);
     assert_is(AWAIT(pl_port_receive, port, &block), 4);
     cr_assert_str_eq(block, "bye");
@@ -78,10 +76,10 @@ LOOP_TEST(worker, an_abort_reaches_its_receive)
 {
     pl_port *port;
     pl_abort timeout = {0};
-    pl_worker_start(loop, noting_until("life", &timeout), echo, NULL, &port);
+    pl_worker_start(loop, noting_until("thread", &timeout), echo, NULL, &port);
     assert_ok(pl_port_send(port, "unread", 6));
     pl_abort_after(loop, &timeout, 5);
-    assert_run(loop, "life:ETIMEDOUT");
+    assert_run(loop, "thread:ETIMEDOUT");
     pl_port_close(port);
     pl_worker_start(loop, noting_until("late", &timeout), echo, NULL, &port);
     cr_assert(port == NULL);
