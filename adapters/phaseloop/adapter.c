@@ -8,17 +8,19 @@ _Static_assert((int)PL_READABLE == LC_READABLE && (int)PL_WRITABLE == LC_WRITABL
                    (int)PL_HANGUP == LC_HANGUP && (int)PL_ERROR == LC_ERROR,
                "events pass through unchanged");
 
-enum {
-    IS_INTERVAL = 1
-};
-
 static bool use_cached_time;
+
+/* This lets the suites test the timer calls that the benchmarks use. */
+static bool is_cached_time_forced(void)
+{
+    return getenv("LOOPCHECK_PHASELOOP_CACHED_TIME") != NULL;
+}
 
 static int create(void **result, unsigned flags)
 {
     pl_loop *loop = NULL;
     int error = pl_loop_new(&loop);
-    use_cached_time = (flags & LC_ALLOWS_CACHED_TIME) != 0;
+    use_cached_time = (flags & LC_ALLOWS_CACHED_TIME) != 0 || is_cached_time_forced();
     *result = loop;
     return error;
 }
@@ -59,27 +61,31 @@ static void on_timer(pl_loop *loop, pl_timer *timer)
     lc_notify(timer, 0);
 }
 
+/* A timer that was started with milliseconds has its delay, plus 1, in the scratch word. */
 static int timer_start(void *loop, void *timer, uint64_t delay)
 {
-    if (use_cached_time)
+    if (use_cached_time) {
         pl_timer_start_cached(loop, timer, delay, on_timer);
-    else
+    } else {
+        *lc_scratch(timer) = delay + 1;
         pl_timer_start(loop, timer, delay / LC_MS, on_timer);
+    }
     return 0;
 }
 
 static int interval_start(void *loop, void *timer, uint64_t period)
 {
-    *lc_scratch(timer) = IS_INTERVAL;
+    *lc_scratch(timer) = period + 1;
     pl_timer_start_interval(loop, timer, period / LC_MS, on_timer);
     return 0;
 }
 
 static int timer_restart(void *loop, void *timer, uint64_t delay)
 {
-    if (*lc_scratch(timer) == IS_INTERVAL)
-        return pl_timer_refresh(loop, timer);
-    return timer_start(loop, timer, delay);
+    if (*lc_scratch(timer) != delay + 1)
+        return timer_start(loop, timer, delay);
+    pl_timer_refresh(loop, timer); /* it refuses a timer that has been cancelled */
+    return 0;
 }
 
 static int timer_cancel(void *loop, void *timer)
@@ -247,8 +253,34 @@ static int hook_stop(void *loop, void *hook)
     return LC_STOPPED;
 }
 
-static lc_note notes[] = {
-    {"backend", NULL},
+/* The choice lies with the build, $PL_BACKEND and the kernel, so only a loop can tell. */
+static const char *backend(void)
+{
+    pl_loop *loop;
+    if (pl_loop_new(&loop) != 0)
+        return "none: PL_BACKEND is unknown or refused";
+    const char *name = pl_backend_name(pl_loop_backend(loop));
+    pl_loop_free(loop);
+    return name;
+}
+
+static int on_fork(void *loop, lc_fork_stage stage)
+{
+    return stage == LC_IN_CHILD ? pl_loop_adopt(loop) : 0;
+}
+
+/* The library keeps no pointer to a handle that is not active. */
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    return LC_STOPPED;
+}
+
+/* From the other files of this folder. They are weak so that this file can be built alone. */
+extern const lc_streams phaseloop_streams __attribute__((weak));
+extern const lc_signals phaseloop_signals __attribute__((weak));
+extern const lc_children phaseloop_children __attribute__((weak));
+
+static const lc_note notes[] = {
     {"options", "none"},
     {"timer", "pl_timer_start_cached"},
     {"restart", "pl_timer_start_cached on the live timer"},
@@ -256,16 +288,17 @@ static lc_note notes[] = {
     {"idle", "pl_run with an idle hook"},
     {"io", "pl_io_start, level-triggered"},
     {"pool", "pl_job_queue"},
+    {"stream", "pl_stream_read_start, pl_stream_try_write and pl_stream_writev"},
     {NULL, NULL},
 };
 
-static const lc_adapter table = {
+static lc_adapter table = {
     .contract = LC_CONTRACT,
     .size = sizeof table,
     .name = "phaseloop",
     .version = pl_version,
     .profile = LC_PROFILE_NODE,
-    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS,
+    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS | LC_RESTART_IGNORES_CANCELLED,
     .notes = notes,
     .library_symbol = (void (*)(void))pl_version,
     .timer_resolution = LC_MS,
@@ -302,20 +335,18 @@ static const lc_adapter table = {
     .prepare = {sizeof(pl_hook), prepare_start, hook_stop},
     .check = {sizeof(pl_hook), check_start, hook_stop},
     .before_exit = {sizeof(pl_hook), before_exit_start, hook_stop},
+    .backend = backend,
+    .streams = &phaseloop_streams,
+    .signals = &phaseloop_signals,
+    .children = &phaseloop_children,
+    .on_fork = on_fork,
+    .release = release,
 };
-
-/* The choice lies with the build, $PL_BACKEND and the kernel, so only a loop can tell. It is kept,
- * because the end of its ring would interrupt a wait of the loop under test. */
-static const char *find_backend(void)
-{
-    static pl_loop *loop;
-    if (loop == NULL && pl_loop_new(&loop) != 0)
-        return "none: PL_BACKEND is unknown or refused";
-    return pl_backend_name(pl_loop_backend(loop));
-}
 
 const lc_adapter *loopcheck_adapter(void)
 {
-    notes[0].text = find_backend();
+    /* Only pl_timer_refresh ignores a cancelled timer, and it does not use the cached time. */
+    if (is_cached_time_forced())
+        table.traits &= ~(unsigned)LC_RESTART_IGNORES_CANCELLED;
     return &table;
 }
