@@ -8,6 +8,10 @@ _Static_assert((int)PL_READABLE == LC_READABLE && (int)PL_WRITABLE == LC_WRITABL
                    (int)PL_HANGUP == LC_HANGUP && (int)PL_ERROR == LC_ERROR,
                "events pass through unchanged");
 
+/* phaseloop@DIR may load an older library, which lacks this and the weak functions of the other
+ * files. */
+#pragma weak pl_loop_adopt
+
 static bool use_cached_time;
 
 /* This lets the suites test the timer calls that the benchmarks use. */
@@ -348,5 +352,10 @@ const lc_adapter *loopcheck_adapter(void)
     /* Only pl_timer_refresh ignores a cancelled timer, and it does not use the cached time. */
     if (is_cached_time_forced())
         table.traits &= ~(unsigned)LC_RESTART_IGNORES_CANCELLED;
+    if (pl_loop_adopt == NULL) {
+        table.streams = NULL;
+        table.children = NULL;
+        table.on_fork = NULL;
+    }
     return &table;
 }

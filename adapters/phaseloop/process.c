@@ -4,6 +4,8 @@
 #include <phaseloop/signal.h>
 #include <sys/wait.h>
 
+#pragma weak pl_spawn
+
 static void on_signal(pl_loop *loop, pl_signal *watcher, int number)
 {
     lc_report(watcher, LC_SIGNALLED, number);

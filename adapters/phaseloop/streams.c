@@ -4,6 +4,11 @@
 #include <phaseloop/stream.h>
 #include <string.h>
 
+#pragma weak pl_stream_read_start
+#pragma weak pl_stream_read_stop
+#pragma weak pl_stream_try_write
+#pragma weak pl_stream_writev
+
 struct stream_handle {
     pl_stream stream;
     pl_op op; /* a connect, an accept or the shutdown */
