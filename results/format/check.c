@@ -44,8 +44,8 @@ bool results_check_no_repeats(const struct results *results, GError **error)
     return true;
 }
 
-/* Some readers go by the median and others by the samples, so an edit to one alone would count for
- * some and not for others. A tool may have rounded either. */
+/* The report uses the median and the gate uses the samples, so the two must agree. The slack allows
+ * for a tool that has rounded them. */
 static bool is_among_its_samples(const struct measurement *row)
 {
     const double slack = fabs(row->median) / 100;

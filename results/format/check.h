@@ -1,4 +1,4 @@
-/* What a results file must hold to, beyond its shape. */
+/* The checks on a results file that its schema cannot make. */
 #ifndef RESULTS_CHECK_H
 #define RESULTS_CHECK_H
 

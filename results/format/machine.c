@@ -25,6 +25,19 @@ static char *processor(const char *architecture)
     return g_strdup(architecture);
 }
 
+/* The commit that is checked out in the current folder, or NULL. */
+static char *project_commit(void)
+{
+    char *command[] = {"git", "rev-parse", "--verify", "--quiet", "HEAD", NULL};
+    g_autofree char *output = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
+                      NULL, &output, NULL, &status, NULL) ||
+        status != 0)
+        return NULL;
+    return g_strchomp(g_steal_pointer(&output));
+}
+
 void machine_describe(struct machine *machine)
 {
     struct utsname system;
@@ -40,6 +53,7 @@ void machine_describe(struct machine *machine)
         .compiler = g_strdup(COMPILER),
         .date = g_date_time_format(now, "%FT%TZ"),
         .commit = g_strdup(LOOPCHECK_COMMIT),
+        .project_commit = project_commit(),
         .load = NAN,
         .noise = NAN,
     };

@@ -3,7 +3,7 @@
 
 #include "results/format/results.h"
 
-/* Fills in this machine, this build and the time. */
+/* Fills in this machine, this build, the time and the commit of the current folder. */
 void machine_describe(struct machine *machine);
 
 #endif

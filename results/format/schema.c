@@ -9,6 +9,11 @@
 
 #include "adapters/harness/common/errors.h"
 
+enum {
+    FREE_CONTAINERS = 100000,
+    BYTES_PER_CONTAINER = 12,
+};
+
 #define MEMBER(type, object, field) (*(type *)(void *)((char *)(object) + (field)->offset))
 
 static const struct schema pair_schema = {
@@ -81,7 +86,9 @@ void schema_free(const struct schema *schema, void *object)
 /* The type of each element, for a field that is an array of pointers. */
 static enum field_type element_type(enum field_type type)
 {
-    return type == FIELD_TEXTS ? FIELD_TEXT : type == FIELD_PHRASES ? FIELD_WORDS : FIELD_OBJECT;
+    if (type == FIELD_TEXTS)
+        return FIELD_TEXT;
+    return type == FIELD_PHRASES ? FIELD_WORDS : FIELD_OBJECT;
 }
 
 /* ---- Writing ---- */
@@ -373,6 +380,34 @@ static void *allocate_and_note(size_t size)
     return memory;
 }
 
+/* Counts the objects and arrays of a JSON text, without building them. */
+static size_t count_containers(const char *text, size_t length)
+{
+    size_t count = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        if (in_string && text[i] == '\\')
+            i++;
+        else if (text[i] == '"')
+            in_string = !in_string;
+        else if (!in_string && (text[i] == '{' || text[i] == '['))
+            count++;
+    }
+    return count;
+}
+
+/* jansson takes some 250 bytes for each object, so a text of nothing but "{}," would need 80 times
+ * its own size. No file of ours is as dense, even with its white space removed. */
+static bool check_density(const char *name, const char *text, size_t length, GError **error)
+{
+    const size_t count = count_containers(text, length);
+    const size_t limit = FREE_CONTAINERS + length / BYTES_PER_CONTAINER;
+    return count <= limit ||
+           error_set(error, ERROR_INPUT,
+                     "%s: it has %zu objects and arrays, and the limit for its size is %zu", name,
+                     count, limit);
+}
+
 static json_t *parse(const char *name, const char *text, size_t length, GError **error)
 {
     json_error_t problem;
@@ -398,7 +433,8 @@ static json_t *parse(const char *name, const char *text, size_t length, GError *
 void *schema_read(const struct schema *schema, int format, const char *name, const char *text,
                   size_t length, GError **error)
 {
-    json_t *json = parse(name, text, length, error);
+    json_t *json =
+        check_density(name, text, length, error) ? parse(name, text, length, error) : NULL;
     if (json == NULL)
         return NULL;
     void *object = NULL;

@@ -3,30 +3,43 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/report/text.h"
 #include "results/report/markup.h"
+#include "results/report/text.h"
 
-static const char *junit_element(const struct case_result *row)
+static const char *junit_element(const struct case_result *result)
 {
-    if (!case_is_unexpected(row))
-        return row->verdict == VERDICT_PASS ? NULL : "skipped";
-    return row->verdict == VERDICT_ERROR ? "error" : "failure";
+    if (!case_is_unexpected(result))
+        return result->verdict == VERDICT_PASS ? NULL : "skipped";
+    return result->verdict == VERDICT_ERROR ? "error" : "failure";
 }
 
-static void add_testcase(GString *xml, const struct results *results, const struct case_result *row)
+static void add_testcase(GString *xml, const struct results *results,
+                         const struct case_result *result)
 {
-    g_autofree char *seconds = g_strdup_printf("%.3f", isnan(row->seconds) ? 0 : row->seconds);
-    markup_printf(xml, "  <testcase classname=\"%s.%s\" name=\"%s\" time=\"%s\"", row->loop,
-                  row->suite, row->name, seconds);
-    const char *element = junit_element(row);
+    g_autofree char *seconds =
+        g_strdup_printf("%.3f", isnan(result->seconds) ? 0 : result->seconds);
+    markup_printf(xml, "  <testcase classname=\"%s.%s\" name=\"%s\" time=\"%s\"", result->loop,
+                  result->suite, result->name, seconds);
+    const char *element = junit_element(result);
     if (element == NULL) {
         g_string_append(xml, "/>\n");
         return;
     }
-    g_autofree char *verdict = verdict_phrase(row);
-    g_autofree char *explanation = case_explanation(results, row);
+    g_autofree char *verdict = verdict_phrase(result);
+    g_autofree char *explanation = case_explanation(results, result);
     markup_printf(xml, ">\n   <%s message=\"%s: %s\">%s</%s>\n  </testcase>\n", element, verdict,
-                  row->message != NULL ? row->message : "", explanation, element);
+                  result->message != NULL ? result->message : "", explanation, element);
+}
+
+static double total_seconds(const struct results *results, const char *loop)
+{
+    double seconds = 0;
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *result = results->cases->pdata[i];
+        if (strcmp(result->loop, loop) == 0 && !isnan(result->seconds))
+            seconds += result->seconds;
+    }
+    return seconds;
 }
 
 static void add_testsuite(GString *xml, const struct results *results, const char *loop)
@@ -34,13 +47,16 @@ static void add_testsuite(GString *xml, const struct results *results, const cha
     struct tally tally = tally_of(results, loop);
     unsigned errors = tally.verdicts[VERDICT_ERROR];
     markup_printf(
-        xml, " <testsuite name=\"%s\" tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\">\n",
+        xml,
+        " <testsuite name=\"%s\" tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" "
+        "time=\"%.3f\">\n",
         loop, tally.cases, tally.unexpected - errors, errors,
-        tally.cases - tally.unexpected - tally.verdicts[VERDICT_PASS]);
+        tally.cases - tally.unexpected - tally.verdicts[VERDICT_PASS],
+        total_seconds(results, loop));
     for (guint i = 0; i < results->cases->len; i++) {
-        const struct case_result *row = results->cases->pdata[i];
-        if (strcmp(row->loop, loop) == 0)
-            add_testcase(xml, results, row);
+        const struct case_result *result = results->cases->pdata[i];
+        if (strcmp(result->loop, loop) == 0)
+            add_testcase(xml, results, result);
     }
     g_string_append(xml, " </testsuite>\n");
 }
@@ -56,20 +72,20 @@ char *export_junit(const struct results *results)
     return g_string_free(g_string_append(xml, "</testsuites>\n"), FALSE);
 }
 
-static void add_tap_line(GString *tap, guint number, const struct case_result *row)
+static void add_tap_line(GString *tap, guint number, const struct case_result *result)
 {
     g_autoptr(GString) name = g_string_new(NULL);
-    g_string_printf(name, "%s %s/%s", row->loop, row->suite, row->name);
+    g_string_printf(name, "%s %s/%s", result->loop, result->suite, result->name);
     g_strdelimit(name->str, "\r\n", ' ');
     g_string_replace(name, "\\", "\\\\", 0);
     g_string_replace(name, "#", "\\#", 0);
 
-    bool ok = !case_is_unexpected(row) && !row->known;
+    bool ok = !case_is_unexpected(result) && !result->known;
     g_string_append_printf(tap, "%s %u - %s", ok ? "ok" : "not ok", number, name->str);
-    if (row->known)
-        g_string_append(tap, " # TODO known deviation");
-    else if (ok && row->verdict != VERDICT_PASS)
-        g_string_append_printf(tap, " # SKIP %s", verdict_names[row->verdict]);
+    if (result->known)
+        g_string_append(tap, result->by_design ? " # TODO by design" : " # TODO known deviation");
+    else if (ok && result->verdict != VERDICT_PASS)
+        g_string_append_printf(tap, " # SKIP %s", verdict_names[result->verdict]);
     g_string_append_c(tap, '\n');
 }
 
@@ -78,11 +94,11 @@ char *export_tap(const struct results *results)
     GString *tap = g_string_new(NULL);
     g_string_printf(tap, "TAP version 13\n1..%u\n", results->cases->len);
     for (guint i = 0; i < results->cases->len; i++) {
-        const struct case_result *row = results->cases->pdata[i];
-        add_tap_line(tap, i + 1, row);
-        if (!case_is_unexpected(row))
+        const struct case_result *result = results->cases->pdata[i];
+        add_tap_line(tap, i + 1, result);
+        if (!case_is_unexpected(result))
             continue;
-        g_autofree char *explanation = g_strchomp(case_explanation(results, row));
+        g_autofree char *explanation = g_strchomp(case_explanation(results, result));
         g_auto(GStrv) lines = g_strsplit_set(explanation, "\r\n", 0);
         for (char **line = lines; *line != NULL; line++)
             g_string_append_printf(tap, "# %s\n", *line);

@@ -7,27 +7,21 @@ enum {
     NOTICES_SHOWN = 8,
 };
 
-/* Takes over the text. */
-static void add_paragraph(GString *out, const char *start, char *text)
-{
-    markdown_paragraph(out, start, text);
-    g_free(text);
-}
-
 static struct table tallies_table(const struct page *page)
 {
     struct table table = TABLE("Loop", "Version", "Claims", ">Pass", ">Pass, layered", ">Differs",
-                               ">Unsupported", ">Known failures", ">Unexpected");
+                               ">Unsupported", ">By design", ">Known failures", ">Unexpected");
     for (guint i = 0; i < page->matrix.loops->len; i++) {
-        const struct loop_info *loop = page->matrix.loops->pdata[i];
+        const struct loop_info *loop = matrix_loop(&page->matrix, i);
         const struct tally tally = tally_of(page->results, loop->loop);
         const unsigned counts[] = {tally.verdicts[VERDICT_PASS] - tally.layered_passes,
                                    tally.layered_passes,
                                    tally.verdicts[VERDICT_DIFFERS],
                                    tally.verdicts[VERDICT_UNSUPPORTED],
+                                   tally.by_design,
                                    tally.known,
                                    tally.unexpected};
-        table_add(table, "%s", loop->loop);
+        table_add(table, "%s", loop->loop)->link = loop_anchor(loop->loop);
         table_add(table, "%s", loop->version);
         table_add(table, "%s", profile_names[loop->profile]);
         for (size_t j = 0; j < G_N_ELEMENTS(counts); j++)
@@ -36,30 +30,42 @@ static struct table tallies_table(const struct page *page)
     return table;
 }
 
+static void add_section(GString *out, const char *heading, struct table table)
+{
+    if (table_rows(table) > 0)
+        markdown_paragraph(out, "## ", heading);
+    table_to_markdown(table, out, FAILURES_SHOWN);
+}
+
 static void add_behaviour(GString *out, const struct page *page)
 {
-    add_paragraph(out, "## Behaviour\n\n", behaviour_headline(page));
+    g_autofree char *headline = behaviour_headline(page);
+    markdown_paragraph(out, "## Behaviour\n\n", headline);
     table_to_markdown(tallies_table(page), out, LOOPS_SHOWN);
     g_string_append(out,
                     "To differ is legal: it breaks only a rule that the loop does not claim. "
-                    "In a layered pass, the harness supplied a part that the library lacks.\n\n");
-    struct table failures = failures_table(page->results);
-    if (table_rows(failures) > 0)
-        g_string_append(out, "## Failures and known deviations\n\n");
-    table_to_markdown(failures, out, FAILURES_SHOWN);
+                    "In a layered pass, the harness supplied a part that the loop's adapter "
+                    "lacks. A failure by design is one that the library's manual describes.\n\n");
+    add_section(out, "Behaviour against the base", changes_table(page));
+    for (enum mark mark = MARK_UNEXPECTED; mark >= MARK_BY_DESIGN; mark--)
+        add_section(out, mark_styles[mark].heading, failures_table(page->results, mark));
+    add_section(out, "Listed as known, but passing", listed_passes_table(page->results));
 }
 
 char *report_markdown(const struct page *page)
 {
     const struct results *results = page->results;
     GString *out = g_string_new(NULL);
-    add_paragraph(out, "# loopcheck report\n\n", machine_sentence(results));
-    for (guint i = 0; i < MIN(page->runs->notices->len, NOTICES_SHOWN); i++)
-        add_paragraph(out, "> ", g_strdup(page->runs->notices->pdata[i]));
+    g_autofree char *machine = machine_sentence(results);
+    markdown_paragraph(out, "# loopcheck report\n\n", machine);
+    for (guint i = 0; i < MIN(page->notices->len, NOTICES_SHOWN); i++)
+        markdown_paragraph(out, "> ", page->notices->pdata[i]);
+    if (disclosure(results) != NULL)
+        markdown_paragraph(out, "", disclosure(results));
     if (results->cases->len > 0)
         add_behaviour(out, page);
     if (page->sweeps->len + results->comparisons->len + results->unmeasured->len > 0)
         speed_markdown(out, page);
-    g_string_append(out, "report.html has the rest, and the method.\n");
+    g_string_append(out, "[report.html](report.html#method) has the rest, and the method.\n");
     return g_string_free(out, FALSE);
 }

@@ -6,25 +6,50 @@ enum {
     MARKDOWN_LENGTH = 300
 };
 
+/* XML 1.0 cannot hold a control character, not even as a reference. A bidirectional override would
+ * reverse the report's own text after it. */
+static void append_without_controls(GString *out, const char *text)
+{
+    static GRegex *control;
+    if (g_once_init_enter(&control))
+        g_once_init_leave(&control,
+                          g_regex_new("&#x[189]?[0-9a-f];|[\\x{80}-\\x{9F}\\x{202A}-\\x{202E}"
+                                      "\\x{2066}-\\x{2069}\\x{FFFE}\\x{FFFF}]",
+                                      0, 0, NULL));
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *clean = g_regex_replace_literal(control, valid, -1, 0, "\uFFFD", 0, NULL);
+    g_string_append(out, clean);
+}
+
 void markup_printf(GString *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
     va_end(arguments);
+    append_without_controls(out, markup);
+}
 
-    /* XML 1.0 has no way to write a control character, not even as a reference. */
-    static GRegex *control;
-    if (g_once_init_enter(&control))
-        g_once_init_leave(&control, g_regex_new("&#x1?[0-9a-f];|[\\x{FFFE}\\x{FFFF}]", 0, 0, NULL));
-    g_autofree char *valid = g_utf8_make_valid(markup, -1);
-    g_autofree char *clean = g_regex_replace_literal(control, valid, -1, 0, "\uFFFD", 0, NULL);
-    g_string_append(out, clean);
+char *anchor_href(const char *id)
+{
+    g_autofree char *encoded = g_uri_escape_string(id, "/", FALSE);
+    return g_strconcat("#", encoded, NULL);
+}
+
+void markup_anchor(GString *out, const char *id, const char *text)
+{
+    g_autofree char *href = anchor_href(id);
+    markup_printf(out, "<a href=\"%s\">%s</a>", href, text);
+}
+
+bool is_web_address(const char *text)
+{
+    return g_regex_match_simple("\\Ahttps?://[\\w.~:/?#@!$&'()*+,;=%-]+\\z", text, 0, 0);
 }
 
 void markup_link(GString *out, const char *text)
 {
-    if (g_str_has_prefix(text, "https://") || g_str_has_prefix(text, "http://"))
+    if (is_web_address(text))
         markup_printf(out, "<a href=\"%s\">%s</a>", text, text);
     else
         markup_printf(out, "%s", text);
@@ -38,17 +63,34 @@ char *shortened(const char *text, long length)
     return g_strconcat(head, "…", NULL);
 }
 
+/* Forges find mentions, references, emoji and addresses in the text of the rendered page, where a
+ * backslash is gone. An empty comment splits that text, and leaves nothing for a reader to copy. */
+static char *break_autolinks(const char *text)
+{
+    g_autoptr(GRegex) start =
+        g_regex_new("(?<!\\w)@(?=\\w)|[#!](?=\\d)|:(?=//|[\\w+\\\\-]+:)|\\bwww(?=\\.)",
+                    G_REGEX_CASELESS, 0, NULL);
+    return g_regex_replace(start, text, -1, 0, "\\0<!-- -->", 0, NULL);
+}
+
 void markdown_append(GString *out, const char *text)
 {
     g_autofree char *cut = shortened(text, MARKDOWN_LENGTH);
+    g_autoptr(GString) escaped = g_string_new(NULL);
     for (const char *at = cut; *at != '\0'; at++) {
-        if (strchr("<>&", *at) != NULL)
-            g_string_append(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+        if (*at == '<')
+            g_string_append(escaped, "&lt;");
+        else if (*at == '>')
+            g_string_append(escaped, "&gt;");
+        else if (*at == '&')
+            g_string_append(escaped, "&amp;");
         else if (strchr("\\`*_[]|~#$", *at) != NULL)
-            g_string_append_c(g_string_append_c(out, '\\'), *at);
+            g_string_append_printf(escaped, "\\%c", *at);
         else
-            g_string_append_c(out, g_ascii_iscntrl(*at) ? ' ' : *at);
+            g_string_append_c(escaped, g_ascii_iscntrl(*at) ? ' ' : *at);
     }
+    g_autofree char *inert = break_autolinks(escaped->str);
+    append_without_controls(out, inert);
 }
 
 void markdown_paragraph(GString *out, const char *start, const char *text)

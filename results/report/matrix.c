@@ -8,123 +8,174 @@ enum {
     RULES_NAMED = 4
 };
 
-static void add_cases(struct matrix *matrix, const struct results *results)
+static void free_case_row(void *data)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < results->cases->len; i++) {
-        const struct case_result *cell = results->cases->pdata[i];
-        char *key = g_strjoin("/", cell->suite, cell->name, NULL);
-        struct case_row *row = g_hash_table_lookup(by_name, key);
-        if (row == NULL) {
-            row = g_malloc0(sizeof *row + matrix->loops->len * sizeof(struct case_result *));
-            row->first = cell;
-            g_ptr_array_add(matrix->cases, row);
-        }
-        g_hash_table_insert(by_name, key, row);
-        guint column = 0;
-        g_ptr_array_find(matrix->loops, results_loop(results, cell->loop), &column);
-        row->cells[column] = cell;
-    }
-}
-
-static void free_rule_row(void *data)
-{
-    struct rule_row *row = data;
-    g_ptr_array_unref(row->cases);
+    struct case_row *row = data;
+    g_free(row->name);
     g_free(row);
 }
 
-static struct rule_row *row_for(struct matrix *matrix, const char *id)
+static struct case_row *find_or_add_case(struct matrix *matrix, const struct case_result *result)
 {
-    for (guint i = 0; i < matrix->rules->len; i++) {
-        struct rule_row *row = matrix->rules->pdata[i];
-        if (g_strcmp0(row->id, id) == 0)
-            return row;
-    }
-    struct rule_row *row = g_new(struct rule_row, 1);
-    *row = (struct rule_row){.id = id, .cases = g_ptr_array_new()};
-    g_ptr_array_add(matrix->rules, row);
+    g_autofree char *name = case_full_name(result);
+    struct case_row *row = g_hash_table_lookup(matrix->cases_by_name, name);
+    if (row != NULL)
+        return row;
+    row = g_malloc0(sizeof *row + matrix->loops->len * sizeof(struct case_result *));
+    row->name = g_steal_pointer(&name);
+    row->first = result;
+    g_ptr_array_add(matrix->cases, row);
+    g_hash_table_insert(matrix->cases_by_name, row->name, row);
     return row;
 }
 
-static void list_under(struct matrix *matrix, const char *id, struct case_row *row)
+static void add_cases(struct matrix *matrix, const struct results *results)
 {
-    GPtrArray *cases = row_for(matrix, id)->cases;
-    if (cases->len == 0 || cases->pdata[cases->len - 1] != row)
-        g_ptr_array_add(cases, row);
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *result = results->cases->pdata[i];
+        guint column = 0;
+        g_ptr_array_find(matrix->loops, results_loop(results, result->loop), &column);
+        find_or_add_case(matrix, result)->cells[column] = result;
+    }
 }
 
-static void add_rules(struct matrix *matrix, const struct results *results)
+static void free_group(void *data)
+{
+    struct case_group *group = data;
+    g_ptr_array_unref(group->cases);
+    g_free(group);
+}
+
+static struct case_group *find_group(const GPtrArray *groups, const char *name)
+{
+    for (guint i = 0; i < groups->len; i++) {
+        struct case_group *group = groups->pdata[i];
+        if (g_strcmp0(group->name, name) == 0)
+            return group;
+    }
+    return NULL;
+}
+
+static struct case_group *find_or_add_group(GPtrArray *groups, const char *name)
+{
+    struct case_group *group = find_group(groups, name);
+    if (group == NULL) {
+        group = g_new(struct case_group, 1);
+        *group = (struct case_group){.name = name, .cases = g_ptr_array_new()};
+        g_ptr_array_add(groups, group);
+    }
+    return group;
+}
+
+static void add_to_rule(struct matrix *matrix, const char *id, struct case_row *row)
+{
+    struct case_group *group = find_or_add_group(matrix->rules, id);
+    group->rule_id = id;
+    if (group->cases->len == 0 || group->cases->pdata[group->cases->len - 1] != row)
+        g_ptr_array_add(group->cases, row);
+}
+
+static void add_to_its_rules(struct matrix *matrix, struct case_row *row)
+{
+    if (row->first->rules->len == 0)
+        add_to_rule(matrix, NULL, row);
+    for (guint i = 0; i < row->first->rules->len; i++)
+        add_to_rule(matrix, row->first->rules->pdata[i], row);
+    for (guint i = 0; i < matrix->loops->len; i++)
+        if (row->cells[i] != NULL && row->cells[i]->broken_rule != NULL)
+            add_to_rule(matrix, row->cells[i]->broken_rule, row);
+}
+
+static void add_groups(struct matrix *matrix, const struct results *results)
 {
     for (lc_profile profile = LC_PROFILE_CORE; profile <= LC_PROFILE_NODE; profile++)
         for (guint i = 0; i < results->rules->len; i++) {
             const struct rule *rule = results->rules->pdata[i];
             if (rule->profile == profile)
-                row_for(matrix, rule->id)->rule = rule;
+                find_or_add_group(matrix->rules, rule->id)->rule = rule;
         }
     for (guint i = 0; i < matrix->cases->len; i++) {
         struct case_row *row = matrix->cases->pdata[i];
-        if (row->first->rules->len == 0)
-            list_under(matrix, NULL, row);
-        for (guint j = 0; j < row->first->rules->len; j++)
-            list_under(matrix, row->first->rules->pdata[j], row);
-        for (guint j = 0; j < matrix->loops->len; j++)
-            if (row->cells[j] != NULL && row->cells[j]->broken_rule != NULL)
-                list_under(matrix, row->cells[j]->broken_rule, row);
+        add_to_its_rules(matrix, row);
+        g_ptr_array_add(find_or_add_group(matrix->suites, row->first->suite)->cases, row);
     }
     for (guint i = matrix->rules->len; i-- > 0;)
-        if (((struct rule_row *)matrix->rules->pdata[i])->cases->len == 0)
+        if (((const struct case_group *)matrix->rules->pdata[i])->cases->len == 0)
             g_ptr_array_remove_index(matrix->rules, i);
 }
 
 struct matrix matrix_of(const struct results *results)
 {
-    struct matrix matrix = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
-                            g_ptr_array_new_with_free_func(free_rule_row)};
+    struct matrix matrix = {
+        .loops = g_ptr_array_new(),
+        .cases = g_ptr_array_new_with_free_func(free_case_row),
+        .rules = g_ptr_array_new_with_free_func(free_group),
+        .suites = g_ptr_array_new_with_free_func(free_group),
+        .cases_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+    };
     for (guint i = 0; i < results->loops->len; i++) {
         struct loop_info *loop = results->loops->pdata[i];
-        if (results_loop(results, loop->loop) == loop && tally_of(results, loop->loop).cases > 0)
+        if (tally_of(results, loop->loop).cases > 0)
             g_ptr_array_add(matrix.loops, loop);
     }
     add_cases(&matrix, results);
-    add_rules(&matrix, results);
+    add_groups(&matrix, results);
     return matrix;
 }
 
 void matrix_clear(struct matrix *matrix)
 {
+    g_hash_table_unref(matrix->cases_by_name);
     g_ptr_array_unref(matrix->loops);
     g_ptr_array_unref(matrix->cases);
     g_ptr_array_unref(matrix->rules);
+    g_ptr_array_unref(matrix->suites);
 }
 
-enum mark mark_of(const struct case_result *cell, const char *rule)
+const struct case_row *matrix_case(const struct matrix *matrix, const char *name)
 {
-    if (cell == NULL)
+    return g_hash_table_lookup(matrix->cases_by_name, name);
+}
+
+const struct case_group *matrix_suite(const struct matrix *matrix, const char *name)
+{
+    return find_group(matrix->suites, name);
+}
+
+enum mark mark_of(const struct case_result *result, const char *rule)
+{
+    if (result == NULL)
         return MARK_NOT_RUN;
-    if (cell->verdict == VERDICT_PASS)
+    if (result->verdict == VERDICT_PASS)
         return MARK_PASS;
-    if (cell->verdict == VERDICT_UNSUPPORTED)
+    if (result->verdict == VERDICT_UNSUPPORTED)
         return MARK_UNSUPPORTED;
-    if (rule != NULL && cell->broken_rule != NULL && strcmp(rule, cell->broken_rule) != 0)
+    if (rule != NULL && result->broken_rule != NULL && strcmp(rule, result->broken_rule) != 0)
         return MARK_OTHER_RULE;
-    if (cell->verdict == VERDICT_DIFFERS)
+    if (result->verdict == VERDICT_DIFFERS)
         return MARK_DIFFERS;
-    return case_is_unexpected(cell) ? MARK_UNEXPECTED : MARK_KNOWN;
+    if (case_is_unexpected(result))
+        return MARK_UNEXPECTED;
+    return result->by_design ? MARK_BY_DESIGN : MARK_KNOWN;
 }
 
-struct score score_of(const struct rule_row *row, guint column)
+struct worst_mark worst_mark_of(const struct case_group *group, guint column)
 {
-    struct score score = {MARK_NOT_RUN, 0, 0};
-    for (guint i = 0; i < row->cases->len; i++) {
-        const struct case_result *cell = ((struct case_row *)row->cases->pdata[i])->cells[column];
-        const enum mark mark = mark_of(cell, row->id);
-        if (mark > score.mark)
-            score = (struct score){mark, 0, 0};
-        if (cell != NULL && mark == score.mark)
-            *(cell->support == SUPPORT_LAYERED ? &score.layered : &score.native) += 1;
+    struct worst_mark worst = {MARK_NOT_RUN, 0, 0};
+    for (guint i = 0; i < group->cases->len; i++) {
+        const struct case_row *row = group->cases->pdata[i];
+        const struct case_result *result = row->cells[column];
+        const enum mark mark = mark_of(result, group->rule_id);
+        if (mark > worst.mark)
+            worst = (struct worst_mark){mark, 0, 0};
+        if (result == NULL || mark != worst.mark)
+            continue;
+        if (result->support == SUPPORT_LAYERED)
+            worst.layered++;
+        else
+            worst.native++;
     }
-    return score;
+    return worst;
 }
 
 bool case_disagrees(const struct matrix *matrix, const struct case_row *row, const char *rule)
@@ -135,36 +186,42 @@ bool case_disagrees(const struct matrix *matrix, const struct case_row *row, con
     return false;
 }
 
-bool rule_disagrees(const struct matrix *matrix, const struct rule_row *row)
+bool group_disagrees(const struct matrix *matrix, const struct case_group *group)
 {
-    for (guint i = 0; i < row->cases->len; i++)
-        if (case_disagrees(matrix, row->cases->pdata[i], row->id))
+    for (guint i = 0; i < group->cases->len; i++)
+        if (case_disagrees(matrix, group->cases->pdata[i], group->rule_id))
             return true;
     return false;
 }
 
-char *conduct_sentence(const struct matrix *matrix, guint column)
+static const char *failure_suffix(enum mark mark)
+{
+    if (mark == MARK_BY_DESIGN)
+        return " (by design)";
+    return mark == MARK_KNOWN ? " (known)" : "";
+}
+
+char *rules_sentence(const struct matrix *matrix, guint column)
 {
     unsigned marks[MARK_COUNT] = {0}, rules = 0, only_layered = 0, failed = 0;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < matrix->rules->len; i++) {
-        const struct rule_row *row = matrix->rules->pdata[i];
-        if (row->id == NULL)
+        const struct case_group *group = matrix->rules->pdata[i];
+        if (group->rule_id == NULL)
             continue;
-        const struct score score = score_of(row, column);
+        const struct worst_mark worst = worst_mark_of(group, column);
         rules++;
-        marks[score.mark]++;
-        only_layered += score.mark == MARK_PASS && score.native == 0;
-        if (score.mark >= MARK_KNOWN && failed++ < RULES_NAMED)
-            g_string_append_printf(names, "%s%s%s", failed > 1 ? ", " : "", row->id,
-                                   score.mark == MARK_KNOWN ? " (known)" : "");
+        marks[worst.mark]++;
+        only_layered += worst.mark == MARK_PASS && worst.native == 0;
+        if (worst.mark > MARK_DIFFERS && failed++ < RULES_NAMED)
+            g_string_append_printf(names, "%s%s%s", failed > 1 ? ", " : "", group->rule_id,
+                                   failure_suffix(worst.mark));
     }
     if (rules == 0)
         return g_strdup("Its cases name no rule.");
 
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "Keeps %u of %u %s", marks[MARK_PASS], rules,
-                    rules == 1 ? "rule" : "rules");
+    g_string_printf(text, "Keeps %u of %u rule%s", marks[MARK_PASS], rules, plural(rules));
     if (only_layered > 0)
         g_string_append_printf(text, " (%u only when layered)", only_layered);
     if (marks[MARK_DIFFERS] > 0)

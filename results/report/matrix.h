@@ -1,4 +1,4 @@
-/* The cases, arranged by rule and by loop. It borrows from the results. */
+/* The results of cases, arranged by loop, by rule and by suite. It borrows from the results. */
 #ifndef RESULTS_MATRIX_H
 #define RESULTS_MATRIX_H
 
@@ -6,52 +6,67 @@
 
 /* One case on every loop. */
 struct case_row {
+    char *name; /* SUITE/CASE */
     const struct case_result *first;
-    const struct case_result *cells[]; /* NULL where a loop did not run it */
+    const struct case_result *cells[]; /* by column; NULL where a loop did not run the case */
 };
 
-struct rule_row {
-    const char *id;          /* NULL for the cases that name no rule */
-    const struct rule *rule; /* NULL if the results lack its text */
-    GPtrArray *cases;        /* struct case_row: those that name it, or in which it was broken */
+/* The cases of a suite, or those that name a rule or in which it was broken. */
+struct case_group {
+    const char *name;        /* NULL for the cases that name no rule */
+    const char *rule_id;     /* NULL for a suite */
+    const struct rule *rule; /* NULL for a suite, and if the results lack the rule's text */
+    GPtrArray *cases;        /* struct case_row */
 };
 
 struct matrix {
-    GPtrArray *loops; /* struct loop_info: those that ran a case */
-    GPtrArray *cases, *rules;
+    GPtrArray *loops;          /* struct loop_info, one for each column: those that ran a case */
+    GPtrArray *cases;          /* struct case_row */
+    GPtrArray *rules, *suites; /* struct case_group */
+    GHashTable *cases_by_name;
 };
 
 struct matrix matrix_of(const struct results *results);
 void matrix_clear(struct matrix *matrix);
 
-/* What a case says about one rule on one loop. A later mark outweighs an earlier one. */
+static inline const struct loop_info *matrix_loop(const struct matrix *matrix, guint column)
+{
+    return matrix->loops->pdata[column];
+}
+
+/* Each returns NULL if there is none. The name of a case is SUITE/CASE. */
+const struct case_row *matrix_case(const struct matrix *matrix, const char *name);
+const struct case_group *matrix_suite(const struct matrix *matrix, const char *name);
+
+/* What a result says about one rule. A later mark is worse than an earlier one. */
 enum mark {
     MARK_NOT_RUN,
     MARK_UNSUPPORTED,
-    MARK_OTHER_RULE, /* it broke another rule, and so says nothing of this one */
+    MARK_OTHER_RULE, /* the run broke another rule, and so says nothing about this one */
     MARK_PASS,
     MARK_DIFFERS,
+    MARK_BY_DESIGN,
     MARK_KNOWN,
     MARK_UNEXPECTED,
     MARK_COUNT
 };
 
-/* With a NULL `rule`, the mark of the case as a whole. */
-enum mark mark_of(const struct case_result *cell, const char *rule);
+/* With a NULL `rule`, this is the mark of the case as a whole. */
+enum mark mark_of(const struct case_result *result, const char *rule);
 
-/* The weightiest mark, and how many cases have it. */
-struct score {
+/* The worst mark of a loop in a group, and how many cases have that mark. */
+struct worst_mark {
     enum mark mark;
     unsigned native, layered;
 };
 
-struct score score_of(const struct rule_row *row, guint column);
+struct worst_mark worst_mark_of(const struct case_group *group, guint column);
 
-/* Whether some loop differs from the rule or fails it. Lacking a capability is no disagreement. */
+/* Whether some loop differs or fails. An unsupported case is no disagreement. */
 bool case_disagrees(const struct matrix *matrix, const struct case_row *row, const char *rule);
-bool rule_disagrees(const struct matrix *matrix, const struct rule_row *row);
+bool group_disagrees(const struct matrix *matrix, const struct case_group *group);
 
-/* How many rules a loop keeps and differs on, and which it fails. */
-char *conduct_sentence(const struct matrix *matrix, guint column);
+/* How many rules a loop keeps and differs on, and which it fails, in a new string. */
+char *rules_sentence(const struct matrix *matrix, guint column);
 
 #endif

@@ -1,8 +1,13 @@
 /* The report's first screen. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "results/report/page.h"
+
+enum {
+    COMMIT_LENGTH = 12
+};
 
 static void add_part(GString *text, const char *part)
 {
@@ -10,109 +15,122 @@ static void add_part(GString *text, const char *part)
         g_string_append_printf(text, "%s%s", text->len > 0 ? " · " : "", part);
 }
 
+static void add_machine(GString *text, const struct machine *machine)
+{
+    g_autofree char *day = g_strdup(machine->date != NULL ? machine->date : "");
+    add_part(text, g_strdelimit(day, "T", '\0'));
+    if (machine->project_commit != NULL) {
+        g_autofree char *start =
+            g_utf8_substring(machine->project_commit, 0,
+                             MIN(g_utf8_strlen(machine->project_commit, -1), COMMIT_LENGTH));
+        g_autofree char *commit = g_strconcat("commit ", start, NULL);
+        add_part(text, commit);
+    }
+    add_part(text, machine->cpu);
+    g_autofree char *cores =
+        g_strdup_printf("%" PRId64 " core%s", machine->cores, machine->cores == 1 ? "" : "s");
+    add_part(text, machine->cores > 0 ? cores : NULL);
+    add_part(text, machine->kernel);
+    g_autofree char *noise = g_strdup_printf("noise %.1f%%", 100 * machine->noise);
+    add_part(text, isfinite(100 * machine->noise) ? noise : NULL);
+}
+
 char *machine_sentence(const struct results *results)
 {
-    const struct machine *machine = results->machine;
     GString *text = g_string_new(NULL);
-    if (machine != NULL) {
-        g_autofree char *day = g_strdup(machine->date != NULL ? machine->date : "");
-        g_autofree char *cores = g_strdup_printf("%" PRId64 " core%s", machine->cores,
-                                                 plural(machine->cores != 1 ? 2 : 1));
-        add_part(text, g_strdelimit(day, "T", '\0'));
-        add_part(text, machine->cpu);
-        add_part(text, machine->cores > 0 ? cores : NULL);
-        add_part(text, machine->kernel);
-        g_autofree char *noise = g_strdup_printf("noise %.1f%%", 100 * machine->noise);
-        add_part(text, isnan(machine->noise) ? NULL : noise);
-    }
+    if (results->machine != NULL)
+        add_machine(text, results->machine);
     if (text->len == 0)
         g_string_append(text, "The results do not say on which machine they were made.");
     return g_string_free(text, FALSE);
 }
 
+const char *disclosure(const struct results *results)
+{
+    for (guint i = 0; i < results->loops->len; i++)
+        if (strcmp(((const struct loop_info *)results->loops->pdata[i])->name, "phaseloop") == 0)
+            return "phaseloop is loopcheck's own loop. It was written together with these cases "
+                   "and workloads, and the other loops were not.";
+    return NULL;
+}
+
+static void add_changes(GString *text, const struct results *results)
+{
+    unsigned counts[CHANGE_KINDS] = {0};
+    for (guint i = 0; i < results->changes->len; i++)
+        counts[change_kind_of(results->changes->pdata[i])]++;
+    g_string_append_printf(text, "%u worse, %u better", counts[CASE_WORSE], counts[CASE_BETTER]);
+    if (counts[CASE_ACCEPTED] > 0)
+        g_string_append_printf(text, ", %u accepted", counts[CASE_ACCEPTED]);
+    g_string_append_printf(text, " against %s", results->base);
+}
+
+/* Beside a comparison, "no unexpected failure" would read as if the comparison had passed. */
 char *behaviour_headline(const struct page *page)
 {
-    unsigned known = 0, unexpected = 0;
-    for (guint i = 0; i < page->results->cases->len; i++) {
-        const struct case_result *cell = page->results->cases->pdata[i];
-        known += mark_of(cell, NULL) == MARK_KNOWN;
-        unexpected += mark_of(cell, NULL) == MARK_UNEXPECTED;
-    }
+    const struct results *results = page->results;
+    unsigned marks[MARK_COUNT] = {0};
+    for (guint i = 0; i < results->cases->len; i++)
+        marks[mark_of(results->cases->pdata[i], NULL)]++;
     const guint cases = page->matrix.cases->len, loops = page->matrix.loops->len;
+    const unsigned unexpected = marks[MARK_UNEXPECTED];
+
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u case%s on %u loop%s: ", cases, plural(cases), loops, plural(loops));
+    if (results->base != NULL)
+        add_changes(text, results);
     if (unexpected > 0)
-        g_string_append_printf(text, "%u unexpected failure%s", unexpected, plural(unexpected));
-    else
+        g_string_append_printf(text, "%s%u unexpected failure%s", results->base != NULL ? "; " : "",
+                               unexpected, plural(unexpected));
+    else if (results->base == NULL)
         g_string_append(text, "no unexpected failure");
-    if (known > 0)
-        g_string_append_printf(text, ", and %u known", known);
+    if (marks[MARK_KNOWN] > 0)
+        g_string_append_printf(text, ", %s%u known", marks[MARK_BY_DESIGN] > 0 ? "" : "and ",
+                               marks[MARK_KNOWN]);
+    if (marks[MARK_BY_DESIGN] > 0)
+        g_string_append_printf(text, ", and %u by design", marks[MARK_BY_DESIGN]);
     return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
-static void add_failure(struct table table, const struct case_result *cell)
+static void add_counts(struct page *page, struct tally tally)
 {
-    g_autofree char *verdict = verdict_phrase(cell);
-    const bool is_listed = cell->known_reason != NULL && !case_is_unexpected(cell);
-    table_add(table, "%s", cell->loop);
-    table_add(table, "%s/%s", cell->suite, cell->name);
-    table_add(table, "%s%s", verdict, is_listed && !cell->known ? ", though it is listed" : "")
-        ->style = case_is_unexpected(cell) ? "alarm" : NULL;
-    table_take(table, g_strdup(is_listed ? cell->known_reason : cell->message))->note =
-        g_strdup(is_listed ? cell->known_link : cell->command);
-}
-
-struct table failures_table(const struct results *results)
-{
-    struct table table = TABLE("Loop", "Case", "Verdict", "Why");
-    for (int unexpected = 1; unexpected >= 0; unexpected--)
-        for (guint i = 0; i < results->cases->len; i++) {
-            const struct case_result *cell = results->cases->pdata[i];
-            if (case_is_unexpected(cell) == unexpected &&
-                (unexpected || cell->known || cell->known_reason != NULL))
-                add_failure(table, cell);
-        }
-    return table;
+    const struct {
+        enum mark mark;
+        const char *class, *label;
+        unsigned count;
+    } parts[] = {
+        {MARK_PASS, "pass", "pass", tally.verdicts[VERDICT_PASS] - tally.layered_passes},
+        {MARK_PASS, "pass layered", "pass, layered", tally.layered_passes},
+        {MARK_DIFFERS, "differs", "differs", tally.verdicts[VERDICT_DIFFERS]},
+        {MARK_UNSUPPORTED, "unsupported", "unsupported", tally.verdicts[VERDICT_UNSUPPORTED]},
+        {MARK_BY_DESIGN, "by-design", "by design", tally.by_design},
+        {MARK_KNOWN, "known", "known", tally.known},
+        {MARK_UNEXPECTED, "unexpected", "unexpected", tally.unexpected},
+    };
+    g_string_append(page->html, "<div class=\"bar\">");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i].count > 0)
+            markup_printf(page->html, "<i class=\"%s\" style=\"flex-grow:%u\"></i>", parts[i].class,
+                          parts[i].count);
+    g_string_append(page->html, "</div>");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i].count > 0)
+            markup_printf(page->html, "<span class=\"chip %s\">%s %u %s</span> ", parts[i].class,
+                          mark_styles[parts[i].mark].sign, parts[i].count, parts[i].label);
 }
 
 static void add_loop(struct page *page, guint column)
 {
-    const struct loop_info *loop = page->matrix.loops->pdata[column];
-    const struct tally tally = tally_of(page->results, loop->loop);
-    const struct {
-        enum mark mark;
-        bool layered;
-        unsigned count;
-    } parts[] = {
-        {MARK_PASS, false, tally.verdicts[VERDICT_PASS] - tally.layered_passes},
-        {MARK_PASS, true, tally.layered_passes},
-        {MARK_DIFFERS, false, tally.verdicts[VERDICT_DIFFERS]},
-        {MARK_UNSUPPORTED, false, tally.verdicts[VERDICT_UNSUPPORTED]},
-        {MARK_KNOWN, false, tally.known},
-        {MARK_UNEXPECTED, false, tally.unexpected},
-    };
-    g_autoptr(GString) bar = g_string_new(NULL);
-    g_autoptr(GString) counts = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (parts[i].count == 0)
-            continue;
-        const struct mark_look *look = &mark_looks[parts[i].mark];
-        const char *layered = parts[i].layered ? " layered" : "";
-        g_string_append_printf(bar, "<i class=\"%s%s\" style=\"flex-grow:%u\"></i>", look->style,
-                               layered, parts[i].count);
-        g_string_append_printf(counts, "<span class=\"chip %s%s\">%s %u %s</span> ", look->style,
-                               layered, look->sign, parts[i].count,
-                               parts[i].layered              ? "pass, layered"
-                               : parts[i].mark >= MARK_KNOWN ? look->style
-                                                             : look->meaning);
-    }
-    g_string_append(page->html, "<li>");
+    const struct loop_info *loop = matrix_loop(&page->matrix, column);
+    g_autofree char *anchor = loop_anchor(loop->loop);
+    g_autofree char *href = anchor_href(anchor);
+    markup_printf(page->html, "<li><a href=\"%s\">", href);
     page_loop(page, loop->loop);
-    markup_printf(page->html, " <span class=\"faint\">%s, claims %s</span>", loop->version,
+    markup_printf(page->html, "</a> <span class=\"faint\">%s, claims %s</span>", loop->version,
                   profile_names[loop->profile]);
-    g_string_append_printf(page->html, "<div class=\"bar\">%s</div>%s", bar->str, counts->str);
-    g_autofree char *conduct = conduct_sentence(&page->matrix, column);
-    markup_printf(page->html, "<p>%s</p></li>\n", conduct);
+    add_counts(page, tally_of(page->results, loop->loop));
+    g_autofree char *rules = rules_sentence(&page->matrix, column);
+    markup_printf(page->html, "<p>%s</p></li>\n", rules);
 }
 
 static void add_behaviour(struct page *page)
@@ -120,6 +138,7 @@ static void add_behaviour(struct page *page)
     g_autofree char *headline = behaviour_headline(page);
     markup_printf(page->html,
                   "<section><h2>Which loop behaves how</h2>\n<p class=\"headline\">%s</p>\n"
+                  "<p class=\"faint\">Follow a loop's name for its failures and differences.</p>\n"
                   "<ul class=\"loops\">\n",
                   headline);
     for (guint i = 0; i < page->matrix.loops->len; i++)
@@ -127,13 +146,21 @@ static void add_behaviour(struct page *page)
     g_string_append(page->html,
                     "</ul>\n<p class=\"faint\">The profile <b>core</b> is what any correct loop "
                     "does, and <b>node</b> adds Node's order. To <b>differ</b> is legal: it breaks "
-                    "only a rule that the loop does not claim. <b>Layered</b> means that the "
-                    "harness supplied a part that the library lacks, so the pass is no credit to "
-                    "it.</p></section>\n");
+                    "only a rule that the loop does not claim. A failure <b>by design</b> is one "
+                    "that the library's manual describes. <b>Layered</b> means that the harness "
+                    "supplied a part that the loop's adapter lacks, so the pass says less about "
+                    "the library.</p></section>\n");
 }
 
-/* Where the two sections stand one above the other, the second is far from the first screen. */
-static void add_speed_ahead(struct page *page)
+static void add_table(struct page *page, const char *id, const char *heading, struct table table)
+{
+    if (table_rows(table) > 0)
+        markup_printf(page->html, "<h3 id=\"%s\">%s</h3>\n", id, heading);
+    table_to_html(table, page->html);
+}
+
+/* On a narrow screen the summary of speed comes far below that of behaviour. */
+static void add_link_to_speed(struct page *page)
 {
     g_autofree char *headline = speed_headline(page);
     markup_printf(page->html, "<p class=\"ahead headline\"><a href=\"#winners\">%s</a></p>\n",
@@ -146,7 +173,7 @@ void page_summary(struct page *page)
     const bool has_speed =
         page->sweeps->len + results->comparisons->len + results->unmeasured->len > 0;
     if (results->cases->len > 0 && has_speed)
-        add_speed_ahead(page);
+        add_link_to_speed(page);
     g_string_append(page->html, "<div class=\"summary\">\n");
     if (results->cases->len > 0)
         add_behaviour(page);
@@ -155,5 +182,9 @@ void page_summary(struct page *page)
     if (results->cases->len == 0 && !has_speed)
         g_string_append(page->html, "<p>The results hold no case and no measurement.</p>\n");
     g_string_append(page->html, "</div>\n");
+    add_table(page, "changes", "Behaviour against the base", changes_table(page));
+    add_table(page, "unexpected", mark_styles[MARK_UNEXPECTED].heading,
+              failures_table(results, MARK_UNEXPECTED));
+    add_table(page, "listed", "Listed as known, but passing", listed_passes_table(results));
     table_to_html(broken_workloads_table(results), page->html);
 }

@@ -1,8 +1,13 @@
 #include "results/report/table.h"
 
-#include <stdbool.h>
+#include <string.h>
 
 #include "results/report/markup.h"
+
+enum {
+    PHONE_WIDTH = 50, /* characters */
+    LINES_IN_A_CELL = 3,
+};
 
 static void clear_cell(void *data)
 {
@@ -50,14 +55,60 @@ guint table_rows(struct table table)
     return table.cells->len / table.width - 1;
 }
 
-static void cell_to_html(const struct cell *cell, const char *tag, const char *style, GString *out)
+void table_note_row(struct table table, const char *note)
 {
+    struct cell *first = cell_at(table, (table.cells->len - 1) / table.width * table.width);
+    g_free(first->note);
+    first->note = g_strdup(note);
+}
+
+void table_free(struct table table)
+{
+    g_array_unref(table.cells);
+}
+
+/* The characters that a text needs across, if it is to break only at spaces and stay readable. */
+static size_t least_width(const char *text, bool wraps)
+{
+    if (text == NULL)
+        return 0;
+    size_t width = wraps ? MIN(strlen(text) / LINES_IN_A_CELL, PHONE_WIDTH) : strlen(text);
+    for (const char *word = text; *word != '\0'; word += strspn(word, " ")) {
+        width = MAX(width, strcspn(word, " "));
+        word += strcspn(word, " ");
+    }
+    return width;
+}
+
+static bool fits_a_phone(struct table table)
+{
+    size_t total = 0;
+    for (guint column = 0; column < table.width; column++) {
+        const bool holds_figures = cell_at(table, column)->style != NULL;
+        size_t width = 0;
+        for (guint i = column; i < table.cells->len; i += table.width) {
+            const bool wraps = !holds_figures || i == column;
+            width = MAX(width, least_width(cell_at(table, i)->text, wraps));
+            width = MAX(width, least_width(cell_at(table, i)->note, wraps));
+        }
+        total += width + 1;
+    }
+    return total <= PHONE_WIDTH;
+}
+
+static void cell_to_html(struct table table, guint index, bool is_wide, GString *out)
+{
+    const struct cell *cell = cell_at(table, index), *heading = cell_at(table, index % table.width);
+    const char *tag = cell == heading ? "th" : "td";
+    const char *style = cell->style != NULL ? cell->style : heading->style;
+    markup_printf(out, "<%s", tag);
+    if (is_wide && cell != heading)
+        markup_printf(out, " data-heading=\"%s\"", heading->text);
     if (style != NULL)
-        markup_printf(out, "<%s class=\"%s\">", tag, style);
-    else
-        markup_printf(out, "<%s>", tag);
+        markup_printf(out, " class=\"%s\"", style);
+    g_string_append_c(out, '>');
     if (cell->link != NULL)
-        markup_printf(out, "<a href=\"#%s\">%s</a>", cell->link, cell->text);
+        markup_anchor(out, cell->link, cell->text);
     else
         markup_printf(out, "%s", cell->text);
     if (cell->note != NULL) {
@@ -70,27 +121,43 @@ static void cell_to_html(const struct cell *cell, const char *tag, const char *s
 
 void table_to_html(struct table table, GString *out)
 {
-    for (guint i = 0; i < table.cells->len && table_rows(table) > 0; i++) {
-        const struct cell *cell = cell_at(table, i), *heading = cell_at(table, i % table.width);
-        if (i % table.width == 0)
-            g_string_append(out, i == 0 ? "<div class=\"table\"><table>\n<tr>" : "</tr>\n<tr>");
-        cell_to_html(cell, i < table.width ? "th" : "td",
-                     cell->style != NULL ? cell->style : heading->style, out);
-        if (i + 1 == table.cells->len)
-            g_string_append(out, "</tr>\n</table></div>\n");
+    if (table_rows(table) > 0) {
+        const bool is_wide = !fits_a_phone(table);
+        markup_printf(out, "<div class=\"table%s\"><table>\n<tr>", is_wide ? " wide" : "");
+        for (guint i = 0; i < table.cells->len; i++) {
+            if (i > 0 && i % table.width == 0)
+                g_string_append(out, "</tr>\n<tr>");
+            cell_to_html(table, i, is_wide, out);
+        }
+        g_string_append(out, "</tr>\n</table></div>\n");
     }
-    g_array_unref(table.cells);
+    table_free(table);
+}
+
+static void cell_to_markdown(const struct cell *cell, GString *out)
+{
+    if (cell->link != NULL)
+        g_string_append_c(out, '[');
+    markdown_append(out, cell->text);
+    if (cell->link != NULL) {
+        g_autofree char *href = anchor_href(cell->link);
+        g_string_append_printf(out, "](report.html%s)", href);
+    }
+    if (cell->note == NULL)
+        return;
+    g_string_append(out, " (");
+    if (is_web_address(cell->note))
+        g_string_append_printf(out, "<%s>", cell->note);
+    else
+        markdown_append(out, cell->note);
+    g_string_append_c(out, ')');
 }
 
 static void row_to_markdown(struct table table, guint row, GString *out)
 {
     for (guint i = 0; i < table.width; i++) {
-        const struct cell *cell = cell_at(table, row * table.width + i);
-        g_autofree char *text = cell->note != NULL
-                                    ? g_strdup_printf("%s (%s)", cell->text, cell->note)
-                                    : g_strdup(cell->text);
         g_string_append(out, i == 0 ? "| " : " | ");
-        markdown_append(out, text);
+        cell_to_markdown(cell_at(table, row * table.width + i), out);
     }
     g_string_append(out, " |\n");
 }
@@ -109,5 +176,5 @@ void table_to_markdown(struct table table, GString *out, guint limit)
     }
     if (rows > limit)
         g_string_append_printf(out, "report.html has %u more.\n\n", rows - limit);
-    g_array_unref(table.cells);
+    table_free(table);
 }

@@ -5,20 +5,28 @@
 enum {
     ORDER_LENGTH = 240,
     ORDERS_SHOWN = 6,
+    FRAMES_SHOWN = 8,
 };
+
+char *case_full_name(const struct case_result *result)
+{
+    return g_strjoin("/", result->suite, result->name, NULL);
+}
 
 struct tally tally_of(const struct results *results, const char *loop)
 {
     struct tally tally = {0};
     for (guint i = 0; i < results->cases->len; i++) {
-        const struct case_result *row = results->cases->pdata[i];
-        if (strcmp(row->loop, loop) != 0)
+        const struct case_result *result = results->cases->pdata[i];
+        if (strcmp(result->loop, loop) != 0)
             continue;
         tally.cases++;
-        tally.verdicts[row->verdict]++;
-        tally.layered_passes += row->verdict == VERDICT_PASS && row->support == SUPPORT_LAYERED;
-        tally.known += row->known;
-        tally.unexpected += case_is_unexpected(row);
+        tally.verdicts[result->verdict]++;
+        tally.layered_passes +=
+            result->verdict == VERDICT_PASS && result->support == SUPPORT_LAYERED;
+        tally.known += result->known && !result->by_design;
+        tally.by_design += result->known && result->by_design;
+        tally.unexpected += case_is_unexpected(result);
     }
     return tally;
 }
@@ -33,17 +41,33 @@ char *tally_sentence(struct tally tally)
         if (tally.verdicts[verdict] > 0)
             g_string_append_printf(text, ", %u %s", tally.verdicts[verdict],
                                    verdict_names[verdict]);
-    if (tally.known > 0 || tally.unexpected > 0)
-        g_string_append_printf(text, "; %u known, %u unexpected", tally.known, tally.unexpected);
+    if (tally.known + tally.by_design + tally.unexpected == 0)
+        return g_string_free(text, FALSE);
+    g_string_append_printf(text, "; %u known", tally.known);
+    if (tally.by_design > 0)
+        g_string_append_printf(text, ", %u by design", tally.by_design);
+    g_string_append_printf(text, ", %u unexpected", tally.unexpected);
     return g_string_free(text, FALSE);
 }
 
 char *verdict_phrase(const struct case_result *result)
 {
-    bool layered = result->support == SUPPORT_LAYERED && result->verdict != VERDICT_UNSUPPORTED;
-    const char *note = result->known ? (layered ? " (known, layered)" : " (known)")
-                                     : (layered ? " (layered)" : "");
-    return g_strconcat(verdict_names[result->verdict], note, NULL);
+    const char *verdict = verdict_names[result->verdict];
+    const bool layered =
+        result->support == SUPPORT_LAYERED && result->verdict != VERDICT_UNSUPPORTED;
+    if (!result->known)
+        return g_strconcat(verdict, layered ? " (layered)" : "", NULL);
+    return g_strdup_printf("%s (%s%s)", verdict, result->by_design ? "by design" : "known",
+                           layered ? ", layered" : "");
+}
+
+const char *const change_kind_names[CHANGE_KINDS] = {"worse", "accepted", "better"};
+
+enum change_kind change_kind_of(const struct case_change *change)
+{
+    if (change->after < change->before)
+        return CASE_BETTER;
+    return change->accepted ? CASE_ACCEPTED : CASE_WORSE;
 }
 
 char *order_phrase(const char *order)
@@ -77,6 +101,14 @@ static void add_orders(GString *text, const struct case_result *result)
     }
 }
 
+static void add_backtrace(GString *text, const char *backtrace)
+{
+    g_auto(GStrv) frames = g_strsplit(backtrace != NULL ? backtrace : "", "\n", 0);
+    for (unsigned i = 0; frames[i] != NULL && i < FRAMES_SHOWN; i++)
+        if (*frames[i] != '\0')
+            add_line(text, i == 0 ? "stack:" : "", frames[i]);
+}
+
 char *case_explanation(const struct results *results, const struct case_result *result)
 {
     GString *text = g_string_new(NULL);
@@ -87,6 +119,7 @@ char *case_explanation(const struct results *results, const struct case_result *
             g_strdup_printf("%s (%s): %s", rule->id, profile_names[rule->profile], rule->text);
         add_line(text, "rule:", line);
     }
+    add_backtrace(text, result->backtrace);
     add_orders(text, result);
     add_line(text, result->known ? "known:" : "listed:", result->known_reason);
     add_line(text, "see:", result->known_link);

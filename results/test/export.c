@@ -52,6 +52,8 @@ TEST(export, junit_and_tap_fail_only_what_fails_the_run)
     const char *junit = keep(export_junit(sample(NULL, NULL)));
     assert_contains(junit, "name=\"one\" tests=\"2\" failures=\"0\" errors=\"0\" skipped=\"1\"");
     assert_contains(junit, "name=\"two\" tests=\"2\" failures=\"1\" errors=\"0\" skipped=\"1\"");
+    assert_contains(keep(export_junit(sample("\"suite\"", "\"seconds\": 0.25, \"suite\""))),
+                    "skipped=\"1\" time=\"0.500\">");
     assert_contains(junit, "<failure message=\"fail: it ran twice\">");
     const char *tap = keep(export_tap(sample(NULL, NULL)));
     assert_contains(tap, "1..4\nok 1 - one ordering/a\nnot ok 2 - two ordering/a\n# what:");

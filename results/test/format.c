@@ -70,6 +70,30 @@ TEST(format, every_cut_of_a_file_is_refused)
     }
 }
 
+TEST(format, a_text_of_nothing_but_empty_objects_is_refused_before_it_is_parsed)
+{
+    g_autoptr(GString) filler = g_string_new(NULL);
+    for (int i = 0; i < 500000; i++)
+        g_string_append(filler, "{},");
+    g_autofree char *dense = g_strdup_printf("\"format\": 1, \"x\": [%s{}]", filler->str);
+    g_autoptr(GError) error = NULL;
+    cr_assert_null(results_from_json("x.json", sample_text("\"format\": 1", dense), &error));
+    assert_contains(error->message, "objects and arrays, and the limit for its size is");
+
+    g_autofree char *quoted = g_strdup_printf("\"format\": 1, \"x\": \"\\\"%s\"", filler->str);
+    sample("\"format\": 1", quoted);
+}
+
+TEST(format, results_carry_the_commit_of_the_current_folder)
+{
+    const struct ran ran =
+        run("git init -q; git -c user.name=a -c user.email=a@localhost commit -qm a --allow-empty;"
+            "loopcheck test --case empty-script-ends --loop phaseloop --json - | "
+            "jq -r .machine.project_commit");
+    cr_assert_str_eq(ran.out, run("git rev-parse HEAD").out);
+    cr_assert_gt(strlen(ran.out), 40);
+}
+
 static const char *merge_error(const char *from, const char *to)
 {
     g_autoptr(GError) error = NULL;
@@ -103,6 +127,15 @@ TEST(files, text_loses_its_mark_and_must_be_utf8_within_the_limit)
     cr_assert_null(files_read_text(in_scratch("latin"), 100, &error));
     assert_contains(error->message, "latin:2:4: expected UTF-8");
     g_clear_error(&error);
+}
+
+TEST(files, one_that_is_replaced_keeps_its_mode)
+{
+    const struct ran ran =
+        run("umask 022; touch private shared; chmod 600 private; chmod 666 shared;"
+            "loopcheck test --case empty-script-ends --loop phaseloop --json private "
+            "--junit shared --tap new >/dev/null; stat -c %%a private shared new");
+    cr_assert_str_eq(ran.out, "600\n666\n644\n");
 }
 
 TEST(files, none_is_replaced_unless_all_can_be_written)

@@ -21,12 +21,12 @@ TEST(report, begins_with_verdicts_winners_and_gaps)
     assert_contains(html, "crash: it died");
 
     const char *markdown = get_file("out/report.md");
-    assert_contains(markdown, "| one | 1.0 | node | 1 | 0 | 1 | 0 | 0 | 0 |\n"
-                              "| two | 2.0 | core | 0 | 0 | 0 | 0 | 1 | 1 |\n");
-    assert_contains(markdown, "| two | ordering/a | fail | it ran twice |\n"
-                              "| two | pool/b | timeout (known) | it starves |\n");
     assert_contains(markdown,
-                    "| pool (size: 1,000) | one | 2.00× over two (1.64 to 2.44, on wall)");
+                    "| [one](report.html#loop-one) | 1.0 | node | 1 | 0 | 1 | 0 | 0 | 0 | 0 |\n"
+                    "| [two](report.html#loop-two) | 2.0 | core | 0 | 0 | 0 | 0 | 0 | 1 | 1 |\n");
+    assert_contains(markdown, "| [ordering/a](report.html#ordering/a) | fail | it ran twice |\n");
+    assert_contains(markdown, "| [pool/b](report.html#pool/b) | timeout (known) | it starves |\n");
+    assert_contains(markdown, ") (size: 1,000) | one | 2.00× over two (1.64 to 2.44, on wall)");
     assert_contains(markdown, "| turn, size 1 | two | crash: it died |");
 }
 
@@ -75,7 +75,7 @@ TEST(report, blames_only_the_rule_that_was_broken)
     assert_contains(html, "\"good: pass\">✓ <small>2</small></span><span class=\"pass layered\" "
                           "title=\"loop x: pass\">✓ <small>1L</small>");
     assert_contains(html, "loop x: broke another rule");
-    assert_contains(html, "disagree (1 of 2 rows)");
+    assert_contains(html, "disagree (1 of 2 rules)");
 }
 
 TEST(report, gives_its_method)
@@ -182,11 +182,11 @@ TEST(report, fits_a_comment_however_much_fails)
         g_string_append_printf(cases,
                                "{\"loop\": \"one\", \"suite\": \"s\", \"case\": \"%d\", "
                                "\"verdict\": \"crash\", \"message\": \"%0999d\"},",
-                               i, 0);
+                               i, i);
     html_of(sample_text("\"cases\": [", keep(g_string_free(cases, FALSE))));
     const char *markdown = get_file("out/report.md");
     cr_assert_lt(strlen(markdown), 8000);
-    assert_contains(markdown, "report.html has 1992 more.");
+    assert_contains(markdown, "report.html has 1991 more.");
 }
 
 TEST(report, without_gnuplot_says_what_to_install_and_still_has_the_figures)

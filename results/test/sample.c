@@ -28,3 +28,11 @@ struct results *sample(const char *from, const char *to)
     keep((char *)results);
     return results;
 }
+
+const char *report_of(const char *results)
+{
+    put_file("in.json", results);
+    const struct ran ran = run("rm -rf out; loopbench report in.json --out out");
+    assert_status(ran, 0);
+    return get_file("out/report.html");
+}

@@ -18,6 +18,9 @@ struct results *sample(const char *from, const char *to);
  */
 const char *full_text(const char *text);
 
+/* Makes the report of those results in the folder `out`, and returns its report.html. */
+const char *report_of(const char *results);
+
 /* `text` with each `from` in it replaced by `to`. It must have one. */
 const char *replaced(const char *text, const char *from, const char *to);
 

@@ -71,7 +71,7 @@ TEST(publish, renews_the_run_and_the_readme_between_its_marks)
     const char *readme = get_file("README.md");
     cr_assert(g_str_has_prefix(readme, "before\n<!-- published:begin -->\n\n3 cases on 2 loops"));
     cr_assert(g_str_has_suffix(readme, "\n<!-- published:end -->\nafter\n"));
-    assert_contains(readme, "| loop x | x | core | 0 | 1 | 0 | 1 | 1 | 0 |");
+    assert_contains(readme, " | x | core | 0 | 1 | 0 | 1 | 0 | 1 | 0 |");
     assert_contains(readme, "2 workloads: good is best at 1, other at 1.\n\n| Loop | Best |");
     assert_contains(readme, "(1.86 to 2.16, on cpu) |\n\nLoops whose 95%");
     assert_contains(readme, "2026-01-01 · cpu x · 2 cores · x · noise 1.2%");

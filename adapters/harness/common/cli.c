@@ -9,6 +9,25 @@
 
 #include "adapters/harness/common/text.h"
 
+static bool controls_terminal(gunichar character)
+{
+    const bool sets_direction = (character >= 0x202A && character <= 0x202E) ||
+                                (character >= 0x2066 && character <= 0x2069);
+    return sets_direction ||
+           (g_unichar_iscntrl(character) && character != '\n' && character != '\t');
+}
+
+void cli_print(FILE *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autoptr(GString) printable = g_string_new(NULL);
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(printable, controls_terminal(character) ? '?' : character);
+    }
+    fputs(printable->str, out);
+}
+
 void cli_die(enum status status, const char *format, ...)
 {
     va_list arguments;
@@ -16,7 +35,8 @@ void cli_die(enum status status, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     fflush(stdout);
-    fprintf(stderr, "%s: %s\n", g_get_prgname(), message);
+    g_autofree char *line = g_strdup_printf("%s: %s\n", g_get_prgname(), message);
+    cli_print(stderr, line);
     _exit((int)status);
 }
 
@@ -112,7 +132,9 @@ static char *suggest_option(const GError *error, const GOptionEntry *options)
 static char *option_heading(const GOptionEntry *option)
 {
     const char *value = option->arg_description;
-    return g_strconcat("--", option->long_name, value != NULL ? "=" : NULL, value, NULL);
+    const char short_form[] = {'-', option->short_name, ',', ' ', '\0'};
+    return g_strconcat(option->short_name != '\0' ? short_form : "", "--", option->long_name,
+                       value != NULL ? "=" : NULL, value, NULL);
 }
 
 /* GLib's own help would put the options ahead of the command. The man pages are made from this. */

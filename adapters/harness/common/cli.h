@@ -53,6 +53,10 @@ bool shard_has(struct shard shard, size_t position);
 /* Where text for people goes: standard error if one of the `count` outputs is "-". */
 FILE *cli_text_stream(const char *const *outputs, size_t count);
 
+/* Prints text that came from a file or from a loop. Characters that would control a terminal, or
+ * reverse the direction of its text, are printed as question marks. */
+void cli_print(FILE *out, const char *text);
+
 enum colour {
     COLOUR_RED = 31,
     COLOUR_GREEN = 32,

@@ -1,6 +1,7 @@
 #include "adapters/harness/common/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <signal.h>
@@ -18,8 +19,9 @@ struct bytes {
 /* Returns 0 or an errno, which is EFBIG past the limit. A GString would abort under `ulimit -v`. */
 static int read_bytes(FILE *file, size_t limit, struct bytes *bytes)
 {
-    struct stat facts;
-    if (fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode) && (size_t)facts.st_size > limit)
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+        (size_t)status.st_size > limit)
         return EFBIG;
     for (size_t room = 65536;; room = MIN(2 * room, limit + 1)) {
         char *grown = g_try_realloc(bytes->data, room);
@@ -114,10 +116,22 @@ bool files_check_writable(const char *path, GError **error)
     return g_access(inside, W_OK) == 0 || cannot_write(path, errno, error);
 }
 
-static bool write_to(const char *path, const char *mode, const struct text_file *file,
-                     GError **error)
+/* Opens a new file that will replace `destination`, with the same permissions if that exists. */
+static FILE *open_draft(const char *draft, const char *destination)
 {
-    FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(path, mode);
+    struct stat old;
+    const bool replaces = stat(destination, &old) == 0;
+    const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    if (fd < 0)
+        return NULL;
+    if (replaces)
+        fchmod(fd, old.st_mode & ACCESSPERMS); /* a file system without modes may refuse */
+    return fdopen(fd, "w");
+}
+
+/* Writes the text and closes `out`. If that is NULL, errno says why. */
+static bool write_to(FILE *out, const struct text_file *file, GError **error)
+{
     if (out == NULL)
         return cannot_write(file->path, errno, error);
     int problem = fputs(file->text, out) == EOF || fflush(out) != 0 ? errno : 0;
@@ -146,7 +160,7 @@ static bool replace_all(const GPtrArray *files, GError **error)
         char *draft = g_strdup_printf("%s.%08x.part", destination, g_random_int());
         g_ptr_array_add(destinations, destination);
         g_ptr_array_add(drafts, draft);
-        ok = write_to(draft, "wxe", file, error);
+        ok = write_to(open_draft(draft, destination), file, error);
     }
     for (guint i = 0; i < drafts->len; i++) {
         if (ok && g_rename(drafts->pdata[i], destinations->pdata[i]) != 0)
@@ -169,7 +183,8 @@ bool files_write(const GPtrArray *files, GError **error)
     for (guint i = 0; ok && i < files->len; i++) {
         const struct text_file *file = files->pdata[i];
         if (is_stream(file->path))
-            ok = write_to(file->path, "we", file, error);
+            ok = write_to(strcmp(file->path, "-") == 0 ? stdout : fopen(file->path, "we"), file,
+                          error);
     }
     return ok;
 }

@@ -22,7 +22,7 @@ struct text_file {
 };
 
 /* Writes each struct text_file; a path of "-" is standard output. No file is replaced until all are
- * on disk, and an interrupt waits until that is over. */
+ * on disk, and an interrupt waits until that is over. A file that is replaced keeps its mode. */
 bool files_write(const GPtrArray *files, GError **error);
 
 /* An empty list for files_write. files_add takes over the text. */

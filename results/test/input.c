@@ -1,8 +1,8 @@
 #include "results/test/sample.h"
 
 /* A file with one figure of a loop, and one of the floor. */
-static void put_run(const char *name, const char *date, const char *shard, const char *loop,
-                    const char *workload, int median)
+static void put_results(const char *name, const char *date, const char *shard, const char *loop,
+                        const char *workload, int median)
 {
     g_autofree char *setting = g_strdup_printf(
         "'workload': '%s', 'size': 1, 'metric': 'cpu', 'unit': 'ns/op', 'median': %d", workload,
@@ -23,11 +23,11 @@ static struct ran report(const char *files, int status)
     return ran;
 }
 
-TEST(runs, shards_merge_and_a_missing_one_is_named)
+TEST(input, shards_merge_and_a_missing_one_is_named)
 {
-    put_run("1", "01T23", "1/3", "a", "first", 1);
-    put_run("2", "02T00", "2/3", "a", "second", 2);
-    put_run("3", "02T01", "3/3", "a", "third", 3);
+    put_results("1", "01T23", "1/3", "a", "first", 1);
+    put_results("2", "02T00", "2/3", "a", "second", 2);
+    put_results("3", "02T01", "3/3", "a", "third", 3);
     cr_assert_str_empty(report("3 1 2", 0).err);
     assert_contains(get_file("out/report.md"), "3 workloads");
 
@@ -36,39 +36,39 @@ TEST(runs, shards_merge_and_a_missing_one_is_named)
     assert_contains(get_file("out/report.html"), "shard 2/3 is missing");
     assert_contains(report("2", 0).err, "shards 1/3, 3/3 are missing");
 
-    put_run("other", "02T01", "2/3", "b", "second", 3);
+    put_results("other", "02T01", "2/3", "b", "second", 3);
     assert_contains(report("1 other 3", 0).err, "shard 2/3 is missing");
-    put_run("vast", "02T01", "1/2000000000", "a", "first", 3);
+    put_results("vast", "02T01", "1/2000000000", "a", "first", 3);
     assert_contains(report("vast", 0).err, "9/2000000000 and more");
 }
 
-TEST(runs, a_repeated_shard_or_file_is_refused)
+TEST(input, a_repeated_shard_or_file_is_refused)
 {
-    put_run("1", "01T10", "1/2", "a", "first", 1);
-    put_run("2", "01T10", "2/2", "a", "second", 2);
-    put_run("again", "01T11", "1/2", "a", "first", 3);
+    put_results("1", "01T10", "1/2", "a", "first", 1);
+    put_results("2", "01T10", "2/2", "a", "second", 2);
+    put_results("again", "01T11", "1/2", "a", "first", 3);
     assert_contains(report("1 2 again", 2).err, "shard 1/2 is given twice: in 1 and in again");
     assert_contains(report("1 2 2", 2).err, "shard 2/2 is given twice");
-    put_run("whole", "01T10", "", "a", "first", 1);
+    put_results("whole", "01T10", "", "a", "first", 1);
     assert_contains(report("whole whole", 2).err, "first, size 1 on a is given twice");
 
-    put_run("again2", "01T11", "2/2", "a", "second", 4);
+    put_results("again2", "01T11", "2/2", "a", "second", 4);
     assert_contains(report("1 2 again again2", 0).err, "The trend has all 2 runs");
 }
 
-TEST(runs, a_shard_of_another_night_does_not_fill_a_gap)
+TEST(input, a_shard_of_another_night_does_not_fill_a_gap)
 {
-    put_run("monday", "05T03", "1/2", "a", "first", 1);
-    put_run("tuesday", "06T03", "2/2", "a", "second", 2);
+    put_results("monday", "05T03", "1/2", "a", "first", 1);
+    put_results("tuesday", "06T03", "2/2", "a", "second", 2);
     assert_contains(report("monday tuesday", 0).err,
                     "2026-01-06 03:00 UTC are incomplete: shard 1/2");
 }
 
-TEST(runs, several_dates_give_the_latest_and_the_trend)
+TEST(input, several_dates_give_the_latest_and_the_trend)
 {
-    put_run("old", "01T00", "", "a", "turn", 111);
-    put_run("middle", "08T00", "", "a", "turn", 222);
-    put_run("new", "15T00", "", "a", "turn", 333);
+    put_results("old", "01T00", "", "a", "turn", 111);
+    put_results("middle", "08T00", "", "a", "turn", 222);
+    put_results("new", "15T00", "", "a", "turn", 333);
     put_file("cases", sample_text("\"measurements\"", "\"ignored\""));
     assert_contains(report("new cases old middle", 0).err, "The figures are those of 2026-01-15");
     assert_contains(get_file("out/charts/bars-turn.dat"), "# a\n0 333 ");
@@ -85,10 +85,25 @@ TEST(runs, several_dates_give_the_latest_and_the_trend)
                     "# two\n1767225600 0 0 0\n1767312000 1 ");
 }
 
-TEST(runs, figures_that_were_not_taken_together_say_so)
+TEST(input, history_adds_to_the_trend_and_to_nothing_else)
 {
-    put_run("a", "01T00", "", "a", "turn", 1);
-    put_run("b", "01T01", "", "b", "turn", 2);
+    run("mkdir history");
+    put_results("history/b.json", "01T00", "", "a", "turn", 111);
+    put_results("history/a.json", "08T00", "", "a", "turn", 222);
+    put_file("history/cases.json", sample_text("\"measurements\"", "\"ignored\""));
+    put_file("history/README", "not a results file");
+    put_results("new", "15T00", "", "a", "turn", 333);
+    cr_assert_str_empty(report("new --history history", 0).err);
+    assert_contains(get_file("out/charts/trend-turn.dat"),
+                    "# a\n1767225600 111 111 111\n1767830400 222 222 222\n1768435200 333 ");
+    assert_lacks(get_file("out/report.md"), "Behaviour");
+    assert_contains(report("new --history none", 2).err, "--history: ");
+}
+
+TEST(input, figures_that_were_not_taken_together_say_so)
+{
+    put_results("a", "01T00", "", "a", "turn", 1);
+    put_results("b", "01T01", "", "b", "turn", 2);
     assert_contains(report("a b", 0).err, "did not take turns");
     assert_contains(get_file("out/charts/bars-turn.dat"), "# a\n0 1 ");
     assert_contains(get_file("out/charts/bars-turn.dat"), "# floor\n2 2 ");

@@ -1,4 +1,4 @@
-#include "results/report/runs.h"
+#include "results/report/input.h"
 
 #include <math.h>
 #include <string.h>
@@ -7,11 +7,11 @@
 #include "results/report/text.h"
 
 enum {
-    SHARD_SECONDS = 12 * 3600, /* shards that began further apart are of different runs */
+    SHARD_SECONDS = 12 * 3600, /* shards that began further apart are different datasets */
     SHARDS_NAMED = 8,
 };
 
-struct file {
+struct input_file {
     const char *name;
     struct results *results; /* NULL once it has been merged */
     int64_t time;            /* 0 if it does not say */
@@ -21,11 +21,12 @@ struct file {
     GPtrArray *keys;        /* char *: one for each result */
 };
 
-struct run {
-    GPtrArray *files;           /* struct file, the oldest first */
-    GHashTable *owners;         /* of each key */
-    const struct file *repeats; /* the file of the run before whose result its first file repeats */
-    const char *repeated;
+struct dataset {
+    GPtrArray *files;   /* struct input_file, the oldest first */
+    GHashTable *owners; /* the file that holds each key */
+    /* The key by which its first file repeats the previous dataset, and the file that had it. */
+    const char *repeated_key;
+    const struct input_file *repeated_file;
 };
 
 char *trend_series(const struct measurement *row)
@@ -47,7 +48,7 @@ static int64_t time_of(const struct results *results)
     return time != NULL ? g_date_time_to_unix(time) : 0;
 }
 
-/* Every file of measurements has the floor, so that does not make it another run. */
+/* Every file of measurements has the floor, so that does not make it another dataset. */
 static GPtrArray *keys_of(const struct results *results)
 {
     GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
@@ -70,7 +71,7 @@ static GPtrArray *keys_of(const struct results *results)
     return keys;
 }
 
-static void read_shard(struct file *file, const char *text)
+static void read_shard(struct input_file *file, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", "/", 2);
     guint64 index, count;
@@ -82,25 +83,25 @@ static void read_shard(struct file *file, const char *text)
     }
 }
 
-static struct file *file_new(const char *name, struct results *results)
+static struct input_file *file_new(const char *name, struct results *results)
 {
     GString *loops = g_string_new(NULL);
     for (guint i = 0; i < results->loops->len; i++)
         g_string_append_printf(loops, "%s\n", ((struct loop_info *)results->loops->pdata[i])->loop);
-    struct file *file = g_new(struct file, 1);
-    *file = (struct file){name,
-                          results,
-                          time_of(results),
-                          results->cases->len > 0,
-                          .loops = g_string_free(loops, FALSE),
-                          .keys = keys_of(results)};
+    struct input_file *file = g_new(struct input_file, 1);
+    *file = (struct input_file){name,
+                                results,
+                                time_of(results),
+                                results->cases->len > 0,
+                                .loops = g_string_free(loops, FALSE),
+                                .keys = keys_of(results)};
     read_shard(file, results->shard);
     return file;
 }
 
 static void free_file(void *data)
 {
-    struct file *file = data;
+    struct input_file *file = data;
     results_free(file->results);
     g_free(file->loops);
     g_ptr_array_unref(file->keys);
@@ -109,68 +110,70 @@ static void free_file(void *data)
 
 static int by_time(const void *a, const void *b)
 {
-    const struct file *left = *(void *const *)a, *right = *(void *const *)b;
+    const struct input_file *left = *(void *const *)a, *right = *(void *const *)b;
     return (left->time > right->time) - (left->time < right->time);
 }
 
-/* ---- Runs ---- */
+/* ---- Datasets ---- */
 
-static void free_run(void *data)
+static void free_dataset(void *data)
 {
-    struct run *run = data;
-    g_ptr_array_unref(run->files);
-    g_hash_table_unref(run->owners);
-    g_free(run);
+    struct dataset *dataset = data;
+    g_ptr_array_unref(dataset->files);
+    g_hash_table_unref(dataset->owners);
+    g_free(dataset);
 }
 
-static const struct file *first_of(const struct run *run)
+static const struct input_file *first_of(const struct dataset *dataset)
 {
-    return run->files->pdata[0];
+    return dataset->files->pdata[0];
 }
 
-static void place(GPtrArray *runs, struct file *file)
+/* Adds the file to the last dataset, or begins a new one with it. */
+static void add_to_datasets(GPtrArray *datasets, struct input_file *file)
 {
-    struct run *run = runs->len > 0 ? runs->pdata[runs->len - 1] : NULL;
-    struct run next = {0};
-    for (guint i = 0; run != NULL && next.repeats == NULL && i < file->keys->len; i++) {
-        next.repeated = file->keys->pdata[i];
-        next.repeats = g_hash_table_lookup(run->owners, next.repeated);
+    struct dataset *dataset = datasets->len > 0 ? datasets->pdata[datasets->len - 1] : NULL;
+    struct dataset next = {0};
+    for (guint i = 0; dataset != NULL && next.repeated_file == NULL && i < file->keys->len; i++) {
+        next.repeated_key = file->keys->pdata[i];
+        next.repeated_file = g_hash_table_lookup(dataset->owners, next.repeated_key);
     }
-    if (run == NULL || next.repeats != NULL ||
-        (file->shards > 0 && first_of(run)->shards > 0 &&
-         file->time - first_of(run)->time > SHARD_SECONDS)) {
+    if (dataset == NULL || next.repeated_file != NULL ||
+        (file->shards > 0 && first_of(dataset)->shards > 0 &&
+         file->time - first_of(dataset)->time > SHARD_SECONDS)) {
         next.files = g_ptr_array_new();
         next.owners = g_hash_table_new(g_str_hash, g_str_equal);
-        run = g_memdup2(&next, sizeof next);
-        g_ptr_array_add(runs, run);
+        dataset = g_memdup2(&next, sizeof next);
+        g_ptr_array_add(datasets, dataset);
     }
-    g_ptr_array_add(run->files, file);
+    g_ptr_array_add(dataset->files, file);
     for (guint i = 0; i < file->keys->len; i++)
-        g_hash_table_insert(run->owners, file->keys->pdata[i], file);
+        g_hash_table_insert(dataset->owners, file->keys->pdata[i], file);
 }
 
-static bool are_fellows(const struct file *a, const struct file *b)
+static bool is_same_shard_set(const struct input_file *a, const struct input_file *b)
 {
     return a->shards == b->shards && strcmp(a->loops, b->loops) == 0;
 }
 
-static bool has_shard(const struct run *run, const struct file *fellow, unsigned shard)
+static bool has_shard(const struct dataset *dataset, const struct input_file *member,
+                      unsigned shard)
 {
-    for (guint i = 0; i < run->files->len; i++) {
-        const struct file *file = run->files->pdata[i];
-        if (are_fellows(file, fellow) && file->shard == shard)
+    for (guint i = 0; i < dataset->files->len; i++) {
+        const struct input_file *file = dataset->files->pdata[i];
+        if (is_same_shard_set(file, member) && file->shard == shard)
             return true;
     }
     return false;
 }
 
-/* The shards that should stand beside `file` and do not, or NULL. */
-static char *missing_shards(const struct run *run, const struct file *file)
+/* Lists the shards that are missing from the set of `file`. Returns NULL if the set is whole. */
+static char *missing_shards(const struct dataset *dataset, const struct input_file *file)
 {
     GString *text = g_string_new(NULL);
     for (unsigned shard = 1, missing = 0; shard <= file->shards && missing <= SHARDS_NAMED;
          shard++) {
-        if (has_shard(run, file, shard))
+        if (has_shard(dataset, file, shard))
             continue;
         if (missing++ == SHARDS_NAMED)
             g_string_append(text, " and more");
@@ -180,24 +183,26 @@ static char *missing_shards(const struct run *run, const struct file *file)
     return g_string_free(text, text->len == 0);
 }
 
-/* A repeat is a new run if it is later. A shard must also be much later, or of a whole new set. */
-static bool check_is_new(const struct run *before, const struct run *run, GError **error)
+/* A file that repeats a result must be later than the file that it repeats. A shard must also be
+ * much later, unless both sets of shards are whole. */
+static bool check_is_later_dataset(const struct dataset *before, const struct dataset *dataset,
+                                   GError **error)
 {
-    const struct file *old = run->repeats, *new = first_of(run);
+    const struct input_file *old = dataset->repeated_file, *new = first_of(dataset);
     if (old == NULL)
         return true;
     g_autofree char *missing_before = missing_shards(before, old);
-    g_autofree char *missing_now = missing_shards(run, new);
+    g_autofree char *missing_now = missing_shards(dataset, new);
     const bool is_same_time = old->time == new->time || old->time == 0;
-    const bool is_stray =
+    const bool is_partial_repeat =
         new->time - old->time <= SHARD_SECONDS && (missing_before != NULL || missing_now != NULL);
-    if (!is_same_time && !is_stray)
+    if (!is_same_time && !is_partial_repeat)
         return true;
     if (new->shards > 0 && old->shards == new->shards && old->shard == new->shard)
         return error_set(error, ERROR_INPUT, "shard %u/%u is given twice: in %s and in %s",
                          new->shard, new->shards, old->name, new->name);
-    return error_set(error, ERROR_INPUT, "%s is given twice: in %s and in %s", run->repeated,
-                     old->name, new->name);
+    return error_set(error, ERROR_INPUT, "%s is given twice: in %s and in %s",
+                     dataset->repeated_key, old->name, new->name);
 }
 
 static char *date_phrase(int64_t time)
@@ -206,31 +211,31 @@ static char *date_phrase(int64_t time)
     return date != NULL ? g_date_time_format(date, "%F %R UTC") : g_strdup("an unknown date");
 }
 
-static void notice(struct runs *runs, char *text)
+static void add_notice(struct report_input *input, char *text)
 {
-    if (g_ptr_array_find_with_equal_func(runs->notices, text, g_str_equal, NULL))
+    if (g_ptr_array_find_with_equal_func(input->notices, text, g_str_equal, NULL))
         g_free(text);
     else
-        g_ptr_array_add(runs->notices, text);
+        g_ptr_array_add(input->notices, text);
 }
 
-static void notice_missing_shards(struct runs *runs, const struct run *run)
+static void report_missing_shards(struct report_input *input, const struct dataset *dataset)
 {
-    g_autofree char *date = date_phrase(first_of(run)->time);
-    for (guint i = 0; i < run->files->len; i++) {
-        const struct file *file = run->files->pdata[i];
-        g_autofree char *missing = missing_shards(run, file);
+    g_autofree char *date = date_phrase(first_of(dataset)->time);
+    for (guint i = 0; i < dataset->files->len; i++) {
+        const struct input_file *file = dataset->files->pdata[i];
+        g_autofree char *missing = missing_shards(dataset, file);
         if (missing == NULL)
             continue;
         const bool several = strchr(missing, ',') != NULL;
-        notice(runs,
-               g_strdup_printf("The %s of %s are incomplete: %s %s %s missing.",
-                               file->has_cases ? "cases" : "measurements", date,
-                               several ? "shards" : "shard", missing, several ? "are" : "is"));
+        add_notice(input,
+                   g_strdup_printf("The %s of %s are incomplete: %s %s %s missing.",
+                                   file->has_cases ? "cases" : "measurements", date,
+                                   several ? "shards" : "shard", missing, several ? "are" : "is"));
     }
 }
 
-/* Of a setting that both have, only the later floor stays. Returns whether there was one. */
+/* Where both measured a setting, only the newer floor is kept. Returns whether they share one. */
 static bool drop_older_floor(struct results *old, const struct results *new)
 {
     g_autoptr(GHashTable) settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -248,14 +253,16 @@ static bool drop_older_floor(struct results *old, const struct results *new)
     return shared;
 }
 
-static struct results *merge(struct runs *runs, const struct run *run, GError **error)
+static struct results *merge(struct report_input *input, const struct dataset *dataset,
+                             GError **error)
 {
     struct results *all = schema_new(&results_schema);
-    for (guint i = 0; i < run->files->len; i++) {
-        struct file *file = run->files->pdata[i];
+    for (guint i = 0; i < dataset->files->len; i++) {
+        struct input_file *file = dataset->files->pdata[i];
         if (drop_older_floor(all, file->results))
-            notice(runs, g_strdup("Some loops were measured in separate runs, so they did not take "
-                                  "turns, and drift may pass for a difference."));
+            add_notice(input,
+                       g_strdup("Some loops were measured in separate runs, so they did not take "
+                                "turns, and drift may pass for a difference."));
         if (!results_merge(all, g_steal_pointer(&file->results), error)) {
             g_prefix_error(error, "%s: ", file->name);
             results_free(all);
@@ -302,54 +309,56 @@ static void add_points(GArray *trend, const struct results *results, int64_t tim
     }
 }
 
-static void notice_machines(struct runs *runs, const GPtrArray *files)
+static void report_mixed_processors(struct report_input *input, const GPtrArray *files)
 {
     const char *first = NULL;
     for (guint i = 0; i < files->len; i++) {
-        const struct results *results = ((struct file *)files->pdata[i])->results;
+        const struct results *results = ((struct input_file *)files->pdata[i])->results;
         const char *cpu = results->machine != NULL ? results->machine->cpu : NULL;
         if (results->measurements->len == 0 || cpu == NULL)
             continue;
         first = first != NULL ? first : cpu;
         if (strcmp(first, cpu) != 0)
-            notice(runs, g_strdup_printf("The figures come from different processors: %s and %s.",
-                                         first, cpu));
+            add_notice(input,
+                       g_strdup_printf("The figures come from different processors: %s and %s.",
+                                       first, cpu));
     }
 }
 
-/* Cases and measurements are made by separate commands, so each kind has runs of its own. */
-static bool add_kind(struct runs *runs, const GPtrArray *files, bool of_cases, GError **error)
+/* Cases and measurements are made by separate commands, so each kind has its own datasets. */
+static bool add_datasets(struct report_input *input, const GPtrArray *files, bool of_cases,
+                         GError **error)
 {
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(free_run);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(free_dataset);
     for (guint i = 0; i < files->len; i++)
-        if (((struct file *)files->pdata[i])->has_cases == of_cases)
-            place(all, files->pdata[i]);
+        if (((struct input_file *)files->pdata[i])->has_cases == of_cases)
+            add_to_datasets(all, files->pdata[i]);
 
     for (guint i = 0; i < all->len; i++) {
-        const struct run *run = all->pdata[i];
+        const struct dataset *dataset = all->pdata[i];
         struct results *results = NULL;
-        if ((i > 0 && !check_is_new(all->pdata[i - 1], run, error)) ||
-            (results = merge(runs, run, error)) == NULL)
+        if ((i > 0 && !check_is_later_dataset(all->pdata[i - 1], dataset, error)) ||
+            (results = merge(input, dataset, error)) == NULL)
             return false;
-        notice_missing_shards(runs, run);
-        add_points(runs->trend, results, first_of(run)->time);
+        report_missing_shards(input, dataset);
+        add_points(input->trend, results, first_of(dataset)->time);
         if (i + 1 < all->len) {
             results_free(results);
             continue;
         }
-        g_autofree char *date = date_phrase(first_of(run)->time);
+        g_autofree char *date = date_phrase(first_of(dataset)->time);
         if (i > 0)
-            notice(runs, g_strdup_printf("The %s are those of %s. The trend has all %u runs.",
-                                         of_cases ? "verdicts" : "figures", date, all->len));
-        if (!results_merge(runs->latest, results, error)) {
-            g_prefix_error(error, "%s: ", first_of(run)->name);
+            add_notice(input, g_strdup_printf("The %s are those of %s. The trend has all %u runs.",
+                                              of_cases ? "verdicts" : "figures", date, all->len));
+        if (!results_merge(input->latest, results, error)) {
+            g_prefix_error(error, "%s: ", first_of(dataset)->name);
             return false;
         }
     }
     return true;
 }
 
-struct runs *runs_new(const char *const *names, GPtrArray *results, GError **error)
+struct report_input *report_input_new(const char *const *names, GPtrArray *results, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
     for (guint i = 0; i < results->len; i++)
@@ -357,22 +366,34 @@ struct runs *runs_new(const char *const *names, GPtrArray *results, GError **err
     g_ptr_array_unref(results);
     g_ptr_array_sort(files, by_time);
 
-    struct runs *runs = g_new(struct runs, 1);
-    *runs = (struct runs){schema_new(&results_schema),
-                          g_array_new(FALSE, FALSE, sizeof(struct trend_point)),
-                          g_ptr_array_new_with_free_func(g_free)};
-    g_array_set_clear_func(runs->trend, clear_point);
-    notice_machines(runs, files);
-    if (add_kind(runs, files, true, error) && add_kind(runs, files, false, error))
-        return runs;
-    runs_free(runs);
+    struct report_input *input = g_new(struct report_input, 1);
+    *input = (struct report_input){schema_new(&results_schema),
+                                   g_array_new(FALSE, FALSE, sizeof(struct trend_point)),
+                                   g_ptr_array_new_with_free_func(g_free)};
+    g_array_set_clear_func(input->trend, clear_point);
+    report_mixed_processors(input, files);
+    if (add_datasets(input, files, true, error) && add_datasets(input, files, false, error))
+        return input;
+    report_input_free(input);
     return NULL;
 }
 
-void runs_free(struct runs *runs)
+void report_input_free(struct report_input *input)
 {
-    results_free(runs->latest);
-    g_array_unref(runs->trend);
-    g_ptr_array_unref(runs->notices);
-    g_free(runs);
+    results_free(input->latest);
+    g_array_unref(input->trend);
+    g_ptr_array_unref(input->notices);
+    g_free(input);
+}
+
+static int by_point_time(const void *a, const void *b)
+{
+    const struct trend_point *left = a, *right = b;
+    return (left->time > right->time) - (left->time < right->time);
+}
+
+void report_input_add_history(struct report_input *input, const struct results *results)
+{
+    add_points(input->trend, results, time_of(results));
+    g_array_sort(input->trend, by_point_time);
 }

@@ -1,0 +1,125 @@
+#include "results/report/causes.h"
+
+#include <string.h>
+
+enum {
+    CASES_NAMED = 4
+};
+
+/* The first match of a pattern, in a new string, or NULL. `group` picks a part of the match. */
+static char *first_match(const char *pattern, const char *text, int group)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (text == NULL || !g_regex_match(regex, text, 0, &match))
+        return NULL;
+    return g_match_info_fetch(match, group);
+}
+
+/* The innermost frame that is not part of libc's way to a signal, which all crashes share. */
+static char *faulting_frame(const char *backtrace)
+{
+    return first_match("^(?!.*(?:libc\\.so|\\b_*(?:GI_+)?(?:abort|raise|gsignal|assert_fail\\w*|"
+                       "pthread_kill\\w*|restore_rt)\\b))[\\s#\\d]*+(\\S+)",
+                       backtrace, 1);
+}
+
+/* A message may begin with findings of its own case, and may end with what the loop printed. The
+ * clause between them, which says how the child ended, is the same for every case. */
+static char *ending_clause(const char *message)
+{
+    char *clause = first_match(
+        "(?:died of signal|exited early|did not end|the adapter's `)[^;\\n]*", message, 0);
+    return clause != NULL ? clause : first_match("[^;\\n]+", message, 0);
+}
+
+static char *describe(const struct case_result *result)
+{
+    if (result->known && result->known_reason != NULL)
+        return g_strdup(result->known_reason);
+    const bool ran_to_its_end =
+        result->verdict == VERDICT_FAIL || result->verdict == VERDICT_DIFFERS;
+    if (ran_to_its_end && result->broken_rule != NULL)
+        return g_strconcat("broke ", result->broken_rule, NULL);
+    g_autofree char *ending = ending_clause(result->message);
+    g_autofree char *frame = faulting_frame(result->backtrace);
+    return g_strconcat(ending != NULL ? ending : "no reason was recorded",
+                       frame != NULL ? ", in " : NULL, frame, NULL);
+}
+
+/* A probe has no source, and is harder to read than any scenario. */
+static size_t source_length(const struct case_result *result)
+{
+    return result->source != NULL ? strlen(result->source) : SIZE_MAX;
+}
+
+static void add_result(GPtrArray *causes, GHashTable *by_key, const struct case_result *result)
+{
+    g_autofree char *description = describe(result);
+    char *key = g_strdup_printf("%d %s", result->known ? -1 : (int)result->verdict, description);
+    struct cause *cause = g_hash_table_lookup(by_key, key);
+    if (cause == NULL) {
+        cause = g_new(struct cause, 1);
+        *cause = (struct cause){g_steal_pointer(&description), g_ptr_array_new(), result};
+        g_ptr_array_add(causes, cause);
+    }
+    g_hash_table_insert(by_key, key, cause);
+    g_ptr_array_add(cause->results, (void *)result);
+    if (source_length(result) < source_length(cause->example))
+        cause->example = result;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    const struct cause *left = *(void *const *)a, *right = *(void *const *)b;
+    return (int)right->results->len - (int)left->results->len;
+}
+
+static void add_causes(GPtrArray *all, const struct results *results, const char *loop,
+                       enum mark mark)
+{
+    GPtrArray *causes = g_ptr_array_new();
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *result = results->cases->pdata[i];
+        if (mark_of(result, NULL) == mark && strcmp(result->loop, loop) == 0)
+            add_result(causes, by_key, result);
+    }
+    g_ptr_array_sort(causes, by_size);
+    g_ptr_array_extend_and_steal(all, causes);
+}
+
+static void free_cause(void *data)
+{
+    struct cause *cause = data;
+    g_free(cause->description);
+    g_ptr_array_unref(cause->results);
+    g_free(cause);
+}
+
+GPtrArray *causes_of(const struct results *results, const char *loop, enum mark mark)
+{
+    GPtrArray *causes = g_ptr_array_new_with_free_func(free_cause);
+    for (guint i = 0; i < results->loops->len; i++) {
+        const struct loop_info *info = results->loops->pdata[i];
+        if (loop == NULL || strcmp(loop, info->loop) == 0)
+            add_causes(causes, results, info->loop, mark);
+    }
+    return causes;
+}
+
+char *cause_other_cases(const struct cause *cause)
+{
+    GString *text = g_string_new(NULL);
+    unsigned named = 0;
+    for (guint i = 0; i < cause->results->len && named < CASES_NAMED; i++) {
+        const struct case_result *result = cause->results->pdata[i];
+        if (result != cause->example)
+            g_string_append_printf(text, "%-9s %s/%s\n", named++ == 0 ? "also:" : "", result->suite,
+                                   result->name);
+    }
+    const unsigned unnamed = cause->results->len - 1 - named;
+    if (unnamed > 0)
+        g_string_append_printf(text, "%-9s and %u more, which --verbose shows\n", "", unnamed);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,28 @@
+/*
+ * Failures, grouped by their likely cause, so that one fault is reported once however many cases it
+ * breaks. Results of one loop share a cause if they have:
+ *
+ *   - the same entry in a list of known deviations, or else
+ *   - the same verdict and the same broken rule, for `fail` and `differs`, or else
+ *   - the same verdict and the same ending, such as one signal in one function.
+ */
+#ifndef RESULTS_CAUSES_H
+#define RESULTS_CAUSES_H
+
+#include "results/report/matrix.h"
+
+/* It borrows from the results. */
+struct cause {
+    char *description;  /* one line, such as "broke never-early" or "died of signal 11 in f" */
+    GPtrArray *results; /* const struct case_result, in the order of the file */
+    const struct case_result *example; /* the one with the shortest scenario */
+};
+
+/* A new array of struct cause, for the results that have this mark. A NULL `loop` is every loop.
+ * Loops are in the order of the file, and each loop's most frequent cause comes first. */
+GPtrArray *causes_of(const struct results *results, const char *loop, enum mark mark);
+
+/* A few lines that name the cases other than the example, in a new string. */
+char *cause_other_cases(const struct cause *cause);
+
+#endif
