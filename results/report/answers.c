@@ -85,7 +85,7 @@ static enum mark add_starvation(const struct answer *answer, guint column)
         table_take(answer->table, NULL);
         return counts.ran > 0 ? MARK_PASS : MARK_NOT_RUN;
     }
-    add_result(answer->table, counts.worst, counts.worst->name)->note =
+    add_result(answer->table, counts.worst, counts.worst->title)->note =
         verdict_phrase(counts.worst);
     return mark_of(counts.worst, NULL);
 }

@@ -24,7 +24,7 @@ static void add_case(struct page *page, const struct case_result *result)
         g_autofree char *expected = order_phrase(result->expected->pdata[0]);
         g_autofree char *observed = order_phrase(outcome->order);
         markup_printf(page->html,
-                      "<br><small>expected</small> <code>%s</code> <small>observed</small> "
+                      "<br><small>expected</small> <code>%s</code><br><small>observed</small> "
                       "<code>%s</code>",
                       expected, observed);
     } else if (result->title != NULL) {

@@ -1,2 +1,0 @@
-/* The former name of text.h. */
-#include "results/report/text.h"
