@@ -3,11 +3,12 @@
 
 enum status command_js(char **arguments)
 {
-    g_auto(GStrv) rest =
-        cli_parse(arguments, "js FILE",
-                  "Prints a scenario as a program for Node that needs nothing else.\n\n"
-                  "  loopcheck js race.loop >race.cjs && node race.cjs",
-                  NULL, 1, 1);
+    g_auto(GStrv) rest = cli_parse(
+        arguments, "js FILE",
+        "Prints a scenario as a JavaScript program that needs nothing else. It is the code\n"
+        "that is judged, and runs on Node, Deno, Bun and QuickJS.\n\n"
+        "  loopcheck js race.loop >race.cjs && node race.cjs",
+        NULL, 1, 1);
     GError *error = NULL;
     struct test_case *test_case = case_from_file(rest[0], &error);
     cli_check(error);

@@ -1,21 +1,22 @@
-/* JavaScript runtimes as loops. js/runtime.cjs interprets a scenario on them. */
+/* Drivers: programs in any language that interpret a scenario on their own loop, and write its
+ * history. spec/drivers.md describes the protocol. */
 #ifndef RUN_DRIVER_H
 #define RUN_DRIVER_H
 
 #include "adapters/harness/parent/target.h"
 #include "spec/lang/program.h"
+#include "suites/run/manifest.h"
 
-const char *const *driver_names(void);
-
-/* Opens any loop that loopcheck can run: a runtime, or else an adapter. */
+/* Opens any loop that loopcheck can run: a driver, or else an adapter. */
 struct target *loop_target_open(const char *text, GError **error);
 
 static inline bool is_driver(const struct target *target)
 {
-    return target->setup.adapter == NULL;
+    return target->driver != NULL;
 }
 
-/* Serves the request in the child's record, as the host would. */
+/* Serves the request in the child's record, as an adapter's child would: it leaves the history in
+ * the record, and sets the child's ending and message. */
 void driver_run(struct child *child, const struct target *target, const struct program *program,
                 uint64_t time_limit);
 

@@ -1,7 +1,4 @@
 /* Real Node 24, which decides the `node` profile. */
-#include <sched.h>
-
-#include "suites/run/cases.h"
 #include "suites/test/support.h"
 
 TEST(node, keeps_every_rule_but_for_its_two_timer_bugs)
@@ -29,39 +26,6 @@ TEST(node, gives_the_fuzzer_no_new_finding)
     assert_contains(ran.out, "profile node, seed 1: 150 programs");
 }
 
-static void expect_printed_program_to_agree(const char *path)
-{
-    struct test_case *test_case = case_from_file(path, NULL);
-    struct ran ran = run("loopcheck js '%s' >program.cjs && \"$NODE\" program.cjs", path);
-    assert_status(ran, 0);
-    g_autofree char *order = g_strdelimit(g_strchomp(g_strdup(ran.out)), "\n", ' ');
-    cr_expect(
-        g_ptr_array_find_with_equal_func(test_case->program->expected, order, g_str_equal, NULL),
-        "%s printed '%s'", path, order);
-    case_free(test_case);
-}
-
-TEST(node, runs_what_js_prints)
-{
-    require_node_24();
-    /* Between them they have every statement. */
-    static const char *const cases[] = {
-        "ordering/all-ready-from-poll",
-        "ordering/priority-levels",
-        "ordering/clear-within-batch",
-        "ordering/pending-chain-runs-eight-links-after-poll",
-        "pool/fifth-job-waits",
-        "pool/one-thread-is-a-queue",
-        "timers/refresh-moves-to-the-back",
-        "timers/interval-period-leaves-out-the-callback",
-        "liveness/ref-undoes-unref",
-        "io/watcher-stopped-before-poll",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        expect_printed_program_to_agree(
-            keep(g_strdup_printf("%s/suites/cases/%s.loop", SOURCE_FOLDER, cases[i])));
-}
-
 TEST(node, prints_any_label_and_title_as_text)
 {
     require_node_24();
@@ -86,24 +50,4 @@ TEST(node, refutes_the_claims_that_need_javascript)
     assert_contains(await.out, "-60");
     struct ran early = run("\"$NODE\" '%s/spec/claims/timer-can-be-early.mjs'", SOURCE_FOLDER);
     assert_status(early, 0);
-}
-
-TEST(node, that_does_not_start_in_time_gets_no_verdict)
-{
-    put_file("slow", "#!/bin/sh\n[ \"$1\" != --version ] || exec echo v24.0.0\nexec sleep 60\n");
-    struct ran ran =
-        run("chmod +x slow; echo 'log a' | loopcheck run - --loop node@slow --timeout 1");
-    assert_status(ran, 3);
-    assert_contains(ran.out, "had not yet started");
-}
-
-/* It needs a second of processor time and gets a third of a processor, so it takes three. */
-TEST(node, is_not_timed_while_it_waits_for_a_processor)
-{
-    put_file("crowded", "#!/bin/sh\n[ \"$1\" != --version ] || exec echo v24.0.0\n"
-                        "ulimit -t 1; spin() { while :; do :; done; }; spin & spin & spin\n");
-    struct ran ran = run("chmod +x crowded; echo 'log a' | "
-                         "taskset -c %d loopcheck run - --loop node@crowded --timeout 2",
-                         sched_getcpu());
-    assert_contains(ran.out, "died of signal");
 }

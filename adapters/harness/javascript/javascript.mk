@@ -1,11 +1,15 @@
+# The JavaScript driver is one file, since runtimes do not agree on how to load a second. `loopcheck
+# js` prints the same parts in the same order.
+javascript_DATA := $(patsubst %,adapters/harness/javascript/%.js,core node quickjs main)
 PRODUCTS += $(PRIVATE)/runtime.cjs
-$(PRIVATE)/runtime.cjs: suites/js/runtime.cjs
-	$(call say,copy) cp $< $@
+$(PRIVATE)/runtime.cjs: $(javascript_DATA)
+	$(call say,cat ) { printf '// @ts-check\n"use strict";\n'; cat $^; echo 'main();'; } >$@
+$(BIN)/loopcheck $(BUILD)/fuzz-scenario: $(BUILD)/generated/javascript.data.o
 
 DENO ?= deno
 JS_FILES = $(shell find impl adapters results spec suites bench -name '*.cjs' -o -name '*.mjs')
 .PHONY: lint-js
-lint-js: ## check the JavaScript's format, lint and types with Deno (DENO names it)
-	@$(DENO) fmt --check --indent-width 4 --line-width 100 $(JS_FILES)
-	@$(DENO) lint $(JS_FILES)
-	@DENO_DIR=$(BUILD)/deno $(DENO) check $(JS_FILES)
+lint-js: $(PRIVATE)/runtime.cjs ## check the JavaScript's format, lint and types with Deno (DENO names it)
+	@$(DENO) fmt --check --indent-width 4 --line-width 100 $(JS_FILES) $(javascript_DATA)
+	@$(DENO) lint $(JS_FILES) $<
+	@DENO_DIR=$(BUILD)/deno $(DENO) check $(JS_FILES) $<

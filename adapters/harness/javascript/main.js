@@ -1,0 +1,97 @@
+// The two ways to run the interpreter: as a driver, which records a history for loopcheck to judge,
+// and alone, which prints the labels.
+
+/** @returns {DriverHost | undefined} A further runtime needs a host, and one line here. */
+function findHost() {
+    if (typeof require === "function") return nodeHost();
+    if ("scriptArgs" in globalThis && "os" in globalThis) return quickjsHost();
+}
+
+/** Tries each source once, since a runtime may have a function and not implement it.
+ * @param {Host} host */
+function findCapabilities({ sources }) {
+    /** @type {Record<string, string>} */
+    const names = { micro: "microtask", hold: "job", work: "job" };
+    const [present, missing] = [new Set(["exit"]), new Set()];
+    for (const [keyword, source] of Object.entries(sources)) {
+        const name = names[keyword] || keyword;
+        try {
+            const actions = source(() => {}, 1) || {};
+            present.add(name);
+            if (keyword === "timeout" && actions.refresh) present.add("restart");
+            if (keyword === "timeout" && actions.unref) present.add("unref");
+        } catch (error) {
+            if (Object(error).code === "ESETUP") throw error;
+            missing.add(name);
+        }
+    }
+    return [...present].filter((name) => !missing.has(name));
+}
+
+/** @param {DriverHost} host @param {(text: string) => void} write */
+function describe(host, write) {
+    write("protocol 1\n");
+    try {
+        write([...host.describe(), `native ${findCapabilities(host).join(" ")}`, ""].join("\n"));
+    } catch (error) {
+        write(`error ${Object(error).message}\n`);
+    }
+    host.quit();
+}
+
+/** @param {DriverHost} host @param {(text: string) => void} write @returns {Observer} */
+function historyWriter(host, write) {
+    let unwritten = host.onExit ? "" : "implicit-exit\n";
+    function flush() {
+        write(unwritten);
+        unwritten = "";
+    }
+    return {
+        record(event, handle, statement) {
+            unwritten += `${event} ${Math.round(host.now())} ${handle} ${statement}\n`;
+            if (unwritten.length > 32768) flush();
+        },
+        flush,
+        abort(kind, message) {
+            write(`${unwritten}${kind} ${message}\n`);
+            host.quit();
+        },
+    };
+}
+
+/** @param {DriverHost} host */
+function runAsDriver(host) {
+    const [command, outputPath, planPath] = host.args;
+    const write = host.openOutput(outputPath);
+    if (command === "describe") return describe(host, write);
+
+    const observer = historyWriter(host, write);
+    if (host.onExit) {
+        host.onExit(() => {
+            observer.record("exit", 0, 0);
+            observer.flush();
+        });
+    }
+    new Interpreter(parsePlan(host.readFile(planPath).split("\n")), host, observer).start();
+}
+
+/** @param {Plan} plan @param {Host} host */
+function runAlone(plan, host) {
+    new Interpreter(plan, host, {
+        record(event, _handle, statement) {
+            if (event === "log") host.print(plan.statements[statement].word);
+        },
+        flush() {},
+        abort(_kind, message) {
+            throw new Error(message);
+        },
+    }).start();
+}
+
+/** @param {string[]} [planLines] a scenario to run alone */
+function main(planLines) {
+    const host = findHost();
+    if (planLines) return runAlone(parsePlan(planLines), host || webHost());
+    if (!host) throw new Error("there is no host for this runtime");
+    runAsDriver(host);
+}

@@ -1,0 +1,224 @@
+// The host for Node 10 and later, and for Deno and Bun, which have Node's modules.
+
+const DESCRIPTOR_LIMIT = 10000;
+
+/**
+ * Makes descriptors without waiting on the loop.
+ * @typedef {object} Descriptors
+ * @property {(count: number) => void} reserve says that so many will be needed
+ * @property {() => number} readable gives one with a byte waiting
+ * @property {() => number} empty gives a pipe that is open for reading and writing
+ */
+
+/** @param {string} message */
+function setupError(message) {
+    return Object.assign(new Error(message), { code: "ESETUP" });
+}
+
+/** @returns {Descriptors} Node has neither pipe(2) nor socketpair(2), so these are named pipes. */
+function namedPipes() {
+    const fs = require("fs");
+    /** @type {number[]} */
+    const spare = [];
+
+    /** @param {number} count */
+    function reserve(count) {
+        const prefix = `${require("os").tmpdir()}/loopcheck-${Math.random()}`;
+        const paths = Array.from({ length: count }, (_, i) => `${prefix}-${i}`);
+        try {
+            require("child_process").execFileSync("mkfifo", ["-m", "600", ...paths]);
+            for (const path of paths) spare.push(fs.openSync(path, "r+"));
+        } catch (error) {
+            throw setupError(`cannot make a named pipe: ${String(error).split("\n").join(" ")}`);
+        } finally {
+            paths.filter((path) => fs.existsSync(path)).forEach((path) => fs.unlinkSync(path));
+        }
+    }
+    function empty() {
+        if (spare.length === 0) reserve(64);
+        return /** @type {number} */ (spare.pop());
+    }
+    function readable() {
+        const fd = empty();
+        fs.writeSync(fd, "x");
+        return fd;
+    }
+    return { reserve, readable, empty };
+}
+
+/** @returns {Record<string, (...args: (number | Int32Array)[]) => number>} */
+function openLibc() {
+    const signatures = {
+        socketpair: ["i32", "i32", "i32", "pointer"],
+        pipe: ["pointer"],
+        write: ["i32", "pointer", "usize"],
+    };
+    const isBun = "bun" in require("process").versions;
+    /** @type {Record<string, object>} */
+    const symbols = {};
+    for (const [name, types] of Object.entries(signatures)) {
+        const parameters = types.map((type) => type === "pointer" ? "buffer" : type);
+        symbols[name] = isBun ? { args: types, returns: "i32" } : { parameters, result: "i32" };
+    }
+    const ffi = isBun ? require("bun:ffi") : Deno;
+    return ffi.dlopen("libc.so.6", symbols).symbols;
+}
+
+/** @returns {Descriptors} Bun can watch only a socket, and it and Deno can call libc for one. */
+function libcDescriptors() {
+    const [AF_UNIX, SOCK_STREAM] = [1, 1];
+    const libc = openLibc();
+    const pair = new Int32Array(2);
+    return {
+        reserve() {},
+        readable() {
+            if (libc.socketpair(AF_UNIX, SOCK_STREAM, 0, pair) !== 0) {
+                throw setupError("cannot make a pair of sockets");
+            }
+            libc.write(pair[1], new Int32Array(1), 1);
+            return pair[0];
+        },
+        empty() {
+            if (libc.pipe(pair) !== 0) throw setupError("cannot make a pipe");
+            // Deno's `fs` knows only the descriptors that it has opened itself.
+            return require("fs").openSync(`/proc/self/fd/${pair[0]}`, "r+");
+        },
+    };
+}
+
+/** The statements that need descriptors. */
+class DescriptorSources {
+    /** @param {string} runtime */
+    constructor(runtime) {
+        this.runtime = runtime;
+        /** @type {Descriptors | undefined} */
+        this.maker = undefined;
+        this.count = 0;
+        /** @type {(() => void)[]} */
+        this.releases = [];
+    }
+
+    descriptors() {
+        if (++this.count > DESCRIPTOR_LIMIT) {
+            throw setupError(`cannot use more than the limit of ${DESCRIPTOR_LIMIT} descriptors`);
+        }
+        if (!this.maker) this.maker = this.runtime === "node" ? namedPipes() : libcDescriptors();
+        return this.maker;
+    }
+
+    /** @param {Plan} plan */
+    prepare({ statements }) {
+        const count = statements.filter(({ keyword }) => /^(io|close|hold)$/.test(keyword)).length;
+        if (count > 0) this.descriptors().reserve(Math.min(count, 1000) + 8);
+    }
+
+    /** @param {object} options */
+    openSocket(options) {
+        const { Socket } = require("net");
+        const fd = this.descriptors().readable();
+        if (this.runtime !== "bun") return new Socket({ ...options, fd });
+        return new Socket(options).connect(/** @type {never} */ ({ fd }));
+    }
+
+    /** Clearing does not destroy the socket, as that would add a close callback. @type {Source} */
+    io(callback) {
+        let active = true;
+        const clear = () => {
+            active = false;
+            socket.pause().unref();
+        };
+        const onByte = () => {
+            clear();
+            callback();
+            return false;
+        };
+        // Node 10 and Bun ignore `onread`. The others honour it, and then emit no "data".
+        const buffer = require("buffer").Buffer.alloc(1);
+        const socket = this.openSocket({ onread: { buffer, callback: onByte } });
+        socket.on("data", onByte);
+        return { clear, ref: () => active && socket.ref(), unref: () => socket.unref() };
+    }
+
+    /** @type {Source} */
+    close(callback) {
+        this.openSocket({}).on("close", callback).destroy();
+    }
+
+    /** @type {Source} */
+    hold(callback) {
+        const fs = require("fs");
+        const fd = this.descriptors().empty();
+        fs.read(fd, require("buffer").Buffer.alloc(1), 0, 1, null, callback);
+        let released = false;
+        const release = () => {
+            if (!released) fs.writeSync(fd, "x");
+            released = true;
+        };
+        this.releases.push(release);
+        return { release };
+    }
+}
+
+/** @param {string} runtime @param {DescriptorSources} descriptors */
+function nodeSources(runtime, descriptors) {
+    const [fs, net] = [require("fs"), require("net")];
+    const anyFile = fs.openSync("/dev/null", "r");
+    const sources = standardSources(require("timers"));
+    sources.tick = (callback) => require("process").nextTick(callback);
+    sources.work = (callback) => fs.fstat(anyFile, callback);
+    sources.io = (callback) => descriptors.io(callback, 0);
+    sources.close = (callback) => descriptors.close(callback, 0);
+    sources.hold = (callback) => descriptors.hold(callback, 0);
+    // A connect that fails at once reports from the pending phase, but on Bun from a tick.
+    if (runtime !== "bun") {
+        sources.pending = (callback) => void net.connect("/dev/null/none").on("error", callback);
+    }
+    return sources;
+}
+
+/** @param {number} fd @param {string} text */
+function writeAll(fd, text) {
+    const bytes = require("buffer").Buffer.from(text);
+    for (let done = 0; done < bytes.length;) {
+        done += require("fs").writeSync(fd, bytes, done, bytes.length - done);
+    }
+}
+
+/** @returns {DriverHost} */
+function nodeHost() {
+    const [fs, process] = [require("fs"), require("process")];
+    const runtime = ["deno", "bun"].find((name) => name in process.versions) || "node";
+    const descriptors = new DescriptorSources(runtime);
+    const [firstSecond] = process.hrtime();
+    return {
+        now() {
+            const [seconds, nanoseconds] = process.hrtime();
+            return (seconds - firstSecond) * 1e9 + nanoseconds;
+        },
+        // Unlike console.log, this schedules nothing.
+        print: (line) => writeAll(1, `${line}\n`),
+        sources: nodeSources(runtime, descriptors),
+        prepare(plan) {
+            if (plan.pool > 0) process.env.UV_THREADPOOL_SIZE = String(plan.pool);
+            descriptors.prepare(plan);
+        },
+        args: process.argv.slice(2),
+        describe: () => [
+            `name ${runtime}`,
+            `version ${process.versions[runtime]}`,
+            `profile ${runtime === "node" ? "node" : "core"}`,
+            "resolution 1000000 coarse",
+        ],
+        readFile: (path) => fs.readFileSync(path, "utf8"),
+        openOutput(path) {
+            const fd = fs.openSync(path, "w");
+            return (text) => writeAll(fd, text);
+        },
+        quit() {
+            process.removeAllListeners("exit");
+            descriptors.releases.forEach((release) => release()); // An exit waits for the pool.
+            process.exit(0);
+        },
+        onExit: (callback) => process.on("exit", (status) => status === 0 && callback()),
+    };
+}

@@ -1,0 +1,40 @@
+/* Parsing what a driver writes: its description, or the history of one run. spec/drivers.md has the
+ * format. A driver may write anything, so nothing in it is trusted. */
+#ifndef RUN_REPLY_H
+#define RUN_REPLY_H
+
+#include <glib.h>
+
+#include "spec/description.h"
+#include "spec/history.h"
+#include "spec/verdict.h"
+
+enum {
+    REPLY_LINE_LIMIT = 4096 /* bytes */
+};
+
+/* Set either `description` or `events`, and leave the rest zero. */
+struct reply {
+    struct description *description;
+    struct event *events; /* with room for EVENT_LIMIT */
+
+    uint32_t event_count;
+    bool has_exit, has_implicit_exit;
+    /* If the reply was cut short, by the driver or by a fault in it, these say how and why. The
+     * caller frees the message. */
+    enum ending ending;
+    char *message;
+
+    unsigned line_count;
+    size_t length; /* of the incomplete line */
+    char line[REPLY_LINE_LIMIT + 1];
+};
+
+/* Takes the next bytes of a struct reply. Returns false once the reply has been cut short. */
+bool reply_take(const char *bytes, size_t count, void *reply);
+
+/* Call this if the driver has exited with status 0. It takes a last line that has no newline, adds
+ * an implicit exit, and checks that a description is complete. */
+void reply_finish(struct reply *reply);
+
+#endif
