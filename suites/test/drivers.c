@@ -59,6 +59,7 @@ TEST(drivers, node_leaves_no_file_behind_and_says_when_it_cannot_make_one)
     struct ran ran = run("export TMPDIR=$PWD/none; %s", command);
     assert_status(ran, 3);
     assert_contains(ran.err, "cannot make a named pipe");
+    assert_contains(ran.err, "No such file");
 }
 
 TEST(drivers, a_runtime_with_only_timers_and_promises_runs_the_printed_program)
@@ -76,7 +77,12 @@ TEST(drivers, a_runtime_with_only_timers_and_promises_runs_the_printed_program)
 TEST(drivers, an_api_that_a_runtime_lacks_is_unsupported)
 {
     require_node_24();
-    put_file("lacks.cjs", "require('net').Socket = function () { throw new Error('not yet'); };");
+    put_file("lacks.cjs",
+             "const net = require('net');\n"
+             "net.Socket = class extends net.Socket { constructor(options) {\n"
+             "    if (options && 'fd' in options) throw new Error('not implemented');\n"
+             "    super(options);\n"
+             "} };\n");
     struct ran ran = run("echo 'io a' | NODE_OPTIONS='-r ./lacks.cjs' "
                          "loopcheck run - --loop \"node@$NODE\"");
     assert_status(ran, 0);

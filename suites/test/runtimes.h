@@ -12,8 +12,10 @@ static inline void require_program(const char *variable, const char *usual)
     const bool is_named = named != NULL && *named != '\0';
     g_autofree char *path = g_find_program_in_path(is_named ? named : usual);
     cr_assert(path != NULL || !is_named, "$%s is set, but not to a program", variable);
-    if (path == NULL)
-        skip_test(keep(g_strdup_printf("there is no %s: set %s to its path", usual, variable)));
+    if (path == NULL) {
+        in_test_body = false;
+        cr_skip_test("there is no %s: set %s to its path", usual, variable);
+    }
     g_setenv(variable, path, TRUE);
 }
 

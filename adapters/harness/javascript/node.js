@@ -26,10 +26,13 @@ function namedPipes() {
         const prefix = `${require("os").tmpdir()}/loopcheck-${Math.random()}`;
         const paths = Array.from({ length: count }, (_, i) => `${prefix}-${i}`);
         try {
-            require("child_process").execFileSync("mkfifo", ["-m", "600", ...paths]);
+            require("child_process").execFileSync("mkfifo", ["-m", "600", ...paths], {
+                stdio: "pipe",
+            });
             for (const path of paths) spare.push(fs.openSync(path, "r+"));
         } catch (error) {
-            throw setupError(`cannot make a named pipe: ${String(error).split("\n").join(" ")}`);
+            const [cause] = String(Object(error).stderr || error).split("\n");
+            throw setupError(`cannot make a named pipe: ${cause}`);
         } finally {
             paths.filter((path) => fs.existsSync(path)).forEach((path) => fs.unlinkSync(path));
         }
