@@ -108,18 +108,20 @@ GPtrArray *causes_of(const struct results *results, const char *loop, enum mark 
     return causes;
 }
 
-char *cause_other_cases(const struct cause *cause)
+char *cause_heading(const struct cause *cause)
 {
+    const guint count = cause->results->len;
+    if (count == 1)
+        return g_strdup("");
     GString *text = g_string_new(NULL);
-    unsigned named = 0;
-    for (guint i = 0; i < cause->results->len && named < CASES_NAMED; i++) {
+    g_string_printf(text, "%u cases on %s fail in the same way: %s\n", count, cause->example->loop,
+                    cause->description);
+    for (guint i = 0; i < MIN(count, CASES_NAMED); i++) {
         const struct case_result *result = cause->results->pdata[i];
-        if (result != cause->example)
-            g_string_append_printf(text, "%-9s %s/%s\n", named++ == 0 ? "also:" : "", result->suite,
-                                   result->name);
+        g_string_append_printf(text, "    %s/%s\n", result->suite, result->name);
     }
-    const unsigned unnamed = cause->results->len - 1 - named;
-    if (unnamed > 0)
-        g_string_append_printf(text, "%-9s and %u more, which --verbose shows\n", "", unnamed);
-    return g_string_free(text, FALSE);
+    if (count > CASES_NAMED)
+        g_string_append_printf(text, "    and %u more, which --verbose shows\n",
+                               count - CASES_NAMED);
+    return g_string_free(g_string_append(text, "The shortest of them:\n"), FALSE);
 }

@@ -22,7 +22,8 @@ struct cause {
  * Loops are in the order of the file, and each loop's most frequent cause comes first. */
 GPtrArray *causes_of(const struct results *results, const char *loop, enum mark mark);
 
-/* A few lines that name the cases other than the example, in a new string. */
-char *cause_other_cases(const struct cause *cause);
+/* The lines that go ahead of the example on a terminal, in a new string. They say how many cases
+ * share the cause, and name a few. There are none for a single case. */
+char *cause_heading(const struct cause *cause);
 
 #endif

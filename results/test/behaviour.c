@@ -57,9 +57,10 @@ TEST(causes, one_crash_in_fifty_cases_is_one_cause_with_its_shortest_example)
     cr_assert_str_eq(descriptions(causes), "b: 50 died of signal 11 (Segmentation fault)\n");
     const struct cause *cause = causes->pdata[0];
     cr_assert_str_eq(cause->example->name, "7");
-    cr_assert_str_eq(keep(cause_other_cases(cause)),
-                     "also:     s/0\n          s/1\n          s/2\n          s/3\n"
-                     "          and 45 more, which --verbose shows\n");
+    cr_assert_str_eq(keep(cause_heading(cause)),
+                     "50 cases on b fail in the same way: died of signal 11 (Segmentation fault)\n"
+                     "    s/0\n    s/1\n    s/2\n    s/3\n"
+                     "    and 46 more, which --verbose shows\nThe shortest of them:\n");
 }
 
 #define ABORT(name, frame)                                                                         \
