@@ -36,7 +36,11 @@ static capabilities native_in(const lc_adapter *adapter)
 
 struct support_table support_table_of(const lc_adapter *adapter)
 {
-    const capabilities native = native_in(adapter);
+    return support_table_for(native_in(adapter));
+}
+
+struct support_table support_table_for(capabilities native)
+{
     const capabilities hooks = NEEDS(IDLE) | NEEDS(CHECK);
 
     capabilities possible =
@@ -55,34 +59,42 @@ enum support support_for(struct support_table table, capabilities needs)
     return needs & table.layered ? SUPPORT_LAYERED : SUPPORT_NATIVE;
 }
 
+static const struct {
+    const char *name, *members;
+} texts[CAP_COUNT] = {
+    [CAP_TIMEOUT] = {"timeout", "timer_start"},
+    [CAP_INTERVAL] = {"interval", "interval_start"},
+    [CAP_IO] = {"io", "io_start, io_stop"},
+    [CAP_WAKE] = {"wake-up", "wake, wake_send"},
+    [CAP_JOB] = {"job", "job_queue"},
+    [CAP_SLOW_JOB] = {"slow-job", "slow_job_queue"},
+    [CAP_TICK] = {"tick", "tick, microtask"},
+    [CAP_MICROTASK] = {"microtask", "tick, microtask"},
+    [CAP_PENDING] = {"pending", "pending"},
+    [CAP_IMMEDIATE] = {"immediate", "immediate"},
+    [CAP_CLOSE] = {"close", "close"},
+    [CAP_IDLE] = {"idle", "idle"},
+    [CAP_PREPARE] = {"prepare", "prepare"},
+    [CAP_CHECK] = {"check", "check"},
+    [CAP_BEFORE_EXIT] = {"before-exit", "before_exit"},
+    [CAP_RESTART] = {"restart", "timer_restart"},
+    [CAP_NOW] = {"now", "now, update_time"},
+    [CAP_UNREF] = {"unref", "set_ref"},
+    [CAP_EXIT] = {"exit", "LC_EXITS_WHEN_IDLE"},
+    [CAP_TURN] = {"turn", "turn"},
+    [CAP_STOP] = {"stop", "run, stop"},
+    [CAP_JOB_CANCEL] = {"job-cancel", "job_cancel"},
+    [CAP_SECOND_LOOP] = {"second-loop", "LC_MANY_LOOPS"},
+};
+
 const char *capability_name(enum capability capability)
 {
-    static const char *const names[CAP_COUNT] = {
-        [CAP_TIMEOUT] = "timeout",
-        [CAP_INTERVAL] = "interval",
-        [CAP_IO] = "io",
-        [CAP_WAKE] = "wake-up",
-        [CAP_JOB] = "job",
-        [CAP_SLOW_JOB] = "slow-job",
-        [CAP_TICK] = "tick",
-        [CAP_MICROTASK] = "microtask",
-        [CAP_PENDING] = "pending",
-        [CAP_IMMEDIATE] = "immediate",
-        [CAP_CLOSE] = "close",
-        [CAP_IDLE] = "idle",
-        [CAP_PREPARE] = "prepare",
-        [CAP_CHECK] = "check",
-        [CAP_BEFORE_EXIT] = "before-exit",
-        [CAP_RESTART] = "restart",
-        [CAP_NOW] = "now",
-        [CAP_UNREF] = "unref",
-        [CAP_EXIT] = "exit",
-        [CAP_TURN] = "turn",
-        [CAP_STOP] = "stop",
-        [CAP_JOB_CANCEL] = "job-cancel",
-        [CAP_SECOND_LOOP] = "second-loop",
-    };
-    return names[capability];
+    return texts[capability].name;
+}
+
+const char *capability_members(enum capability capability)
+{
+    return texts[capability].members;
 }
 
 const char *const support_names[] = {"native", "layered", "absent", NULL};

@@ -5,7 +5,7 @@
 #include <loopcheck/adapter.h>
 
 enum capability {
-    /* Each of these is also a kind of item. */
+    /* Each of these is also a kind of handle. */
     CAP_TIMEOUT,
     CAP_INTERVAL,
     CAP_IO,
@@ -50,10 +50,17 @@ struct support_table {
 
 struct support_table support_table_of(const lc_adapter *adapter);
 
+/* What the layer can add to a set of native capabilities. */
+struct support_table support_table_for(capabilities native);
+
 /* The worst support of any capability in the set. */
 enum support support_for(struct support_table table, capabilities needs);
 
 const char *capability_name(enum capability capability);
+
+/* The members or traits of lc_adapter that make it native. */
+const char *capability_members(enum capability capability);
+
 extern const char *const support_names[];
 
 #endif

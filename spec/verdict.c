@@ -9,6 +9,7 @@ enum verdict verdict_of(enum ending ending, enum severity severity)
 {
     switch (ending) {
     case ENDING_COMPLETE:
+    case ENDING_REPORTED:
         if (severity == SEVERITY_NONE)
             return VERDICT_PASS;
         return severity == SEVERITY_CLAIMED ? VERDICT_FAIL : VERDICT_DIFFERS;
@@ -22,7 +23,9 @@ enum verdict verdict_of(enum ending ending, enum severity severity)
     case ENDING_CRASHED:
         return VERDICT_CRASH;
     case ENDING_TIMED_OUT:
-        return severity == SEVERITY_UNCLAIMED ? VERDICT_DIFFERS : VERDICT_TIMEOUT;
+        return VERDICT_TIMEOUT;
+    case ENDING_WAITING:
+        return severity == SEVERITY_CLAIMED ? VERDICT_TIMEOUT : VERDICT_DIFFERS;
     }
     return VERDICT_ERROR;
 }

@@ -13,6 +13,10 @@ enum ending {
     ENDING_WRONG,       /* the child saw the loop misbehave, and could not go on */
     ENDING_CRASHED,     /* it died, or exited before its record was complete */
     ENDING_TIMED_OUT,
+    /* It timed out idle in its wait, in a case that declares that a legal loop may wait for ever.
+     */
+    ENDING_WAITING,
+    ENDING_REPORTED, /* the loop reported a failure that had been injected, which ended the run */
 };
 
 /* The most serious finding of a run. */

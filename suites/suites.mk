@@ -2,7 +2,7 @@ PRODUCTS += $(BIN)/loopcheck $(PRIVATE)/loopcheck-child
 
 suites_DATA := $(sort $(wildcard suites/cases/*/*.loop))
 # The parent never runs a probe. It links them to know their names, rules and needs.
-PROBE_OBJECTS := $(call objects,suites/child/probe.c suites/probes/*.c) $(CHILD_OBJECTS)
+PROBE_OBJECTS := $(call objects,suites/child/probe*.c suites/child/watchdog.c suites/probes/*.c) $(CHILD_OBJECTS)
 SUITES_OBJECTS := $(call objects,$(patsubst %,suites/%/*.c,check run fuzz)) $(PROBE_OBJECTS) \
 	$(PARENT_OBJECTS) $(BUILD)/generated/suites.data.o
 
@@ -22,8 +22,12 @@ $(BUILD)/test/broken-loops: $(call objects,suites/test/broken/list.c) $(BROKEN_O
 	$(LINK) $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../lib'
 FIXTURES += $(BUILD)/test/broken.so $(BUILD)/test/broken-loops
 
+$(BUILD)/test/legal.so: $(call objects,suites/test/legal/*.c)
+	$(LINK_ADAPTER)
+FIXTURES += $(BUILD)/test/legal.so
+
 TESTS += $(BUILD)/test/suites
-$(BUILD)/test/suites: $(call objects,suites/test/*.c) $(SUITES_OBJECTS) $(TEST_SUPPORT)
+$(BUILD)/test/suites: $(call objects,suites/test/*.c suites/test/legal/freedoms.c) $(SUITES_OBJECTS) $(TEST_SUPPORT)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
 $(BUILD)/obj/suites/test/node.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
 LINT_FLAGS += -DSOURCE_FOLDER='"."'

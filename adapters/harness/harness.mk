@@ -1,11 +1,13 @@
-#What the two programs' children link, and what their parents do.
+# What the two programs' children link, and what their parents do.
 CHILD_OBJECTS := $(call objects,adapters/harness/child/*.c spec/capability.c spec/description.c)
-CHILD_LIBS := -ldl
+# The unwinder is linked in, since loading it would slow the start of every child.
+CHILD_LIBS := -ldl -static-libgcc
 HARNESS_OBJECTS := $(call objects,adapters/harness/common/*.c adapters/harness/parent/*.c)
 
 TEST_SUPPORT := $(call objects,adapters/harness/test/support.c)
-FIXTURES += $(BUILD)/test/misfit.so
-$(BUILD)/test/misfit.so: $(call objects,adapters/harness/test/fixtures/misfit.c)
+FIXTURES += $(BUILD)/test/faulty.so $(BUILD)/test/hangs.so
+$(BUILD)/test/faulty.so $(BUILD)/test/hangs.so: $(BUILD)/test/%.so: \
+		$(BUILD)/obj/adapters/harness/test/fixtures/%.o
 	$(LINK_ADAPTER) -ldl
 TESTS += $(BUILD)/test/adapters
 $(BUILD)/test/adapters: $(call objects,adapters/harness/test/*.c)

@@ -163,17 +163,21 @@ static enum op op_named(struct token token)
     return op;
 }
 
+static void add_heading_keywords(GPtrArray *keywords);
+
 static bool expected_keyword(const struct parser *parser, const char *what, enum op end)
 {
     g_autoptr(GString) text = g_string_new(what);
-    const char *keywords[OP_COUNT + 5] = {"title", "rules", "expect", "pool", "times"};
-    const char **statements = keywords + g_strv_length((char **)keywords);
+    g_autoptr(GPtrArray) keywords = g_ptr_array_new();
+    if (end == OP_SCRIPT)
+        add_heading_keywords(keywords);
     for (enum op op = 0; op < end; op++) {
         g_string_append_printf(text, "%s%s", op == 0 ? " (" : ", ", syntax[op].keyword);
-        statements[op] = syntax[op].keyword;
+        g_ptr_array_add(keywords, (char *)syntax[op].keyword);
     }
+    g_ptr_array_add(keywords, NULL);
     g_autofree char *typed = g_strndup(parser->token.text, (size_t)parser->token.length);
-    g_autofree char *hint = text_suggest(typed, end == OP_SCRIPT ? keywords : statements);
+    g_autofree char *hint = text_suggest(typed, (const char *const *)keywords->pdata);
     return expected_with_hint(parser, g_string_append_c(text, ')')->str, hint);
 }
 
@@ -239,7 +243,7 @@ static bool parse_expect(struct parser *parser)
     return true;
 }
 
-static bool parse_setting(struct parser *parser, unsigned *setting, unsigned max)
+static bool parse_number(struct parser *parser, unsigned *setting, unsigned max)
 {
     if (*setting != 0)
         return expected(parser, "this setting only once");
@@ -254,12 +258,45 @@ static bool parse_setting(struct parser *parser, unsigned *setting, unsigned max
     return true;
 }
 
-static bool at_heading(const struct parser *parser)
+static bool parse_pool(struct parser *parser)
 {
-    struct token token = parser->token;
-    return token_is(token, "title") || ((token_is(token, "rules") || token_is(token, "expect") ||
-                                         token_is(token, "pool") || token_is(token, "times")) &&
-                                        peek(parser).kind != '=');
+    return parse_number(parser, &parser->program->pool, POOL_LIMIT);
+}
+
+static bool parse_times(struct parser *parser)
+{
+    return parse_number(parser, &parser->program->times, TIMES_LIMIT);
+}
+
+static bool parse_may_wait(struct parser *parser)
+{
+    take(parser);
+    parser->program->may_wait = true;
+    return true;
+}
+
+static const struct heading {
+    const char *keyword;
+    bool (*parse)(struct parser *parser);
+} headings[] = {
+    {"title", parse_title}, {"rules", parse_rules}, {"expect", parse_expect},
+    {"pool", parse_pool},   {"times", parse_times}, {"may-wait", parse_may_wait},
+};
+
+static void add_heading_keywords(GPtrArray *keywords)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        g_ptr_array_add(keywords, (char *)headings[i].keyword);
+}
+
+/* NULL if no heading comes next. Any keyword but `title` can also be a name. */
+static const struct heading *heading_at(const struct parser *parser)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        if (token_is(parser->token, headings[i].keyword))
+            return headings[i].parse == parse_title || peek(parser).kind != '=' ? &headings[i]
+                                                                                : NULL;
+    return NULL;
 }
 
 static bool parse_heading(struct parser *parser, bool has_own_line)
@@ -269,12 +306,7 @@ static bool parse_heading(struct parser *parser, bool has_own_line)
         return fail_at(parser, token.line, token.column,
                        "expected '%.*s' on a line of its own, at the top level", token.length,
                        token.text);
-    bool ok = token_is(token, "title")    ? parse_title(parser)
-              : token_is(token, "rules")  ? parse_rules(parser)
-              : token_is(token, "expect") ? parse_expect(parser)
-              : token_is(token, "pool")
-                  ? parse_setting(parser, &parser->program->pool, POOL_LIMIT)
-                  : parse_setting(parser, &parser->program->times, TIMES_LIMIT);
+    bool ok = heading_at(parser)->parse(parser);
     if (ok && parser->token.kind == ';')
         take(parser);
     return ok &&
@@ -287,7 +319,7 @@ static bool parse_statements(struct parser *parser, int depth)
     while (ok && parser->token.kind != TOKEN_END && (parser->token.kind != '}' || depth == 0)) {
         if (parser->token.kind == '\n' || parser->token.kind == ';')
             at_line_start = take(parser).kind == '\n';
-        else if (at_heading(parser))
+        else if (heading_at(parser) != NULL)
             ok = parse_heading(parser, at_line_start && depth == 0);
         else
             ok = parse_statement(parser, depth);
@@ -340,7 +372,7 @@ static bool resolve(const struct parser *parser, struct statement *statement, st
                    name, syntax[g_bit_nth_lsf(use.assigned & ~kinds, -1)].keyword);
 }
 
-static void warn_of_stray_labels(struct parser *parser, struct use *uses)
+static void warn_of_unlogged_labels(struct parser *parser, struct use *uses)
 {
     for (guint i = 0; i < parser->expected_labels->len; i++) {
         struct token label = g_array_index(parser->expected_labels, struct token, i);
@@ -364,7 +396,7 @@ static bool resolve_names(struct parser *parser)
     for (uint32_t i = 1; ok && i < count; i++)
         ok = resolve(parser, edit(parser, i), uses[edit(parser, i)->word]);
     if (ok)
-        warn_of_stray_labels(parser, uses);
+        warn_of_unlogged_labels(parser, uses);
     g_free(uses);
     return ok;
 }

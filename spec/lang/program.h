@@ -38,6 +38,7 @@ struct program {
     GPtrArray *expected; /* char *, labels joined by spaces */
     unsigned pool;       /* 0 if not given, as is the next */
     unsigned times;
+    bool may_wait;       /* a loop that keeps `core` may wait for ever in this case */
     GArray *statements;  /* struct statement */
     GPtrArray *words;    /* char *; the first is NO_WORD */
     GPtrArray *warnings; /* char * */

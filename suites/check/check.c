@@ -6,7 +6,7 @@
 #include "suites/check/judges.h"
 #include "suites/check/trace.h"
 
-bool is_news(const struct checker *checker, const char *rule, const char *pattern)
+bool is_new_finding(const struct checker *checker, const char *rule, const char *pattern)
 {
     for (guint i = 0; i < checker->findings->len; i++) {
         const struct finding *old = &g_array_index(checker->findings, struct finding, i);
@@ -17,8 +17,8 @@ bool is_news(const struct checker *checker, const char *rule, const char *patter
     return true;
 }
 
-void violate(struct checker *checker, const char *rule, const char *pattern, const char *format,
-             ...)
+void add_finding(struct checker *checker, const char *rule, const char *pattern, const char *format,
+                 ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -30,15 +30,15 @@ void violate(struct checker *checker, const char *rule, const char *pattern, con
     checker->core_is_broken |= finding.rule->profile == LC_PROFILE_CORE;
 }
 
-static const char *own(struct checker *checker, char *phrase)
+static const char *keep_phrase(struct checker *checker, char *phrase)
 {
     g_ptr_array_add(checker->phrases, phrase);
     return phrase;
 }
 
-const char *who(struct checker *checker, const struct handle_state *handle)
+const char *name_of(struct checker *checker, const struct handle_state *handle)
 {
-    return own(checker, callback_phrase(checker->replay.program, handle->statement));
+    return keep_phrase(checker, callback_phrase(checker->replay.program, handle->statement));
 }
 
 double ms_at(const struct checker *checker, uint32_t event)
@@ -47,11 +47,12 @@ double ms_at(const struct checker *checker, uint32_t event)
            LC_MS;
 }
 
-const char *where(struct checker *checker, uint32_t event)
+const char *place_of(struct checker *checker, uint32_t event)
 {
     const struct replay *replay = &checker->replay;
     uint32_t line = statement_at(replay->program, event_at(replay, event)->statement)->line;
-    return own(checker, g_strdup_printf("line %u, at %.3f ms", line, ms_at(checker, event)));
+    return keep_phrase(checker,
+                       g_strdup_printf("line %u, at %.3f ms", line, ms_at(checker, event)));
 }
 
 const char *liveness_pattern(const struct checker *checker)

@@ -8,10 +8,11 @@
 
 /* What the checker must know beyond the history. */
 struct facts {
-    uint64_t resolution; /* a timer may be early by less than this */
-    unsigned pool;       /* its size, or 0 if that is not known */
-    bool sees_work;      /* the history has the work events of jobs */
-    uint64_t hung_for;   /* the time limit, if the run was killed at it; or else 0 */
+    uint64_t resolution;   /* a timer may be early by less than this */
+    unsigned pool;         /* its size, or 0 if that is not known */
+    bool sees_work;        /* the history has the work events of jobs */
+    unsigned owed_notices; /* as in struct observations */
+    uint64_t hung_for;     /* the time limit, if the loop was in its wait when that ran out; or 0 */
 };
 
 struct finding {
@@ -24,8 +25,9 @@ struct finding {
 };
 
 struct judgement {
-    bool sound;      /* false if no run of the program could have left this history */
-    uint32_t events; /* how many were judged: up to the exit, or to a break beyond repair */
+    bool sound; /* false if no run of the program could have left this history */
+    uint32_t
+        events; /* how many were judged: up to the exit, or to a finding that ends the judging */
     /* Of struct finding, in order: the first of each rule and pattern. Once a `core` rule is
      * broken, only `core` rules are judged. */
     GArray *findings;

@@ -38,25 +38,20 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
     const char *pattern = refreshed && was_refreshed_in_last_checkpoint(replay, timer)
                               ? "refreshed-in-the-checkpoint-before"
                               : NULL;
-    VIOLATE(checker, refreshed ? "timer-refresh" : "never-early", pattern,
-            "%s ran at %.3f ms, only %.3f ms after it was %s (%s); it had to wait %g ms",
-            who(checker, timer), ms_at(checker, replay->at), (double)waited / LC_MS,
-            refreshed ? "refreshed" : "started", where(checker, timer->scheduled),
-            (double)owed / LC_MS);
+    REPORT(checker, refreshed ? "timer-refresh" : "never-early", pattern,
+           "%s ran at %.3f ms, only %.3f ms after it was %s (%s); it had to wait %g ms",
+           name_of(checker, timer), ms_at(checker, replay->at), (double)waited / LC_MS,
+           refreshed ? "refreshed" : "started", place_of(checker, timer->scheduled),
+           (double)owed / LC_MS);
 }
 
 static void judge_completion(struct checker *checker, const struct handle_state *job)
 {
     const struct replay *replay = &checker->replay;
     if (replay->facts.sees_work ? !job->work_ended : job->op == OP_HOLD && !job->released)
-        VIOLATE(checker, "work-before-completion", NULL,
-                "%s was called back at %.3f ms, before its work had %s", who(checker, job),
-                ms_at(checker, replay->at), job->work_began ? "returned" : "been done");
-}
-
-static uint64_t ready_time(const struct replay *replay, const struct handle_state *handle)
-{
-    return handle->timer != NULL ? handle->timer->ready : time_at(replay, handle->scheduled);
+        REPORT(checker, "work-before-completion", NULL,
+               "%s was called back at %.3f ms, before its work had %s", name_of(checker, job),
+               ms_at(checker, replay->at), job->work_began ? "returned" : "been done");
 }
 
 /* A job is never certainly ready: its thread may not have handed it over. */
@@ -86,6 +81,23 @@ static const struct dispatch *chain_since(const struct replay *replay,
     return NULL;
 }
 
+/*
+ * A fair loop that runs one waiting callback for each link takes as many links as there are waiting
+ * callbacks. So the victim is not starved if the second half of the chain let in another callback
+ * that had been ready since before `first`.
+ */
+static bool is_clearing_a_backlog(const struct replay *replay, const struct handle_state *next,
+                                  const struct dispatch *first)
+{
+    uint32_t middle = next->origin;
+    for (int count = 1; count < STARVING_LINKS / 2; count++)
+        middle = dispatch_at(replay, middle)->origin;
+    for (uint32_t i = replay->dispatches->len - 1; i > middle; i--)
+        if (dispatch_at(replay, i)->ready < time_at(replay, first->begin))
+            return true;
+    return false;
+}
+
 static const char *chain_pattern(const struct replay *replay, const struct handle_state *link)
 {
     static const char *const patterns[] = {
@@ -104,19 +116,21 @@ static void judge_chain(struct checker *checker, const struct handle_state *next
     const struct handle_state *victim = longest_ready(replay);
     const struct dispatch *first;
     if (victim != NULL && victim != next &&
-        (first = chain_since(replay, next, ready_time(replay, victim))) != NULL)
-        VIOLATE(checker, "no-starvation", chain_pattern(replay, next),
-                "%s was ready, yet had not run after %d links of a chain, from %s at %.3f ms to %s "
-                "at %.3f ms",
-                who(checker, victim), STARVING_LINKS, who(checker, handle_at(replay, first->begin)),
-                ms_at(checker, first->begin), who(checker, next), ms_at(checker, replay->at));
+        (first = chain_since(replay, next, ready_time(replay, victim))) != NULL &&
+        !is_clearing_a_backlog(replay, next, first))
+        REPORT(checker, "no-starvation", chain_pattern(replay, next),
+               "%s was ready, yet had not run after %d links of a chain, from %s at %.3f ms to %s "
+               "at %.3f ms",
+               name_of(checker, victim), STARVING_LINKS,
+               name_of(checker, handle_at(replay, first->begin)), ms_at(checker, first->begin),
+               name_of(checker, next), ms_at(checker, replay->at));
     if (replay->referenced == 0 &&
         chain_since(replay, next, time_at(replay, replay->idle_since)) != NULL)
-        VIOLATE(checker, "ends-when-idle", liveness_pattern(checker),
-                "nothing referenced was left after %s, yet the loop went on for %d links, to %s at "
-                "%.3f ms",
-                where(checker, replay->idle_since), STARVING_LINKS, who(checker, next),
-                ms_at(checker, replay->at));
+        REPORT(checker, "ends-when-idle", liveness_pattern(checker),
+               "nothing referenced was left after %s, yet the loop went on for %d links, to %s at "
+               "%.3f ms",
+               place_of(checker, replay->idle_since), STARVING_LINKS, name_of(checker, next),
+               ms_at(checker, replay->at));
 }
 
 static const char *cleared_pattern(const struct replay *replay, const struct handle_state *handle)
@@ -129,16 +143,16 @@ static void judge_callback(struct checker *checker, const struct handle_state *n
 {
     const struct replay *replay = &checker->replay;
     if (next->state == STATE_CLEARED)
-        VIOLATE(checker, "cleared-never-runs", cleared_pattern(replay, next),
-                "%s ran at %.3f ms, after it was cleared (%s)", who(checker, next),
-                ms_at(checker, replay->at), where(checker, next->changed));
+        REPORT(checker, "cleared-never-runs", cleared_pattern(replay, next),
+               "%s ran at %.3f ms, after it was cleared (%s)", name_of(checker, next),
+               ms_at(checker, replay->at), place_of(checker, next->changed));
     else if (next->state == STATE_DONE && next->was_cleared)
-        VIOLATE(checker, "cleared-never-runs", liveness_pattern(checker),
-                "%s ran at %.3f ms, and was cleared, yet ran again at %.3f ms", who(checker, next),
-                ms_at(checker, next->changed), ms_at(checker, replay->at));
+        REPORT(checker, "cleared-never-runs", liveness_pattern(checker),
+               "%s ran at %.3f ms, and was cleared, yet ran again at %.3f ms",
+               name_of(checker, next), ms_at(checker, next->changed), ms_at(checker, replay->at));
     else if (next->state == STATE_DONE)
-        VIOLATE(checker, "runs-once", "ran-twice", "%s ran at %.3f ms, and again at %.3f ms",
-                who(checker, next), ms_at(checker, next->changed), ms_at(checker, replay->at));
+        REPORT(checker, "runs-once", "ran-twice", "%s ran at %.3f ms, and again at %.3f ms",
+               name_of(checker, next), ms_at(checker, next->changed), ms_at(checker, replay->at));
     else if (next->timer != NULL)
         judge_delay(checker, next);
     else if (op_is_job(next->op))
@@ -156,10 +170,10 @@ static void judge_exit(struct checker *checker)
         if (left->state != STATE_WAITING || left->unreferenced)
             continue;
         bool refreshed = was_refreshed(replay, left);
-        VIOLATE(checker, refreshed ? "timer-refresh" : "runs-once", "never-ran",
-                "the loop ended at %.3f ms, but %s was still to run; it was %s on %s",
-                ms_at(checker, replay->at), who(checker, left),
-                refreshed ? "refreshed" : "scheduled", where(checker, left->scheduled));
+        REPORT(checker, refreshed ? "timer-refresh" : "runs-once", "never-ran",
+               "the loop ended at %.3f ms, but %s was still to run; it was %s on %s",
+               ms_at(checker, replay->at), name_of(checker, left),
+               refreshed ? "refreshed" : "scheduled", place_of(checker, left->scheduled));
         return;
     }
 }
@@ -170,24 +184,25 @@ bool judge_core(struct checker *checker)
     const struct event *event = event_at(replay, replay->at);
     const struct handle_state *handle = handle_at(replay, replay->at);
     if (event->type == EVENT_WRONG_THREAD) {
-        violate(checker, "loop-thread", NULL,
-                "%s ran at %.3f ms on a thread that is not the loop's", who(checker, handle),
-                ms_at(checker, replay->at));
+        add_finding(checker, "loop-thread", NULL,
+                    "%s ran at %.3f ms on a thread that is not the loop's",
+                    name_of(checker, handle), ms_at(checker, replay->at));
         return false;
     }
     if (event->type == EVENT_BEGIN && replay->running != NULL) {
-        violate(checker, "run-to-completion", NULL, "%s ran at %.3f ms, in the middle of %s",
-                who(checker, handle), ms_at(checker, replay->at), who(checker, replay->running));
+        add_finding(checker, "run-to-completion", NULL, "%s ran at %.3f ms, in the middle of %s",
+                    name_of(checker, handle), ms_at(checker, replay->at),
+                    name_of(checker, replay->running));
         return false;
     }
 
     if (event->type == EVENT_WORK_BEGIN && event->value != 0)
-        VIOLATE(checker, "loop-thread", "work-on-the-loop",
-                "the work of %s was done at %.3f ms on the loop's own thread", who(checker, handle),
-                ms_at(checker, replay->at));
+        REPORT(checker, "loop-thread", "work-on-the-loop",
+               "the work of %s was done at %.3f ms on the loop's own thread",
+               name_of(checker, handle), ms_at(checker, replay->at));
     else if (event->type == EVENT_WORK_BEGIN && handle->work_began)
-        VIOLATE(checker, "runs-once", "worked-twice", "the work of %s was done again at %.3f ms",
-                who(checker, handle), ms_at(checker, replay->at));
+        REPORT(checker, "runs-once", "worked-twice", "the work of %s was done again at %.3f ms",
+               name_of(checker, handle), ms_at(checker, replay->at));
     else if (event->type == EVENT_BEGIN && replay->at > 0)
         judge_callback(checker, handle);
     else if (event->type == EVENT_EXIT)

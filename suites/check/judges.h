@@ -4,21 +4,21 @@
 
 #include "suites/check/replay.h"
 
-/* The ring of phases, and the way into it. */
-enum slot {
-    SLOT_SCRIPT,
-    SLOT_FIRST_TIMERS,
-    SLOT_PENDING,
-    SLOT_POLL,
-    SLOT_AFTER_POLL, /* eight more passes over the pending callbacks */
-    SLOT_CHECK = SLOT_AFTER_POLL + 8,
-    SLOT_CLOSE,
-    SLOT_TIMERS,
+/* The phases of a turn, from PHASE_PENDING on, and the two that come before the first turn. */
+enum phase {
+    PHASE_SCRIPT,
+    PHASE_FIRST_TIMERS,
+    PHASE_PENDING,
+    PHASE_POLL,
+    PHASE_AFTER_POLL, /* eight more passes over the pending callbacks */
+    PHASE_CHECK = PHASE_AFTER_POLL + 8,
+    PHASE_CLOSE,
+    PHASE_TIMERS,
 };
 
 /* A pass through a phase that the loop may be in. */
 struct pass {
-    enum slot slot;
+    enum phase phase;
     uint32_t first;     /* the event of its first callback */
     uint32_t first_job; /* and of its first job's, or 0 */
     uint64_t after;     /* it began no earlier than this */
@@ -35,25 +35,26 @@ struct checker {
      * passes that fit, oldest first, from `oldest_pass` on. */
     GArray *passes;
     guint oldest_pass;
-    uint64_t timers_may_rest_until;
+    uint64_t timers_may_skip_until;
     const struct handle_state *next_close;
 };
 
 /* Whether such a finding is still to be reported. Ask before building a message. */
-bool is_news(const struct checker *checker, const char *rule, const char *pattern);
+bool is_new_finding(const struct checker *checker, const char *rule, const char *pattern);
 
 /* A null pattern is the rule's ID. */
-void violate(struct checker *checker, const char *rule, const char *pattern, const char *format,
-             ...) G_GNUC_PRINTF(4, 5);
+void add_finding(struct checker *checker, const char *rule, const char *pattern, const char *format,
+                 ...) G_GNUC_PRINTF(4, 5);
 
-/* The arguments are evaluated only if it is news, so a million repeats cost nothing. */
-#define VIOLATE(checker, rule, pattern, ...)                                                       \
-    (is_news(checker, rule, pattern) ? violate(checker, rule, pattern, __VA_ARGS__) : (void)0)
+/* The arguments are evaluated only for a new finding, so a million repeats cost nothing. */
+#define REPORT(checker, rule, pattern, ...)                                                        \
+    (is_new_finding(checker, rule, pattern) ? add_finding(checker, rule, pattern, __VA_ARGS__)     \
+                                            : (void)0)
 
 /* Phrases for messages, which the checker owns: `timeout 5 A (line 3)`, and
  * `line 4, at 1.250 ms`. */
-const char *who(struct checker *checker, const struct handle_state *handle);
-const char *where(struct checker *checker, uint32_t event);
+const char *name_of(struct checker *checker, const struct handle_state *handle);
+const char *place_of(struct checker *checker, uint32_t event);
 
 /* Milliseconds since the script began. */
 double ms_at(const struct checker *checker, uint32_t event);

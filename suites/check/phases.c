@@ -1,6 +1,27 @@
 /*
- * The ring of phases. Between two callbacks the loop passed some phases, and the question is
- * whether anything was certainly ready in one of them. Where the times leave a doubt, it was not.
+ * The order of phases. A history shows callbacks, and not the phases that they ran in, so the
+ * checker infers them. From one callback to the next, the loop must have passed through the phases
+ * between theirs. It broke a rule if a callback was certainly ready in one of those, and did not
+ * run.
+ *
+ * For example, the scenario `io { timeout 1 T; immediate I; spin 5 }` may leave these callbacks:
+ *
+ *     0.1 ms  io  It runs in poll. I is now ready for check, and T for timers.
+ *     5.2 ms  T   The shortest path from poll to timers passes pending, check and close. I was
+ *                 scheduled before the loop entered check, so skipping it breaks phase-order.
+ *
+ * Two things are often uncertain, and the loop gets the benefit of both doubts:
+ *
+ * - Whether a timer was due. Each has a time before which it cannot be due (`earliest`), and one
+ *   from which it certainly is (`due`). Between them it may run, and may be skipped.
+ * - Whether two callbacks of one phase were in one pass or in two. The checker keeps every pass
+ * that the loop may be in, oldest first. A callback removes the passes whose snapshot cannot hold
+ * it, and adds a new one if a legal path leads there. A finding needs both to fail: no pass holds
+ * the callback, and the path out of the last possible one skips something.
+ *
+ * The oldest pass took its snapshot first, so it has the fewest callbacks that it must still run.
+ * If the loop cannot leave that pass legally, it cannot leave a newer one either, and so only one
+ * path needs to be walked for each callback.
  */
 #include "suites/check/judges.h"
 
@@ -9,58 +30,59 @@ enum {
     POLL_BATCH = 1024
 };
 
-/* Why the loop cannot have gone a certain way. */
+/* Why the loop cannot have gone a certain path. */
 struct obstacle {
     const char *rule;                   /* NULL if it can */
     const struct handle_state *skipped; /* NULL if nothing kept the loop alive */
-    enum slot slot;
+    enum phase phase;
 };
 
-/* A way from one callback to the next. */
-struct way {
+/* The loop's path through the phases, from one callback to the next. */
+struct path {
     struct obstacle obstacle;
-    enum slot end;
+    enum phase end;
     bool met_timers;
 };
 
 /* The op that stands for the phase. */
-static enum op op_of_slot(enum slot slot)
+static enum op op_of_phase(enum phase phase)
 {
-    switch (slot) {
-    case SLOT_SCRIPT:
+    switch (phase) {
+    case PHASE_SCRIPT:
         return OP_SCRIPT;
-    case SLOT_FIRST_TIMERS:
-    case SLOT_TIMERS:
+    case PHASE_FIRST_TIMERS:
+    case PHASE_TIMERS:
         return OP_TIMEOUT;
-    case SLOT_POLL:
+    case PHASE_POLL:
         return OP_IO;
-    case SLOT_CHECK:
+    case PHASE_CHECK:
         return OP_IMMEDIATE;
-    case SLOT_CLOSE:
+    case PHASE_CLOSE:
         return OP_CLOSE;
     default:
         return OP_PENDING;
     }
 }
 
-static bool is_after_poll(enum slot slot)
+static bool is_after_poll(enum phase phase)
 {
-    return slot >= SLOT_AFTER_POLL && slot < SLOT_CHECK;
+    return phase >= PHASE_AFTER_POLL && phase < PHASE_CHECK;
 }
 
-static bool runs_in(const struct handle_state *handle, enum slot slot)
+static bool runs_in(const struct handle_state *handle, enum phase phase)
 {
     if (handle == NULL)
         return false;
     enum op op = handle->op;
-    return op_of_slot(slot) == (op_is_timer(op) ? OP_TIMEOUT : op_is_job(op) ? OP_IO : op);
+    return op_of_phase(phase) == (op_is_timer(op) ? OP_TIMEOUT : op_is_job(op) ? OP_IO : op);
 }
 
-/* One that was certainly ready for a pass that began after that time, and before that event. */
-static const struct handle_state *ready_for(const struct replay *replay, enum slot slot,
+/* A handle that was certainly ready for a pass that began after that time, and before that event.
+ */
+static const struct handle_state *ready_for(const struct replay *replay, enum phase phase,
                                             uint64_t time, uint32_t event)
 {
-    enum op op = op_of_slot(slot);
+    enum op op = op_of_phase(phase);
     if (op == OP_SCRIPT || (op == OP_IO && replay->queues[OP_IO].length >= POLL_BATCH))
         return NULL;
     const struct handle_state *handle =
@@ -71,11 +93,11 @@ static const struct handle_state *ready_for(const struct replay *replay, enum sl
                                                                                        : NULL;
 }
 
-/* Whether the snapshot that the pass took can hold it. */
+/* Whether `next` can be in the snapshot that the pass took. */
 static bool may_hold(const struct replay *replay, const struct pass *pass,
                      const struct handle_state *next)
 {
-    if (!runs_in(next, pass->slot))
+    if (!runs_in(next, pass->phase))
         return false;
     if (next->timer != NULL)
         return next->timer->joined_until < pass->first &&
@@ -91,7 +113,7 @@ static const char *rule_for_skipping(const struct replay *replay, const struct p
     const struct handle_state *skipped = obstacle.skipped;
     if (skipped->timer != NULL && delay_of(replay, skipped) > NODE_DELAY_MAX)
         return "timer-delay";
-    if (obstacle.slot == SLOT_FIRST_TIMERS)
+    if (obstacle.phase == PHASE_FIRST_TIMERS)
         return "timers-first";
     if (next == NULL)
         return "last-turn";
@@ -100,50 +122,50 @@ static const char *rule_for_skipping(const struct replay *replay, const struct p
         time_at(replay, skipped->timer->joined_until) + skipped->timer->list->delay >
             replay->last_time)
         return "interval-period";
-    if (runs_in(next, from->slot))
-        return is_after_poll(from->slot) ? "pending-after-poll" : "phase-snapshot";
-    if (is_after_poll(obstacle.slot))
+    if (runs_in(next, from->phase))
+        return is_after_poll(from->phase) ? "pending-after-poll" : "phase-snapshot";
+    if (is_after_poll(obstacle.phase))
         return "pending-after-poll";
     return "phase-order";
 }
 
-static const struct handle_state *skipped_in(const struct checker *checker, enum slot slot,
+static const struct handle_state *skipped_in(const struct checker *checker, enum phase phase,
                                              bool met_timers)
 {
     const struct replay *replay = &checker->replay;
     /* Node's timers phase may run nothing within a millisecond of the last one. */
-    bool may_rest = met_timers || replay->last_time < checker->timers_may_rest_until;
-    if (op_of_slot(slot) == OP_TIMEOUT && may_rest)
+    bool may_skip = met_timers || replay->last_time < checker->timers_may_skip_until;
+    if (op_of_phase(phase) == OP_TIMEOUT && may_skip)
         return NULL;
-    return ready_for(replay, slot, replay->last_time, replay->at);
+    return ready_for(replay, phase, replay->last_time, replay->at);
 }
 
-/* The shortest way out of a pass to one that `next` can run in; or, if it is NULL, to the exit. */
-static struct way walk(const struct checker *checker, const struct pass *from,
-                       const struct handle_state *next)
+/* The shortest path out of a pass to one that `next` can run in; or, if it is NULL, to the exit. */
+static struct path walk(const struct checker *checker, const struct pass *from,
+                        const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
-    struct way way = {.end = from->slot, .met_timers = op_of_slot(from->slot) == OP_TIMEOUT};
-    const struct handle_state *skipped = ready_for(replay, from->slot, from->after, from->first);
+    struct path path = {.end = from->phase, .met_timers = op_of_phase(from->phase) == OP_TIMEOUT};
+    const struct handle_state *skipped = ready_for(replay, from->phase, from->after, from->first);
     if (skipped != NULL)
-        way.obstacle = (struct obstacle){"whole-snapshot", skipped, from->slot};
+        path.obstacle = (struct obstacle){"whole-snapshot", skipped, from->phase};
 
     for (;;) {
-        bool may_end_here = way.end == SLOT_SCRIPT || way.end == SLOT_TIMERS;
+        bool may_end_here = path.end == PHASE_SCRIPT || path.end == PHASE_TIMERS;
         if (may_end_here && next == NULL)
-            return way;
-        if (may_end_here && replay->referenced == 0 && way.obstacle.rule == NULL)
-            way.obstacle.rule = "no-turn-when-idle";
-        way.end = way.end == SLOT_TIMERS ? SLOT_PENDING : way.end + 1;
-        if (runs_in(next, way.end))
-            return way;
+            return path;
+        if (may_end_here && replay->referenced == 0 && path.obstacle.rule == NULL)
+            path.obstacle.rule = "no-turn-when-idle";
+        path.end = path.end == PHASE_TIMERS ? PHASE_PENDING : path.end + 1;
+        if (runs_in(next, path.end))
+            return path;
 
-        skipped = skipped_in(checker, way.end, way.met_timers);
-        if (skipped != NULL && way.obstacle.rule == NULL) {
-            way.obstacle = (struct obstacle){NULL, skipped, way.end};
-            way.obstacle.rule = rule_for_skipping(replay, from, way.obstacle, next);
+        skipped = skipped_in(checker, path.end, path.met_timers);
+        if (skipped != NULL && path.obstacle.rule == NULL) {
+            path.obstacle = (struct obstacle){NULL, skipped, path.end};
+            path.obstacle.rule = rule_for_skipping(replay, from, path.obstacle, next);
         }
-        way.met_timers |= op_of_slot(way.end) == OP_TIMEOUT;
+        path.met_timers |= op_of_phase(path.end) == OP_TIMEOUT;
     }
 }
 
@@ -152,16 +174,17 @@ static struct pass *pass_at(const struct checker *checker, guint index)
     return &g_array_index(checker->passes, struct pass, index);
 }
 
-/* The oldest pass owes the least. Only the timers before the first turn have another way out. */
-static struct way best_way(const struct checker *checker, const struct handle_state *next)
+/* The timers before the first turn are followed by other phases than the timers at the end of a
+ * turn, so only there can a newer pass have the better path. */
+static struct path best_path(const struct checker *checker, const struct handle_state *next)
 {
     const struct pass *oldest = pass_at(checker, checker->oldest_pass);
-    struct way way = walk(checker, oldest, next);
-    if (way.obstacle.rule == NULL || oldest->slot != SLOT_FIRST_TIMERS ||
+    struct path path = walk(checker, oldest, next);
+    if (path.obstacle.rule == NULL || oldest->phase != PHASE_FIRST_TIMERS ||
         checker->oldest_pass + 1 == checker->passes->len)
-        return way;
-    struct way other = walk(checker, oldest + 1, next);
-    return other.obstacle.rule == NULL ? other : way;
+        return path;
+    struct path other = walk(checker, oldest + 1, next);
+    return other.obstacle.rule == NULL ? other : path;
 }
 
 static void report(struct checker *checker, struct obstacle obstacle,
@@ -175,20 +198,20 @@ static void report(struct checker *checker, struct obstacle obstacle,
     const struct handle_state *last = handle_at(replay, last_dispatch(replay)->begin);
     double now = ms_at(checker, replay->at);
     if (obstacle.skipped == NULL)
-        VIOLATE(checker, obstacle.rule, liveness_pattern(checker),
-                "%s ran at %.3f ms in a new turn, though nothing referenced was left after %s",
-                who(checker, next), now, who(checker, last));
+        REPORT(checker, obstacle.rule, liveness_pattern(checker),
+               "%s ran at %.3f ms in a new turn, though nothing referenced was left after %s",
+               name_of(checker, next), now, name_of(checker, last));
     else
-        VIOLATE(checker, obstacle.rule, NULL,
-                "after %s, %s %s at %.3f ms; but %s was ready for the %s phase, which comes first",
-                who(checker, last), next != NULL ? who(checker, next) : "the loop",
-                next != NULL ? "ran" : "ended", now, who(checker, obstacle.skipped),
-                phases[op_of_slot(obstacle.slot)]);
+        REPORT(checker, obstacle.rule, NULL,
+               "after %s, %s %s at %.3f ms; but %s was ready for the %s phase, which comes first",
+               name_of(checker, last), next != NULL ? name_of(checker, next) : "the loop",
+               next != NULL ? "ran" : "ended", now, name_of(checker, obstacle.skipped),
+               phases[op_of_phase(obstacle.phase)]);
 }
 
-static void add_pass(struct checker *checker, enum slot slot)
+static void add_pass(struct checker *checker, enum phase phase)
 {
-    struct pass pass = {slot, checker->replay.at, 0, checker->replay.last_time};
+    struct pass pass = {phase, checker->replay.at, 0, checker->replay.last_time};
     g_array_append_val(checker->passes, pass);
 }
 
@@ -197,7 +220,7 @@ static void add_first_turn(struct checker *checker, const struct handle_state *n
 {
     const struct pass first = *pass_at(checker, 0);
     if (walk(checker, &first, next).obstacle.rule == NULL)
-        add_pass(checker, SLOT_TIMERS);
+        add_pass(checker, PHASE_TIMERS);
 }
 
 static void judge_close_order(struct checker *checker, const struct handle_state *next,
@@ -207,9 +230,9 @@ static void judge_close_order(struct checker *checker, const struct handle_state
     const struct handle_state *newest =
         is_first ? replay->queues[OP_CLOSE].tail->data : checker->next_close;
     if (newest != next)
-        VIOLATE(checker, "close-order", NULL,
-                "%s ran at %.3f ms, ahead of %s, which was closed later", who(checker, next),
-                ms_at(checker, replay->at), who(checker, newest));
+        REPORT(checker, "close-order", NULL,
+               "%s ran at %.3f ms, ahead of %s, which was closed later", name_of(checker, next),
+               ms_at(checker, replay->at), name_of(checker, newest));
     else
         newest = next->link.prev != NULL ? next->link.prev->data : NULL;
     checker->next_close = newest;
@@ -218,14 +241,14 @@ static void judge_close_order(struct checker *checker, const struct handle_state
 void judge_phases(struct checker *checker, const struct handle_state *next)
 {
     const struct replay *replay = &checker->replay;
-    struct way way = best_way(checker, next);
+    struct path path = best_path(checker, next);
     while (checker->oldest_pass < checker->passes->len &&
            !may_hold(replay, pass_at(checker, checker->oldest_pass), next))
         checker->oldest_pass++;
 
     bool must_have_left = checker->oldest_pass == checker->passes->len;
-    if (must_have_left && way.obstacle.rule != NULL)
-        report(checker, way.obstacle, next);
+    if (must_have_left && path.obstacle.rule != NULL)
+        report(checker, path.obstacle, next);
     if (next == NULL)
         return;
     if (must_have_left) {
@@ -233,9 +256,9 @@ void judge_phases(struct checker *checker, const struct handle_state *next)
         checker->oldest_pass = 0;
     }
     /* After a finding the loop is taken to be where its callback shows it. */
-    if (must_have_left || way.obstacle.rule == NULL)
-        add_pass(checker, way.end);
-    if (must_have_left && way.end == SLOT_FIRST_TIMERS)
+    if (must_have_left || path.obstacle.rule == NULL)
+        add_pass(checker, path.end);
+    if (must_have_left && path.end == PHASE_FIRST_TIMERS)
         add_first_turn(checker, next);
 
     for (guint i = checker->passes->len;
@@ -244,6 +267,6 @@ void judge_phases(struct checker *checker, const struct handle_state *next)
     if (next->op == OP_CLOSE)
         judge_close_order(checker, next, must_have_left);
     /* Any number of turns may have gone by before a job's callback. */
-    if ((must_have_left && way.met_timers) || op_is_job(next->op))
-        checker->timers_may_rest_until = time_at(replay, replay->at) + 2 * replay->margin;
+    if ((must_have_left && path.met_timers) || op_is_job(next->op))
+        checker->timers_may_skip_until = time_at(replay, replay->at) + 2 * replay->margin;
 }

@@ -216,7 +216,7 @@ static void begin(struct replay *replay, struct handle_state *handle)
 {
     replay->running = handle;
     if (!op_is_checkpoint(handle->op)) {
-        struct dispatch dispatch = {replay->at, handle->origin};
+        struct dispatch dispatch = {replay->at, handle->origin, ready_time(replay, handle)};
         handle->origin = replay->dispatches->len;
         g_array_append_val(replay->dispatches, dispatch);
     }

@@ -40,17 +40,18 @@ struct handle_state {
     uint32_t statement;
     uint32_t scheduled; /* the event that last scheduled or refreshed it */
     uint32_t changed;   /* the event that last cleared or ran it */
-    uint32_t origin;    /* the run that last scheduled it */
+    uint32_t origin;    /* the dispatch that last scheduled it */
     uint8_t op;         /* an enum op */
     uint8_t state;      /* an enum state */
     bool unreferenced : 1, was_cleared : 1, has_run : 1;
     bool released : 1, work_began : 1, work_ended : 1;
 };
 
-/* One callback in a phase, with its checkpoint. Run 0 is the script. */
+/* One callback in a phase, with its checkpoint. Dispatch 0 is the script. */
 struct dispatch {
     uint32_t begin;  /* its event */
-    uint32_t origin; /* the run that scheduled it */
+    uint32_t origin; /* the dispatch that scheduled it */
+    uint64_t ready;  /* since when its handle had certainly been ready */
 };
 
 struct replay {
@@ -66,8 +67,8 @@ struct replay {
     struct handle_state *running; /* or NULL */
     GArray *dispatches;           /* struct dispatch */
 
-    GQueue queues[OP_CLOSE + 1]; /* who waits, oldest first; holds are with OP_WORK */
-    GSequence *timers;           /* who waits, by `due` */
+    GQueue queues[OP_CLOSE + 1]; /* the handles that wait, oldest first; holds are with OP_WORK */
+    GSequence *timers;           /* the handles that wait, by `due` */
     GHashTable *lists;           /* of struct timer_list, by delay */
 
     uint32_t referenced;    /* handles that keep the loop alive */
@@ -79,7 +80,7 @@ void replay_open(struct replay *replay, const struct program *program, struct hi
                  struct facts facts);
 void replay_close(struct replay *replay);
 
-/* Whether the current event makes sense. The loop under test can scribble on its history. */
+/* Whether the current event makes sense. The loop under test can overwrite its history. */
 bool replay_is_sound(const struct replay *replay);
 
 /* Takes in the current event. */
@@ -114,6 +115,12 @@ static inline struct handle_state *handle_at(const struct replay *replay, uint32
 static inline uint64_t delay_of(const struct replay *replay, const struct handle_state *timer)
 {
     return statement_at(replay->program, timer->statement)->number;
+}
+
+/* Since when it has been ready on any loop, or will be. For a job, that is only a lower bound. */
+static inline uint64_t ready_time(const struct replay *replay, const struct handle_state *handle)
+{
+    return handle->timer != NULL ? handle->timer->ready : time_at(replay, handle->scheduled);
 }
 
 /* Each of these is NULL if none waits. */

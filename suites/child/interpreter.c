@@ -16,10 +16,9 @@ enum {
     RETIRED_DESCRIPTORS = 64
 };
 
-/* What one run of a scheduling statement made. */
+/* The handle that one execution of a scheduling statement made. */
 struct scheduled {
     struct handle *handle;
-    struct scheduled *older;
     uint32_t number, statement;
     bool cleared;
     bool released; /* under `holds` */
@@ -33,7 +32,8 @@ struct frame {
 
 static const struct statement *statements;
 static struct loop *loop;
-static struct scheduled *newest, **named;
+static struct scheduled **named;
+static uint32_t scheduled_count;
 static uint64_t *reached; /* by each `first` and `at` */
 static struct frame *frames;
 static size_t depth;
@@ -58,7 +58,7 @@ static void record(enum event_type type, uint32_t number, uint32_t statement, ui
 }
 
 /* Another thread may be half-way through an earlier event, and a history ends at its first gap. */
-static noreturn void end_here(void)
+static noreturn void complete_early(void)
 {
     for (uint32_t count = event_count, i = 0; i < count && i < EVENT_LIMIT; i++)
         while (((const volatile struct event *)events)[i].type == EVENT_NONE)
@@ -71,19 +71,14 @@ static uint64_t time_for(const struct scheduled *scheduled)
     return op_is_timer(statements[scheduled->statement].op) ? loop_now(loop) : 0;
 }
 
-static enum lc_answer stop(const struct scheduled *scheduled)
+static void retire_descriptor(struct handle *io)
 {
     static int retired[RETIRED_DESCRIPTORS];
     static size_t count;
-    bool was_watching = scheduled->handle->kind == CAP_IO && scheduled->handle->active;
-    enum lc_answer answer = handle_stop(scheduled->handle);
-    if (was_watching && answer == LC_STOPPED) {
-        int *slot = &retired[count % RETIRED_DESCRIPTORS];
-        if (count++ >= RETIRED_DESCRIPTORS)
-            close(*slot);
-        *slot = scheduled->handle->fd;
-    }
-    return answer;
+    int *slot = &retired[count % RETIRED_DESCRIPTORS];
+    if (count++ >= RETIRED_DESCRIPTORS)
+        close(*slot);
+    *slot = io->fd;
 }
 
 static void work(const struct scheduled *scheduled, bool on_loop_thread)
@@ -108,10 +103,10 @@ static void on_callback(struct handle *handle, unsigned flags)
         work(scheduled, on_loop_thread);
     } else if (!on_loop_thread) {
         record(EVENT_WRONG_THREAD, scheduled->number, scheduled->statement, 0);
-        end_here(); /* nothing here is safe to touch from two threads */
-    } else if (!exited) {
+        complete_early(); /* nothing here is safe to touch from two threads */
+    } else if (!exited && !(flags & LC_CANCELLED)) {
         if (handle->kind == CAP_IO)
-            stop(scheduled);
+            handle_stop(handle); /* an `io` is for one call */
         run_body(scheduled->number, scheduled->statement, time_for(scheduled));
     }
 }
@@ -123,6 +118,7 @@ static void start(const struct scheduled *scheduled, const struct statement *sta
         record(EVENT_ARMED, scheduled->number, scheduled->statement, 0);
     } else if (statement->op == OP_IO) {
         int fd = eventfd(1, EFD_NONBLOCK | EFD_CLOEXEC);
+        scheduled->handle->on_stopped = retire_descriptor;
         handle_watch(scheduled->handle, host_require(fd < 0 ? -errno : fd, "open a descriptor"),
                      LC_READABLE);
     } else {
@@ -142,19 +138,29 @@ static void schedule(uint32_t index)
     struct scheduled *scheduled = host_allocate(sizeof *scheduled);
     *scheduled = (struct scheduled){
         .handle = handle_new(loop, kinds[statement->op], on_callback, scheduled),
-        .older = newest,
-        .number = newest != NULL ? newest->number + 1 : 1,
+        .number = ++scheduled_count,
         .statement = index,
     };
-    newest = named[statement->word] = scheduled;
+    named[statement->word] = scheduled;
     record(EVENT_SCHEDULE, scheduled->number, index, time_for(scheduled));
     start(scheduled, statement);
+}
+
+/* A callback that the loop announces with its answer is part of the scenario's outcome. */
+static void clear(struct scheduled *scheduled, uint32_t index)
+{
+    struct handle *handle = scheduled->handle;
+    scheduled->cleared = true;
+    handle->gets_late_notice |= handle->active;
+    record(EVENT_CLEAR, scheduled->number, index, handle_stop(handle));
 }
 
 static void refresh(const struct scheduled *scheduled, uint32_t index)
 {
     record(EVENT_REFRESH, scheduled->number, index, loop_now(loop));
-    if (!scheduled->cleared)
+    if (scheduled->cleared)
+        handle_restart_cancelled_timer(scheduled->handle);
+    else
         handle_restart_timer(scheduled->handle, statements[scheduled->statement].number);
     record(EVENT_ARMED, scheduled->number, index, 0);
 }
@@ -181,8 +187,7 @@ static void act_on(struct scheduled *scheduled, uint32_t index)
 {
     enum op op = statements[index].op;
     if (op == OP_CLEAR) {
-        scheduled->cleared = true;
-        record(EVENT_CLEAR, scheduled->number, index, stop(scheduled));
+        clear(scheduled, index);
     } else if (op == OP_REFRESH) {
         refresh(scheduled, index);
     } else if (op == OP_RELEASE) {
@@ -232,7 +237,7 @@ static void run_body(uint32_t number, uint32_t owner, uint64_t now)
 {
     record(EVENT_BEGIN, number, owner, now);
     if (depth > 0)
-        end_here(); /* one callback inside another: the history shows it, and ends there */
+        complete_early(); /* one callback inside another: the history shows it, and ends there */
     for (enter(owner, 1); depth > 0;) {
         struct frame *frame = &frames[depth - 1];
         uint32_t index = frame->next;
@@ -264,10 +269,6 @@ void interpret(const lc_adapter *adapter, struct request *request)
     record(EVENT_EXIT, 0, 0, 0);
 
     /* A loop that ended too soon holds work that cannot be stopped, so it is not destroyed. */
-    if (loop->referenced > 0)
-        return;
-    for (const struct scheduled *scheduled = newest; scheduled != NULL;
-         scheduled = scheduled->older)
-        stop(scheduled);
-    loop_close(loop);
+    if (loop->referenced == 0)
+        loop_close(loop);
 }

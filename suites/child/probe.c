@@ -1,34 +1,45 @@
 #include "suites/child/probe.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "suites/child/watchdog.h"
+
+enum {
+    SPURIOUS_LIMIT = 5
+};
+
 static const struct probe *running;
 static struct probe_report *report;
 
-/* The parent kills a probe that hangs, and then needs to know what it was waiting for. */
-static void *watch_idleness(void *data)
+unsigned readiness_of(const struct handle *io)
 {
-    const volatile struct loop *loop = data;
-    for (;;) {
-        sleep_for(250 * LC_MS);
-        report->is_idle = loop->in_run && loop->referenced == 0;
-    }
-    return NULL;
+    const int wanted =
+        (io->events & LC_READABLE ? POLLIN : 0) | (io->events & LC_WRITABLE ? POLLOUT : 0);
+    struct pollfd entry = {.fd = io->fd, .events = (short)wanted};
+    while (poll(&entry, 1, 0) < 0 && errno == EINTR)
+        continue;
+    return (entry.revents & POLLIN ? LC_READABLE : 0U) |
+           (entry.revents & POLLOUT ? LC_WRITABLE : 0U) |
+           (entry.revents & POLLHUP ? LC_HANGUP : 0U) |
+           (entry.revents & (POLLERR | POLLNVAL) ? LC_ERROR : 0U);
 }
 
-static void start_watching(struct loop *loop)
+/* The manuals of libuv and libev allow a spurious call, so only a series of them breaks the rule.
+ */
+static bool is_really_ready(struct handle *io)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_detach(start_thread(watch_idleness, loop));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    io->spurious = readiness_of(io) != 0 ? 0 : io->spurious + 1;
+    if (io->spurious == SPURIOUS_LIMIT)
+        probe_fail("io-readiness",
+                   "a watcher was called %d times in a row, though its descriptor was not ready",
+                   SPURIOUS_LIMIT);
+    return io->spurious == 0;
 }
 
 void probe_run(const lc_adapter *adapter, const char *name, struct probe_report *destination)
@@ -41,7 +52,8 @@ void probe_run(const lc_adapter *adapter, const char *name, struct probe_report 
     report = destination;
     struct loop *loop =
         loop_open(adapter, running->needs, running->default_clock ? 0 : LC_NEEDS_PRECISION);
-    start_watching(loop);
+    loop->filter_readiness = is_really_ready;
+    watchdog_start(loop, report);
     running->run(loop);
 }
 
@@ -103,8 +115,7 @@ struct handle *after(struct loop *loop, uint64_t delay, handle_fn *callback, con
 
 struct handle *after_now(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data)
 {
-    if (loop->adapter->update_time != NULL)
-        loop->adapter->update_time(loop->native);
+    loop_update_time(loop);
     return after(loop, delay, callback, data);
 }
 

@@ -1,8 +1,11 @@
 /*
  * Probes: cases in C, for what the scenario language cannot say. Each runs in its own child.
  *
- * A probe that does not end breaks ends-when-idle if nothing referenced is left, or else the rule
- * in `if_hung`, or else the first of its rules.
+ * A probe that hangs in the loop's wait breaks the rule that watchdog.h finds, or else the rule in
+ * `if_hung`, or else the first of its rules.
+ *
+ * A probe's callbacks are spared two things that a legal loop may do: a spurious call of a watcher,
+ * and the notice that follows a late stop of anything but a job.
  */
 #ifndef CHILD_PROBE_H
 #define CHILD_PROBE_H
@@ -23,6 +26,7 @@ struct probe {
     unsigned pool;      /* its size, or 0 for the default */
     bool default_clock; /* the loop is created without LC_NEEDS_PRECISION */
     const char *if_hung;
+    bool may_wait; /* as the heading of a scenario */
 };
 
 /* Defines a probe; its body follows. In the case's name each _ of `id` is a hyphen. */
@@ -70,6 +74,9 @@ struct handle *watch(struct loop *loop, int fd, unsigned events, handle_fn *call
 
 /* Callbacks. The data of the first two is a label, and that of the third an handle. */
 handle_fn logs, logs_and_stops, stops_other, stops, does_nothing;
+
+/* Those of its events that are ready now, by poll(2), with LC_HANGUP and LC_ERROR. */
+unsigned readiness_of(const struct handle *io);
 
 /* A descriptor that is readable, and one that never will be. */
 int ready_descriptor(void);

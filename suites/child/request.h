@@ -2,9 +2,9 @@
 #ifndef CHILD_REQUEST_H
 #define CHILD_REQUEST_H
 
-#include "spec/capability.h"
 #include "spec/history.h"
 #include "spec/lang/statement.h"
+#include "spec/observations.h"
 
 /* What a probe saw. */
 struct probe_report {
@@ -12,12 +12,16 @@ struct probe_report {
     char expected[1024];
     char rule[32]; /* the one that was broken, or empty */
     char message[512];
-    uint8_t is_idle; /* at the last look, the loop ran with nothing referenced left */
+    /* If the probe does not end: the rule that this breaks, where the state of the loop shows
+     * that, and why. */
+    char hang_rule[32];
+    char hang_cause[160];
 };
 
 struct request {
     char probe[96]; /* its name, or empty for a scenario */
     struct probe_report report;
+    struct observations observations;
 
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */

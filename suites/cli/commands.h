@@ -24,16 +24,19 @@ struct loop_options {
 };
 
 /* clang-format off */
-#define LOOP_OPTIONS(options)                                                                      \
+#define LOOP_OPTION(options)                                                                       \
     {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).loops,                                  \
-     "A loop: [LABEL=]NAME[@PATH], the path of an adapter, or exec:COMMAND", "L"},                    \
+     "A loop: [LABEL=]NAME[@PATH], the path of an adapter, or exec:COMMAND", "L"}
+
+#define LOOP_OPTIONS(options)                                                                      \
+    LOOP_OPTION(options),                                                                          \
     {"profile", 0, 0, G_OPTION_ARG_STRING, &(options).profile,                                     \
      "Judge by core or by node, whatever the loop claims", "P"},                                   \
     {"timeout", 0, 0, G_OPTION_ARG_STRING, &(options).timeout,                                     \
      "Stop a run after this long (default 10)", "SECONDS"}
 
 #define JOBS_OPTION(options)                                                                       \
-    {"jobs", 0, 0, G_OPTION_ARG_STRING, &(options).jobs,                                           \
+    {"jobs", 'j', 0, G_OPTION_ARG_STRING, &(options).jobs,                                           \
      "Runs at a time (default: 4 for each core, as most of them sleep)", "N"}
 
 #define WRAP_OPTION(options)                                                                       \
@@ -52,6 +55,8 @@ struct loop_options {
      "Only cases that match CASE or SUITE/CASE", "GLOB"},                                          \
     {"rule", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(selection).rules,                                \
      "Only cases that name this rule", "ID"},                                                      \
+    {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(selection).excluded,                          \
+     "Leave out the cases that match CASE or SUITE/CASE", "GLOB"},                                 \
     {"shard", 0, 0, G_OPTION_ARG_STRING, &(selection).shard,                                       \
      "Only the Ith of N equal parts of the cases", "I/N"}
 /* clang-format on */
@@ -64,19 +69,33 @@ unsigned threads_of(const struct loop_options *options);
 void loop_options_clear(struct loop_options *options);
 
 struct selection {
-    char **suites, **globs, **rules;
+    char **suites, **globs, **rules, **excluded;
     char *shard;
+    GPtrArray *all; /* select_cases leaves every case that it loaded here */
 };
 
-/* From the scenario files and folders in `paths`, or if there are none, from the built-in cases. */
-GPtrArray *select_cases(const struct selection *selection, char **paths);
+/* From the scenario files and folders in `paths`, or if there are none, from the built-in cases.
+ * The cases in the new array last until selection_clear. */
+GPtrArray *select_cases(struct selection *selection, char **paths);
 void selection_clear(struct selection *selection);
 
 const struct rule *require_rule(const char *id);
 
-/* The built-in list, and those files. */
-struct known *load_known(char **files);
-void read_known(struct known *known, const char *file);
+/* The built-in list, and those files. It warns of an entry that can match none of the targets, or
+ * none of the built-in cases and `cases`, which may be NULL. */
+struct known *load_known(char **files, const GPtrArray *cases, const GPtrArray *targets);
+
+/* For --write-known: what the file lists already, if it exists. */
+struct known *load_baseline(const char *file);
+
+/* Keeps other runs, such as parallel shards, from writing the file until this program has ended. */
+void lock_baseline(const char *file);
+
+/* Adds the result to the baseline if it is a failure that is not yet known, and marks it. */
+void extend_baseline(struct known *baseline, const struct target *target,
+                     struct case_result *result);
+
+void list_loops(const struct loop_options *options);
 
 /* With those loops and all the rules. */
 struct results *start_results(const GPtrArray *targets);

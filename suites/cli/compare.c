@@ -1,7 +1,7 @@
 #include "suites/cli/commands.h"
 
-/* Failing and hanging are the same news. */
-static enum verdict severity(const struct case_result *result)
+/* A change between fail and timeout is no change. */
+static enum verdict rank_of(const struct case_result *result)
 {
     return result->verdict == VERDICT_TIMEOUT ? VERDICT_FAIL : result->verdict;
 }
@@ -11,7 +11,7 @@ int change_in(const struct test_case *test_case, const struct case_result *base,
 {
     if (test_case->program->times > 1 && MAX(base->verdict, new->verdict) <= VERDICT_DIFFERS)
         return 0;
-    return (int)severity(new) - (int)severity(base);
+    return (int)rank_of(new) - (int)rank_of(base);
 }
 
 static enum status print_changes(FILE *out, const struct results *results, const GPtrArray *cases)
@@ -25,7 +25,8 @@ static enum status print_changes(FILE *out, const struct results *results, const
             errors++;
             print_case(out, results, base->verdict == VERDICT_ERROR ? base : new);
         } else if (change != 0) {
-            *(change > 0 ? &worse : &better) += 1;
+            worse += change > 0;
+            better += change < 0;
             fprintf(out, "%s: %s/%s: %s -> %s\n", change > 0 ? "worse" : "better", new->suite,
                     new->name, verdict_names[base->verdict], verdict_names[new->verdict]);
             if (change > 0)
@@ -43,7 +44,7 @@ static enum status print_changes(FILE *out, const struct results *results, const
 }
 
 /* A loop may be compared with itself, and its two columns need two names. */
-static void tell_apart(char **loops)
+static void label_if_same(char **loops)
 {
     if (!g_str_equal(loops[0], loops[1]))
         return;
@@ -74,7 +75,7 @@ enum status command_compare(char **arguments)
         entries, 0, G_MAXUINT);
     if (loops.loops == NULL || g_strv_length(loops.loops) != 2)
         cli_die(STATUS_USAGE, "compare takes two loops: --loop BASE --loop NEW");
-    tell_apart(loops.loops);
+    label_if_same(loops.loops);
 
     FILE *out = prepare_outputs(&outputs);
     const struct run_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};

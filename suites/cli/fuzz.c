@@ -74,19 +74,6 @@ static void report_finding(const struct campaign *campaign, const struct results
     cli_check(error);
 }
 
-static void print_mix(const struct campaign *campaign)
-{
-    uint64_t total = 0;
-    for (enum op op = 0; op < OP_SCRIPT; op++)
-        total += campaign->mix[op];
-    printf("%.1f statements to a program",
-           (double)total / (campaign->judged + campaign->unsupported));
-    for (enum op op = 0; op < OP_SCRIPT; op++)
-        printf("%s%s %.1f%%", op == 0 ? ": " : ", ", syntax[op].keyword,
-               100.0 * (double)campaign->mix[op] / (double)MAX(total, 1));
-    putchar('\n');
-}
-
 static enum status report(const struct campaign *campaign, const struct results *results,
                           const char *folder)
 {
@@ -100,7 +87,6 @@ static enum status report(const struct campaign *campaign, const struct results 
             status = MAX(status, group->result->verdict == VERDICT_ERROR ? STATUS_CANNOT_RUN
                                                                          : STATUS_FINDING);
     }
-    print_mix(campaign);
     const struct target *target = campaign->target;
     const char *backend = target->description.backend;
     printf("%s %s%s%s, profile %s, seed %u: %u programs in %.1f s (%.0f a second)",
@@ -119,10 +105,8 @@ static enum status report(const struct campaign *campaign, const struct results 
 
 static void print_programs(const struct campaign *campaign)
 {
-    struct support_table support = campaign->target->description.support;
     for (uint32_t number = 1; number <= campaign->programs; number++) {
-        g_autofree char *source =
-            generate_program(campaign->seed, number, support.native | support.layered);
+        g_autofree char *source = generate_program(campaign->seed, number, &campaign->limits);
         struct program *program = program_parse("", source, NULL);
         g_autofree char *text = program_print(program);
         printf("# program %u of seed %u\n%s\n", number, campaign->seed, text);
@@ -160,7 +144,8 @@ enum status command_fuzz(char **arguments)
     if (loops.loops == NULL)
         cli_die(STATUS_USAGE, "fuzz needs a loop: --loop L");
 
-    struct known *known = load_known(known_files);
+    g_autoptr(GPtrArray) targets = open_loops(&loops);
+    struct known *known = load_known(known_files, NULL, targets);
     const struct campaign settings = {
         .known = known,
         .time_limit = time_limit_of(&loops),
@@ -169,14 +154,13 @@ enum status command_fuzz(char **arguments)
         .threads = threads_of(&loops),
         .stops_at_first = first,
     };
-    g_autoptr(GPtrArray) targets = open_loops(&loops);
     if (folder != NULL && !only_print)
         make_folder(folder);
     struct results *results = start_results(targets);
     enum status status = STATUS_OK;
     for (guint i = 0; i < targets->len; i++) {
         struct campaign campaign = settings;
-        campaign.target = targets->pdata[i];
+        campaign_set_target(&campaign, targets->pdata[i]);
         if (only_print) {
             print_programs(&campaign);
             continue;

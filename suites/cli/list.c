@@ -3,36 +3,6 @@
 
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
-#include "suites/run/driver.h"
-
-static void print_capabilities(const struct target *target, enum support support)
-{
-    const char *separator = support == SUPPORT_LAYERED ? "; layered: " : "; absent: ";
-    for (unsigned i = 0; i < CAP_COUNT; i++) {
-        if (support_for(target->description.support, 1U << i) == support) {
-            printf("%s%s", separator, capability_name(i));
-            separator = ", ";
-        }
-    }
-}
-
-static void list_loops(const char *const *names)
-{
-    for (; *names != NULL; names++) {
-        g_autoptr(GError) error = NULL;
-        struct target *target = loop_target_open(*names, &error);
-        if (target == NULL) {
-            printf("%-10s not available: %s\n", *names, error->message);
-            continue;
-        }
-        printf("%-10s %-14s %s", *names, target->description.version,
-               profile_names[target->description.profile]);
-        print_capabilities(target, SUPPORT_LAYERED);
-        print_capabilities(target, SUPPORT_ABSENT);
-        putchar('\n');
-        target_free(target);
-    }
-}
 
 static void list_rules(void)
 {
@@ -56,14 +26,20 @@ static void list_cases(const char *indent, const struct rule *rule)
 
 enum status command_list(char **arguments)
 {
-    g_auto(GStrv) rest = cli_parse(arguments, "list loops|rules|cases",
-                                   "Lists what can be named, one to a line.\n\n"
-                                   "  loopcheck list loops\n"
-                                   "  loopcheck list cases | grep starvation",
-                                   NULL, 1, 1);
+    struct loop_options loops = {0};
+    const GOptionEntry entries[] = {LOOP_OPTION(loops), G_OPTION_ENTRY_NULL};
+    g_auto(GStrv) rest = cli_parse(
+        arguments, "list loops|rules|cases",
+        "Lists what can be named, one to a line. With --loop, `list loops` shows which of that\n"
+        "loop's capabilities are native, layered and absent, and what supplying each would add.\n\n"
+        "  loopcheck list loops\n"
+        "  loopcheck list loops --loop ./mine.so\n"
+        "  loopcheck list cases | grep starvation",
+        entries, 1, 1);
+    if (loops.loops != NULL && strcmp(rest[0], "loops") != 0)
+        cli_die(STATUS_USAGE, "--loop goes with `list loops`");
     if (strcmp(rest[0], "loops") == 0) {
-        list_loops(built_in_loops);
-        list_loops(driver_names());
+        list_loops(&loops);
     } else if (strcmp(rest[0], "rules") == 0) {
         list_rules();
     } else if (strcmp(rest[0], "cases") == 0) {
@@ -71,6 +47,7 @@ enum status command_list(char **arguments)
     } else {
         cli_unknown("list", rest[0], (const char *[]){"loops", "rules", "cases", NULL});
     }
+    loop_options_clear(&loops);
     return STATUS_OK;
 }
 

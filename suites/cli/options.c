@@ -3,8 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "adapters/harness/common/files.h"
-#include "results/format/known.h"
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
 #include "suites/run/driver.h"
@@ -15,7 +13,6 @@ enum {
     MAX_SECONDS = 24 * 3600,
     RUNS_PER_CORE = 4,
     DEFAULT_MAX_RUNS = 32,
-    KNOWN_LIMIT = 16 << 20,    /* bytes */
     SPACE_PER_RUN = 600 << 20, /* addresses for a history, and for a thread's stack and heap */
 };
 
@@ -121,38 +118,44 @@ static bool names_rule(const struct test_case *test_case, const char *id)
     return case_names_rule(test_case, require_rule(id)->id);
 }
 
-/* Keeps the cases that match any of the values, each of which must match some. */
-static void filter(GPtrArray *cases, const char *option, char **values, match_fn *matches)
+/* Keeps or else removes the cases that match any of the values, each of which must match some. */
+static void filter(GPtrArray *cases, const char *option, char **values, match_fn *matches,
+                   bool keeps)
 {
     if (values == NULL)
         return;
-    bool *kept = g_new0(bool, cases->len);
+    bool *matched = g_new0(bool, cases->len);
     for (; *values != NULL; values++) {
         bool found = false;
         for (guint i = 0; i < cases->len; i++)
             if (matches(cases->pdata[i], *values))
-                found = kept[i] = true;
+                found = matched[i] = true;
         if (!found)
             cli_die(STATUS_USAGE, "%s '%s' matches no case; see `loopcheck list cases`", option,
                     *values);
     }
     for (guint i = cases->len; i-- > 0;)
-        if (!kept[i])
+        if (matched[i] != keeps)
             g_ptr_array_remove_index(cases, i);
-    g_free(kept);
+    g_free(matched);
 }
 
-GPtrArray *select_cases(const struct selection *selection, char **paths)
+GPtrArray *select_cases(struct selection *selection, char **paths)
 {
     struct shard shard = cli_shard(selection->shard);
     GError *error = NULL;
-    GPtrArray *cases =
+    selection->all =
         *paths != NULL ? cases_from_paths((const char *const *)paths, &error) : cases_built_in();
     cli_check(error);
+    GPtrArray *cases = g_ptr_array_new();
+    g_ptr_array_extend(cases, selection->all, NULL, NULL);
     check_suites(cases, selection->suites);
-    filter(cases, "--suite", selection->suites, is_in_suite);
-    filter(cases, "--case", selection->globs, matches_glob);
-    filter(cases, "--rule", selection->rules, names_rule);
+    filter(cases, "--exclude", selection->excluded, matches_glob, false);
+    filter(cases, "--suite", selection->suites, is_in_suite, true);
+    filter(cases, "--case", selection->globs, matches_glob, true);
+    filter(cases, "--rule", selection->rules, names_rule, true);
+    if (cases->len == 0)
+        cli_die(STATUS_USAGE, "--exclude leaves no case");
 
     guint count = cases->len;
     for (guint i = count; i-- > 0;)
@@ -169,29 +172,7 @@ void selection_clear(struct selection *selection)
     g_strfreev(selection->suites);
     g_strfreev(selection->globs);
     g_strfreev(selection->rules);
+    g_strfreev(selection->excluded);
     g_free(selection->shard);
-}
-
-void read_known(struct known *known, const char *file)
-{
-    GError *error = NULL;
-    g_autofree char *text = files_read_text(file, KNOWN_LIMIT, &error);
-    guint first = known->deviations->len;
-    if (text != NULL)
-        known_add(known, file, text, &error);
-    cli_check(error);
-    for (guint i = first; i < known->deviations->len; i++) {
-        const char *rule = ((const struct deviation *)known->deviations->pdata[i])->rule;
-        if (rule != NULL && rule_find(rule) == NULL)
-            fprintf(stderr, "warning: %s: there is no rule '%s'; see `loopcheck list rules`\n",
-                    file, rule);
-    }
-}
-
-struct known *load_known(char **files)
-{
-    struct known *known = known_new();
-    for (; files != NULL && *files != NULL; files++)
-        read_known(known, *files);
-    return known;
+    g_clear_pointer(&selection->all, g_ptr_array_unref);
 }

@@ -1,5 +1,3 @@
-#include <glib/gstdio.h>
-
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
 
@@ -23,28 +21,22 @@ static void print_results(FILE *out, const struct results *results, bool verbose
     fputs(summary, out);
 }
 
-/* What the file for --write-known lists already. A stream has nothing to read back. */
-static struct known *open_baseline(const char *file)
+/* Returns the baseline that --write-known is to write, or NULL. */
+static struct known *mark_known(struct results *results, const GPtrArray *targets,
+                                const struct known *known, const char *baseline_file)
 {
-    struct known *baseline = known_empty();
-    GStatBuf status;
-    if (file != NULL && strcmp(file, "-") != 0 && !g_str_has_prefix(file, "/dev/") &&
-        g_stat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
-        read_known(baseline, file);
-    return baseline;
-}
-
-/* The failure of an adapter that did not even load is no deviation of any loop. */
-static void extend_baseline(struct known *baseline, const struct target *target,
-                            struct case_result *result)
-{
-    if (result->known || target->loading != ENDING_COMPLETE)
-        return;
-    known_apply(baseline, &target->description, result);
-    if (verdict_is_failure(result->verdict) && !result->known) {
-        known_record(baseline, &target->description, result);
-        known_apply(baseline, &target->description, result);
+    struct known *baseline = NULL;
+    if (baseline_file != NULL) {
+        lock_baseline(baseline_file);
+        baseline = load_baseline(baseline_file);
     }
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct target *target = targets->pdata[i % targets->len];
+        known_apply(known, &target->description, results->cases->pdata[i]);
+        if (baseline != NULL)
+            extend_baseline(baseline, target, results->cases->pdata[i]);
+    }
+    return baseline;
 }
 
 enum status command_test(char **arguments)
@@ -84,19 +76,15 @@ enum status command_test(char **arguments)
     FILE *out = prepare_outputs(&outputs);
     const struct run_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
-    struct known *known = load_known(known_files);
-    struct known *baseline = open_baseline(outputs.known);
     g_autoptr(GPtrArray) targets = open_loops(&loops);
+    struct known *known = load_known(known_files, selection.all, targets);
+    if (outputs.known != NULL)
+        known_free(load_baseline(outputs.known)); /* a bad file is refused before the run */
 
     struct results *results = start_results(targets);
     results->shard = g_strdup(selection.shard);
     batch_run(results, cases, targets, &options, threads_of(&loops));
-    for (guint i = 0; i < results->cases->len; i++) {
-        const struct target *target = targets->pdata[i % targets->len];
-        known_apply(known, &target->description, results->cases->pdata[i]);
-        if (outputs.known != NULL)
-            extend_baseline(baseline, target, results->cases->pdata[i]);
-    }
+    struct known *baseline = mark_known(results, targets, known, outputs.known);
     print_results(out, results, verbose || selection.globs != NULL);
     write_outputs(&outputs, results, baseline);
 

@@ -5,6 +5,7 @@
 #include "suites/fuzz/generate.h"
 #include "suites/fuzz/shrink.h"
 #include "suites/run/batch.h"
+#include "suites/run/survey.h"
 
 /* A smaller program may hang where the first did not, and each try of it costs this much. */
 #define SHRINKING_TIME_LIMIT LC_SECOND
@@ -34,7 +35,9 @@ static GArray *faults_of(const struct run *run, const struct target *target)
             g_array_append_val(faults, fault);
     }
     struct fault ending = {NULL, verdict_names[run->verdict], run->message};
-    if (run->verdict == VERDICT_CRASH || (run->verdict > VERDICT_FAIL && faults->len == 0))
+    if (run->ending == ENDING_WRONG && run->rule != NULL)
+        ending = (struct fault){run->rule->id, run->rule->id, run->message};
+    if (run->verdict == VERDICT_CRASH || (run->verdict >= VERDICT_FAIL && faults->len == 0))
         g_array_append_val(faults, ending);
     return faults;
 }
@@ -82,12 +85,13 @@ static struct finding_group *finding_for(struct campaign *campaign, const struct
     return group;
 }
 
-static void take_note(struct campaign *campaign, uint32_t number, const struct test_case *test_case,
-                      const struct run *run)
+static void record_run(struct campaign *campaign, uint32_t number,
+                       const struct test_case *test_case, const struct run *run)
 {
-    *(run->verdict == VERDICT_UNSUPPORTED ? &campaign->unsupported : &campaign->judged) += 1;
-    for (uint32_t i = 1; i < test_case->program->statements->len; i++)
-        campaign->mix[statement_at(test_case->program, i)->op]++;
+    if (run->verdict == VERDICT_UNSUPPORTED)
+        campaign->unsupported++;
+    else
+        campaign->judged++;
 
     g_autoptr(GArray) faults = faults_of(run, campaign->target);
     for (guint i = 0; i < faults->len; i++) {
@@ -108,15 +112,13 @@ static void try_program(size_t index, void *data)
     struct campaign *campaign = data;
     if (campaign->stopped)
         return;
-    struct support_table support = campaign->target->description.support;
     uint32_t number = (uint32_t)index + 1;
-    g_autofree char *source =
-        generate_program(campaign->seed, number, support.native | support.layered);
+    g_autofree char *source = generate_program(campaign->seed, number, &campaign->limits);
     struct test_case *test_case = case_of(source);
     struct run run = run_case(test_case, campaign->target,
                               &(struct run_options){.time_limit = campaign->time_limit});
     g_mutex_lock(&campaign->lock);
-    take_note(campaign, number, test_case, &run);
+    record_run(campaign, number, test_case, &run);
     g_mutex_unlock(&campaign->lock);
     run_clear(&run);
     case_free(test_case);
@@ -178,6 +180,16 @@ static void free_finding(void *data)
     struct finding_group *group = data;
     schema_free(&case_schema, group->result);
     g_free(group);
+}
+
+void campaign_set_target(struct campaign *campaign, const struct target *target)
+{
+    const struct support_table support = survey_support(target);
+    campaign->target = target;
+    campaign->limits = (struct generator_limits){
+        .available = support.native | support.layered,
+        .min_delay = target->description.min_delay,
+    };
 }
 
 void campaign_run(struct campaign *campaign)

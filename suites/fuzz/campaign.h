@@ -3,6 +3,7 @@
 #define FUZZ_CAMPAIGN_H
 
 #include "results/format/known.h"
+#include "suites/fuzz/generate.h"
 #include "suites/run/run.h"
 
 /* All the programs that broke one rule in one way. */
@@ -15,6 +16,7 @@ struct finding_group {
 
 struct campaign {
     const struct target *target;
+    struct generator_limits limits;
     const struct known *known;
     uint64_t time_limit;
     uint32_t seed, programs;
@@ -24,10 +26,12 @@ struct campaign {
     GPtrArray *groups; /* by rule and pattern */
     uint32_t judged, unsupported;
     double seconds; /* not counting the shrinking */
-    uint64_t mix[OP_COUNT];
     GMutex lock;
     _Atomic bool stopped;
 };
+
+/* Sets the target, and the limits that its programs keep to. */
+void campaign_set_target(struct campaign *campaign, const struct target *target);
 
 /* Fills in the second half. */
 void campaign_run(struct campaign *campaign);

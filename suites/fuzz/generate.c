@@ -1,7 +1,7 @@
 /*
- * Random programs that end. Whatever could go on for ever is made with its own brake: an interval
- * clears itself, a hold is released by a callback that nothing can clear, a long timer is cleared
- * or unreferenced at once, and `refresh` and `call` stand inside a `first`.
+ * Random programs that end. Whatever could go on for ever is made together with what stops it: an
+ * interval clears itself, a hold is released by a callback that nothing can clear, a long timer is
+ * cleared or unreferenced at once, and `refresh` and `call` stand inside a `first`.
  */
 #include "suites/fuzz/generate.h"
 
@@ -14,7 +14,7 @@ enum {
 struct generator {
     GRand *random;
     GString *text;
-    capabilities available;
+    const struct generator_limits *limits;
     int budget; /* of statements */
     unsigned labels, defs, specials;
     /* Names n0, n1 and so on, which anything may act on. Each is assigned by one statement. */
@@ -41,7 +41,7 @@ static bool chance(struct generator *generator, unsigned percent)
 
 static bool has(const struct generator *generator, enum op op)
 {
-    return (syntax[op].needs & ~generator->available) == 0;
+    return (syntax[op].needs & ~generator->limits->available) == 0;
 }
 
 static enum op or_timeout(const struct generator *generator, enum op op)
@@ -56,12 +56,17 @@ static enum op any_source(struct generator *generator)
                                       OP_IO, OP_IO, OP_PENDING, OP_CLOSE));
 }
 
+static void emit_delay(struct generator *generator, double ms)
+{
+    append_ms(generator->text, MAX((uint64_t)(ms * LC_MS), generator->limits->min_delay));
+    emit(generator, " ");
+}
+
 static void emit_head(struct generator *generator, enum op op)
 {
     emit(generator, "%s ", syntax[op].keyword);
     if (op == OP_TIMEOUT)
-        emit(generator, "%s ",
-             PICK(generator, "0", "0", "1", "1", "1", "1.5", "2", "2", "3", "4", "6"));
+        emit_delay(generator, PICK(generator, 0.0, 0, 1, 1, 1, 1.5, 2, 2, 3, 4, 6));
 }
 
 static void emit_statement(struct generator *generator, int depth);
@@ -75,7 +80,7 @@ static void emit_statements(struct generator *generator, int depth, unsigned cou
     }
 }
 
-/* Up to the closing brace, so that the caller can add its brake. */
+/* Up to the closing brace, so that the caller can add a last statement. */
 static void open_body(struct generator *generator, int depth)
 {
     emit(generator, "{\n");
@@ -135,7 +140,8 @@ static void emit_interval(struct generator *generator, int depth)
                                 : g_strdup_printf("s%u", generator->specials++);
     if (generator->names < MAX_NAMES)
         generator->kinds[generator->names++] = OP_INTERVAL;
-    emit(generator, "%s = interval %u ", name, PICK(generator, 1U, 1U, 2U, 3U));
+    emit(generator, "%s = interval ", name);
+    emit_delay(generator, PICK(generator, 1, 1, 2, 3));
     generator->repeats = true;
     open_body(generator, depth);
     generator->repeats = before;
@@ -217,15 +223,17 @@ static void emit_chain(struct generator *generator, unsigned links)
     enum op link = chance(generator, 30) ? OP_TIMEOUT : any_source(generator);
     if (link == OP_TIMEOUT && chance(generator, 50))
         link = or_timeout(generator, PICK(generator, OP_WORK, OP_TICK, OP_MICRO));
-    emit(generator, "def chain { first %u { %s %s{ call chain } } }\n", links, syntax[link].keyword,
-         link == OP_TIMEOUT ? "0 " : "");
+    emit(generator, "def chain { first %u { %s ", links, syntax[link].keyword);
+    if (link == OP_TIMEOUT)
+        emit_delay(generator, 0);
+    emit(generator, "{ call chain } } }\n");
     emit_head(generator, any_source(generator));
     emit(generator, "{ call chain; ");
     emit_head(generator, any_source(generator));
     emit(generator, "victim }\n");
 }
 
-/* A name that the statement can act on, or else a statement's worth of nothing. */
+/* Gives the statement a name that it can act on. If there is none, the statement is left out. */
 static gboolean choose_name(const GMatchInfo *match, GString *result, void *data)
 {
     struct generator *generator = data;
@@ -240,11 +248,11 @@ static gboolean choose_name(const GMatchInfo *match, GString *result, void *data
     return FALSE;
 }
 
-char *generate_program(uint32_t seed, uint32_t index, capabilities available)
+char *generate_program(uint32_t seed, uint32_t index, const struct generator_limits *limits)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed_array((const guint32[]){seed, index}, 2);
     g_autoptr(GString) text = g_string_new(NULL);
-    struct generator generator = {random, text, available, .defs = 0};
+    struct generator generator = {random, text, limits, .defs = 0};
     if (has(&generator, OP_WORK) && chance(&generator, 30))
         emit(&generator, "pool %u\n", 1 + below(&generator, 3));
 

@@ -3,8 +3,14 @@
 
 #include "spec/lang/program.h"
 
-/* The source of a program that ends on any loop that keeps the `core` rules, and that uses only
- * those capabilities. The same three arguments always give the same program. */
-char *generate_program(uint32_t seed, uint32_t index, capabilities available);
+/* What a loop can be asked to do. */
+struct generator_limits {
+    capabilities available;
+    uint64_t min_delay;
+};
+
+/* The source of a program that ends on any loop that keeps the `core` rules, and that stays within
+ * the limits. The same three arguments always give the same program. */
+char *generate_program(uint32_t seed, uint32_t index, const struct generator_limits *limits);
 
 #endif

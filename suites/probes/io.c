@@ -1,4 +1,4 @@
-/* Descriptor readiness. */
+/* Descriptor readiness. probe.c judges the calls of a watcher whose descriptor is not ready. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/eventfd.h>
@@ -8,7 +8,7 @@
 #include "suites/child/probe.h"
 
 /* Long enough for a loop to poll many times, if it is going to call back. */
-#define A_WHILE (10 * LC_MS)
+#define QUIET_TIME (10 * LC_MS)
 
 static void open_pipe(int fds[2])
 {
@@ -25,11 +25,6 @@ static void fill(int fd)
     static const char block[4096];
     while (write(fd, block, sizeof block) > 0)
         continue;
-}
-
-static void must_not_run(struct handle *io, unsigned events)
-{
-    probe_fail(NULL, "the watcher called back, though %s", (const char *)io->data);
 }
 
 /* Logs one byte for each call, until a full stop or the end of the input. */
@@ -69,19 +64,15 @@ PROBE("io", quiet_descriptor_stays_silent, "io-readiness",
 {
     int fds[2];
     socket_pair(fds);
-    after(loop, A_WHILE, stops_other,
-          watch(loop, fds[0], LC_READABLE, must_not_run, "there was nothing to read"));
+    after(loop, QUIET_TIME, stops_other, watch(loop, fds[0], LC_READABLE, does_nothing, NULL));
     loop_run(loop);
 }
 
 static void drains(struct handle *io, unsigned events)
 {
-    static unsigned calls;
     eventfd_t count;
     if (eventfd_read(io->fd, &count) == 0)
-        after(io->loop, A_WHILE, stops_other, io);
-    /* The manuals warn of a stray call, so only a run of them counts. */
-    probe_require(++calls < 5, "the watcher went on calling back after its input had been read");
+        after(io->loop, QUIET_TIME, stops_other, io);
 }
 
 PROBE("io", drained_descriptor_falls_silent, "io-readiness",
@@ -154,7 +145,7 @@ PROBE("io", full_socket_becomes_writable, "io-readiness",
     socket_pair(fds);
     fill(fds[0]);
     watch(loop, fds[0], LC_WRITABLE, logs_direction, NULL);
-    after(loop, A_WHILE, empties_peer, &fds[1]);
+    after(loop, QUIET_TIME, empties_peer, &fds[1]);
     loop_run(loop);
     probe_expect("drained writable");
 }
@@ -230,13 +221,11 @@ static void reuses_others_number(struct handle *io, unsigned events)
 {
     handle_stop(io);
     int fd = take_number_of(io->data, quiet_descriptor());
-    after(io->loop, A_WHILE, stops_other,
-          watch(io->loop, fd, LC_READABLE, must_not_run,
-                "only the descriptor that had its number before was ready"));
+    after(io->loop, QUIET_TIME, stops_other, watch(io->loop, fd, LC_READABLE, does_nothing, NULL));
 }
 
 PROBE("io", reused_number_gets_no_stale_event, "io-readiness",
-      "An event that was polled for a closed descriptor does not reach the heir to its number",
+      "Events for a closed descriptor do not keep coming to the next one that has its number",
       NEEDS(IO))
 {
     struct handle *one = watch(loop, ready_descriptor(), LC_READABLE, reuses_others_number, NULL);
@@ -244,7 +233,7 @@ PROBE("io", reused_number_gets_no_stale_event, "io-readiness",
     loop_run(loop);
 }
 
-PROBE("io", high_descriptor_number, "io-readiness",
+PROBE("io", high_descriptor_number, "io-readiness accepts-work",
       "A descriptor with a number past 1023, where select(2) ends, can be watched", NEEDS(IO))
 {
     int fd = fcntl(ready_descriptor(), F_DUPFD_CLOEXEC, 1500);
@@ -257,7 +246,7 @@ PROBE("io", high_descriptor_number, "io-readiness",
 
 static void *writes_later(void *fd)
 {
-    sleep_for(A_WHILE);
+    sleep_for(QUIET_TIME);
     put(*(const int *)fd, ".", 1);
     return NULL;
 }

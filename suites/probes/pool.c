@@ -1,13 +1,17 @@
-/* The pool, seen from inside its jobs. Each job keeps its thread until it is let go. */
+/* The pool, seen from inside its jobs. Each job keeps its thread until it is unblocked. */
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "adapters/harness/child/threads.h"
 #include "suites/child/probe.h"
 
-/* For a job that should start; and for one that should not, to show that it does. */
-#define PATIENCE (3 * LC_SECOND)
-#define GRACE (30 * LC_MS)
+/* How long to wait for a job that should start, and for one that should not. */
+#define START_TIME_LIMIT (3 * LC_SECOND)
+#define ASLEEP_TIME (100 * LC_MS)
+#define SETTLING_TIME (30 * LC_MS)
 
 struct job {
     struct handle *handle;
@@ -50,18 +54,32 @@ static struct job *queue(struct loop *loop, const char *label)
     return queue_as(loop, CAP_JOB, label);
 }
 
-static struct job *let_go(struct job *job)
+static struct job *unblock(struct job *job)
 {
     sem_post(&job->gate);
     return job;
 }
 
-/* It counts its own sleeps, so time that the machine spent elsewhere is not held against the pool.
- */
+static bool is_this_thread(pid_t thread)
+{
+    return thread == gettid();
+}
+
+/* The wait ends when every other thread has slept for some time, since no job can then be about to
+ * start. It counts its own sleeps, so time that the machine spent elsewhere is not held against the
+ * pool. A pool that adds threads slowly keeps `core`, and so gets longer for no-stall. */
 static void await_starts(unsigned count, const char *rule)
 {
-    for (uint64_t waited = 0; began < count; waited += LC_MS) {
-        if (waited >= PATIENCE)
+    const bool is_core = rule != NULL && strcmp(rule, "no-stall") == 0;
+    uint64_t signature = 0;
+    for (uint64_t waited = LC_MS; began < count; waited += LC_MS) {
+        bool pool_is_asleep = false;
+        if (!is_core && waited % ASLEEP_TIME == 0) {
+            const uint64_t before = signature;
+            signature = threads_sleep_signature(is_this_thread);
+            pool_is_asleep = signature != 0 && signature == before && began < count;
+        }
+        if (pool_is_asleep || waited >= START_TIME_LIMIT)
             probe_fail(rule, "%u jobs started, and not %u", began, count);
         sleep_for(LC_MS);
     }
@@ -70,7 +88,7 @@ static void await_starts(unsigned count, const char *rule)
 static void require_starts(unsigned count)
 {
     await_starts(count, NULL);
-    sleep_for(GRACE);
+    sleep_for(SETTLING_TIME);
     probe_require(began == count, "%u jobs started, and not %u", began, count);
 }
 
@@ -83,7 +101,7 @@ static void require_two_waves(struct loop *loop, enum capability kind, unsigned 
         jobs[i] = queue_as(loop, kind, NULL);
     require_starts(width);
     for (unsigned i = 0; i <= width; i++)
-        let_go(jobs[i]);
+        unblock(jobs[i]);
     loop_run(loop);
     if (completed != width + 1)
         probe_fail("runs-once", "%u jobs had %u callbacks", width + 1, completed);
@@ -140,8 +158,8 @@ PROBE("pool", second_wave_needs_no_turn, "pool-size",
       "A thread that comes free takes the next job while the loop is busy elsewhere", NEEDS(JOB),
       .pool = 1)
 {
-    let_go(queue(loop, "job"));
-    let_go(queue(loop, "job"));
+    unblock(queue(loop, "job"));
+    unblock(queue(loop, "job"));
     await_starts(2, NULL);
     loop_run(loop);
     probe_expect("job job");
@@ -153,13 +171,13 @@ PROBE("pool", callbacks_come_in_order_of_completion, "pool-order",
 {
     /* A thread takes its next job only when it has handed over the last. */
     struct job *slow = queue(loop, "slow");
-    let_go(queue(loop, "quick"));
+    unblock(queue(loop, "quick"));
     struct job *third = queue(loop, NULL), *fourth = queue(loop, NULL);
     await_starts(3, NULL);
-    let_go(slow);
+    unblock(slow);
     await_starts(4, NULL);
-    let_go(third);
-    let_go(fourth);
+    unblock(third);
+    unblock(fourth);
     loop_run(loop);
     probe_expect("quick slow");
 }
@@ -176,11 +194,11 @@ PROBE("pool", two_loops_share_the_threads, "pool-shared",
     struct loop *other = second_loop(loop);
     struct job *first = queue(loop, NULL), *second = queue(loop, NULL);
     await_starts(2, "pool-size");
-    let_go(queue(other, "other"));
+    unblock(queue(other, "other"));
     require_starts(2);
-    let_go(first);
+    unblock(first);
     loop_run(other);
-    let_go(second);
+    unblock(second);
     loop_run(loop);
     probe_expect("other");
 }
@@ -190,8 +208,8 @@ PROBE("pool", each_loop_gets_its_own_callbacks, "pool-shared",
       NEEDS(JOB) | NEEDS(SECOND_LOOP), .pool = 1)
 {
     struct loop *other = second_loop(loop);
-    let_go(queue(loop, "first"));
-    let_go(queue(other, "other"));
+    unblock(queue(loop, "first"));
+    unblock(queue(other, "other"));
     loop_run(other);
     probe_log("between");
     loop_run(loop);
@@ -211,11 +229,11 @@ PROBE("pool", fast_job_passes_waiting_slow_ones, "pool-slow-limit",
     struct job *slow[6];
     for (size_t i = 0; i < 6; i++)
         slow[i] = queue_as(loop, CAP_SLOW_JOB, NULL);
-    const struct job *fast = let_go(queue(loop, "fast"));
+    const struct job *fast = unblock(queue(loop, "fast"));
     require_starts(3);
     probe_require(fast->works == 1, "a slow job took the third thread");
     for (size_t i = 0; i < 6; i++)
-        let_go(slow[i]);
+        unblock(slow[i]);
     loop_run(loop);
     probe_expect("fast");
 }
@@ -238,11 +256,11 @@ PROBE("pool", waiting_job_can_be_cancelled, "job-cancel",
         AHEAD = 256
     };
     struct job **ahead = saturate(loop, AHEAD);
-    struct job *job = let_go(queue(loop, NULL));
-    let_go(queue(loop, NULL));
+    struct job *job = unblock(queue(loop, NULL));
+    unblock(queue(loop, NULL));
     enum lc_answer answer = handle_stop(job->handle);
     for (unsigned i = 0; i < AHEAD; i++)
-        let_go(ahead[i]);
+        unblock(ahead[i]);
     loop_run(loop);
     probe_require(answer != LC_TOO_LATE, "it was called too late, with %d jobs ahead", AHEAD);
     probe_require(job->works == 0, "the cancelled job did its work");
@@ -257,7 +275,7 @@ PROBE("pool", running_job_cannot_be_cancelled, "job-cancel",
     struct job *job = queue(loop, "done");
     await_starts(1, "no-stall");
     probe_require(handle_stop(job->handle) != LC_STOPPED, "the cancel claimed to have stopped it");
-    let_go(job);
+    unblock(job);
     loop_run(loop);
     probe_expect("done");
 }

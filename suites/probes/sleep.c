@@ -116,11 +116,16 @@ PROBE("liveness", sleeps_beside_a_stopped_watcher, "sleeps-when-idle",
     require_sleep(loop, a_stopped_watcher);
 }
 
+static void close_descriptor(struct handle *io)
+{
+    close(io->fd);
+}
+
 /* epoll goes on reporting a closed descriptor while a copy is open, and can no longer drop it. */
 static void stops_and_closes(struct handle *io, unsigned events)
 {
-    if (handle_stop(io) == LC_STOPPED)
-        close(io->fd);
+    io->on_stopped = close_descriptor;
+    handle_stop(io);
 }
 
 static void a_closed_copy(struct loop *loop)

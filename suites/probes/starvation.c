@@ -1,11 +1,11 @@
-/* Sources that never run dry, each beside a victim. */
+/* Sources that are always ready, each beside a victim. */
 #include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "suites/child/probe.h"
 
 /* A job is never certainly ready, since its thread may not have handed it over. So it gets time. */
-#define JOB_PATIENCE (2 * LC_SECOND)
+#define JOB_TIME_LIMIT (2 * LC_SECOND)
 
 enum {
     LINK_LIMIT = 100,
@@ -74,7 +74,7 @@ static void on_link(struct handle *source, unsigned events)
     } else if (flood.ready_at != 0) {
         flood.links_waited++;
         uint64_t waited = clock_now() - flood.ready_at;
-        probe_require(flood.is_job ? waited < JOB_PATIENCE || flood.links_waited <= LINK_LIMIT
+        probe_require(flood.is_job ? waited < JOB_TIME_LIMIT || flood.links_waited <= LINK_LIMIT
                                    : flood.links_waited <= LINK_LIMIT,
                       "the victim was ready, yet had not run after %u links, %.3f ms",
                       flood.links_waited - 1, in_ms(waited));
@@ -180,9 +180,7 @@ static void wakes_itself(struct handle *wake, unsigned events)
     handle_wake(wake);
 }
 
-/* These two are outside `core`, because libevent documents that it looks for new events only once
- * no active one is left: see event_config_set_max_dispatch_interval. */
-PROBE("starvation", flood_of_wake_ups_yields_to_a_timer, "phase-snapshot",
+PROBE("starvation", flood_of_wake_ups_yields_to_a_timer, "no-starvation",
       "A thread that sends a wake-up during each callback does not hold back a due timer",
       NEEDS(WAKE), .if_hung = "wake-up")
 {
@@ -190,7 +188,7 @@ PROBE("starvation", flood_of_wake_ups_yields_to_a_timer, "phase-snapshot",
     run_flood(loop, due_timer);
 }
 
-PROBE("starvation", self_sent_wake_ups_yield_to_io, "phase-snapshot",
+PROBE("starvation", self_sent_wake_ups_yield_to_io, "no-starvation",
       "A wake-up that sends itself again lets I/O in", NEEDS(WAKE) | NEEDS(IO),
       .if_hung = "wake-up")
 {
@@ -209,7 +207,7 @@ static void counts_calls(struct handle *io, unsigned events)
                   "one watcher had %d calls while %u others had none", LINK_LIMIT, MANY - served);
 }
 
-PROBE("starvation", more_ready_descriptors_than_one_poll_returns, "no-starvation",
+PROBE("starvation", more_ready_descriptors_than_one_poll_returns, "no-starvation accepts-work",
       "Each of 1,500 descriptors that stay ready gets its call", NEEDS(IO) | NEEDS(STOP))
 {
     static unsigned calls[MANY];

@@ -181,8 +181,7 @@ PROBE("timers", handle_is_used_again, "runs-once",
       "A timer's handle can be started again after it was cancelled, and after it has run", 0)
 {
     struct handle *timer = after(loop, 3600 * LC_SECOND, logs, "timer");
-    if (handle_stop(timer) != LC_STOPPED)
-        loop_run(loop);
+    handle_stop(timer);
     for (int use = 0; use < 2; use++) {
         handle_start_timer(timer, LC_MS);
         loop_run(loop);
@@ -191,49 +190,51 @@ PROBE("timers", handle_is_used_again, "runs-once",
 }
 
 enum {
-    CROWD = 100000
+    MANY = 100000
 };
 
-static struct member {
+static struct numbered_timer {
     struct handle *timer;
     uint64_t due, due_by_loop; /* on the real clock and on the loop's */
     bool ran, cleared;
-} crowd[CROWD];
+} many[MANY];
 
-static void on_member(struct handle *timer, unsigned events)
+static void on_numbered(struct handle *timer, unsigned events)
 {
-    struct member *member = timer->data;
+    struct numbered_timer *numbered = timer->data;
     uint64_t slack = timer->loop->adapter->timer_resolution;
-    if (member->cleared || member->ran)
-        probe_fail(member->ran ? "runs-once" : "cleared-never-runs",
-                   "timer %td ran after it had %s", member - crowd,
-                   member->ran ? "run" : "been cleared");
-    if (clock_now() + slack < member->due && loop_now(timer->loop) + slack < member->due_by_loop)
-        probe_fail("never-early", "timer %td ran %.3f ms early", member - crowd,
-                   in_ms(member->due - clock_now()));
-    member->ran = true;
+    if (numbered->cleared || numbered->ran)
+        probe_fail(numbered->ran ? "runs-once" : "cleared-never-runs",
+                   "timer %td ran after it had %s", numbered - many,
+                   numbered->ran ? "run" : "been cleared");
+    if (clock_now() + slack < numbered->due &&
+        loop_now(timer->loop) + slack < numbered->due_by_loop)
+        probe_fail("never-early", "timer %td ran %.3f ms early", numbered - many,
+                   in_ms(numbered->due - clock_now()));
+    numbered->ran = true;
 }
 
-static void starts_crowd(struct handle *first, unsigned events)
+static void starts_many(struct handle *first, unsigned events)
 {
     uint64_t budget = clock_read(CLOCK_THREAD_CPUTIME_ID) + LC_SECOND / 2;
-    for (size_t i = 0; i < CROWD; i++) {
+    for (size_t i = 0; i < MANY; i++) {
         uint64_t delay = (1 + i * 7919 % 300) * LC_MS;
-        crowd[i] = (struct member){NULL, clock_now() + delay, loop_now(first->loop) + delay, 0, 0};
-        crowd[i].timer = after(first->loop, delay, on_member, &crowd[i]);
+        many[i] =
+            (struct numbered_timer){NULL, clock_now() + delay, loop_now(first->loop) + delay, 0, 0};
+        many[i].timer = after(first->loop, delay, on_numbered, &many[i]);
         /* A sorted list is legal, and would take minutes. */
         if (i % 1024 == 0 && clock_read(CLOCK_THREAD_CPUTIME_ID) > budget)
             host_unsupported("starting only %zu timers took half a second of processor time", i);
     }
-    for (size_t i = 0; i < CROWD; i += 3)
-        crowd[i].cleared = handle_stop(crowd[i].timer) == LC_STOPPED;
+    for (size_t i = 0; i < MANY; i += 3)
+        many[i].cleared = handle_stop(many[i].timer) == LC_STOPPED;
 }
 
 PROBE("timers", hundred_thousand_at_once, "runs-once never-early cleared-never-runs",
       "Of 100,000 timers with 300 delays, a third are cleared and the rest run once, none early", 0)
 {
-    after(loop, LC_MS, starts_crowd, NULL);
+    after(loop, LC_MS, starts_many, NULL);
     loop_run(loop);
-    for (size_t i = 0; i < CROWD; i++)
-        probe_require(crowd[i].ran || i % 3 == 0, "timer %zu never ran", i);
+    for (size_t i = 0; i < MANY; i++)
+        probe_require(many[i].ran || i % 3 == 0, "timer %zu never ran", i);
 }

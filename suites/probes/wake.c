@@ -87,7 +87,7 @@ PROBE("io", stopped_wake_up_never_runs, "cleared-never-runs wake-up",
 static sem_t answered;
 static atomic_uint sent;
 
-static void *plays_ping(void *wake)
+static void *sends_in_lock_step(void *wake)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
         clock_spin(round % 30 * LC_US); /* to land at each point of the loop's way into its sleep */
@@ -99,7 +99,7 @@ static void *plays_ping(void *wake)
     return NULL;
 }
 
-static void plays_pong(struct handle *wake, unsigned events)
+static void answers_each_send(struct handle *wake, unsigned events)
 {
     static unsigned seen;
     if (seen == sent)
@@ -114,7 +114,8 @@ PROBE("io", wake_ups_in_lock_step, "wake-up",
       NEEDS(WAKE) | NEEDS(STOP))
 {
     sem_init(&answered, 0, 0);
-    pthread_detach(start_thread(plays_ping, start(loop, CAP_WAKE, plays_pong, NULL)));
+    pthread_detach(
+        start_thread(sends_in_lock_step, start(loop, CAP_WAKE, answers_each_send, NULL)));
     loop_run(loop);
     probe_require(sent == ROUNDS, "the run ended after %u of %d wake-ups", sent, ROUNDS);
 }

@@ -28,7 +28,6 @@ static struct case_result *result_new(const struct test_case *test_case,
     result->suite = g_strdup(test_case->suite);
     result->name = g_strdup(test_case->name);
     result->title = g_strdup(test_case->program->title);
-    result->support = support_for(target->description.support, test_case->needs);
     result->source = g_strdup(test_case->source);
     result->command = repeat_command(test_case, target);
     copy_texts(result->rules, test_case->program->rules);
@@ -59,6 +58,7 @@ static void take_verdict(struct case_result *result, struct run *run)
     result->verdict = run->verdict;
     result->broken_rule = run->rule != NULL ? g_strdup(run->rule->id) : NULL;
     result->message = g_steal_pointer(&run->message);
+    result->backtrace = g_steal_pointer(&run->backtrace);
     if (run->verdict == VERDICT_UNSUPPORTED)
         result->support = SUPPORT_ABSENT;
     if (run->expected != NULL)
@@ -77,11 +77,12 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
     for (unsigned i = 0; i < times; i++) {
         gint64 before = g_get_monotonic_time();
         struct run run = run_case(test_case, target, options);
-        /* Another try would tell nothing new, or take as long again. */
+        /* Another run would show nothing new, or would take as long again. */
         bool is_last = run.order == NULL ||
                        (uint64_t)(g_get_monotonic_time() - before) * LC_US >= options->time_limit;
         if (run.order != NULL)
             count_order(result, seen, run.order);
+        result->support = MAX(result->support, run.support);
         bool is_worse = i == 0 || run.verdict > worst.verdict;
         run_clear(is_worse ? &worst : &run);
         if (is_worse)
@@ -98,7 +99,7 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
     return result;
 }
 
-struct crew {
+struct work_queue {
     const char *what;
     void (*job)(size_t, void *);
     void *data;
@@ -106,30 +107,30 @@ struct crew {
     size_t count, next, done;
 };
 
-static void *work(void *data)
+static void *take_work(void *data)
 {
-    struct crew *crew = data;
-    g_mutex_lock(&crew->lock);
-    while (crew->next < crew->count) {
-        size_t index = crew->next++;
-        g_mutex_unlock(&crew->lock);
-        crew->job(index, crew->data);
-        g_mutex_lock(&crew->lock);
-        progress_show(crew->what, (double)++crew->done / (double)crew->count);
+    struct work_queue *queue = data;
+    g_mutex_lock(&queue->lock);
+    while (queue->next < queue->count) {
+        size_t index = queue->next++;
+        g_mutex_unlock(&queue->lock);
+        queue->job(index, queue->data);
+        g_mutex_lock(&queue->lock);
+        progress_show(queue->what, (double)++queue->done / (double)queue->count);
     }
-    g_mutex_unlock(&crew->lock);
+    g_mutex_unlock(&queue->lock);
     return NULL;
 }
 
 void batch_each(const char *what, size_t count, unsigned threads, void (*job)(size_t, void *),
                 void *data)
 {
-    struct crew crew = {what, job, data, .count = count};
+    struct work_queue queue = {what, job, data, .count = count};
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (GThread *thread; others->len + 1 < MIN(threads, count) &&
-                          (thread = g_thread_try_new("runs", work, &crew, NULL)) != NULL;)
+                          (thread = g_thread_try_new("runs", take_work, &queue, NULL)) != NULL;)
         g_ptr_array_add(others, thread);
-    work(&crew);
+    take_work(&queue);
     for (guint i = 0; i < others->len; i++)
         g_thread_join(others->pdata[i]);
 }

@@ -123,6 +123,7 @@ static struct test_case *case_from_probe(const struct probe *probe)
     struct test_case *test_case = case_from_text(probe->suite, name, name, heading, NULL);
     g_clear_pointer(&test_case->source, g_free);
     test_case->program->pool = probe->pool;
+    test_case->program->may_wait = probe->may_wait;
     test_case->probe = probe;
     test_case->needs |= probe->needs;
     return test_case;
@@ -141,8 +142,8 @@ GPtrArray *cases_built_in(void)
 
 static bool add_path(GPtrArray *cases, const char *path, GError **error);
 
-/* Hidden entries, such as an editor's or another system's droppings, are not scenarios. Links to
- * folders are not followed, as they can form a ring. */
+/* Hidden entries, such as an editor's backups, are not scenarios. Links to folders are not
+ * followed, as they can form a cycle. */
 static bool add_folder(GPtrArray *cases, const char *path, GError **error)
 {
     g_autoptr(GError) problem = NULL;

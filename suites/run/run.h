@@ -16,12 +16,15 @@ struct run_options {
 struct run {
     enum ending ending;
     enum verdict verdict;
+    enum support support;
+    bool hung_in_a_call;     /* to the adapter, other than `run` and `turn`; or in a callback */
     const struct rule *rule; /* the one that was broken, or NULL */
     char *message;           /* or NULL */
     char *order;             /* NULL if the case did not run */
     char *expected;          /* by a probe, or NULL */
     struct judgement judgement;
     char *trace;
+    char *backtrace;  /* of a crash, if steps were wanted; or NULL */
     GPtrArray *steps; /* struct step */
 };
 

@@ -6,7 +6,7 @@ static const char source[] = "timeout 5 A\ntimeout 5 B\ntimeout 8 C\ntimeout 0 z
                              "immediate I\nimmediate J\nio poll\ntick tick\nmicro micro\n"
                              "work job\nclose close\n";
 
-struct story {
+struct made_history {
     struct program *program;
     GArray *events;
     GArray *statements; /* of each handle */
@@ -14,87 +14,86 @@ struct story {
     uint32_t running;
 };
 
-static void add(struct story *story, enum event_type type, uint32_t handle)
+static void add(struct made_history *made, enum event_type type, uint32_t handle)
 {
-    uint32_t statement = g_array_index(story->statements, uint32_t, handle);
-    struct event event = {++story->time, 0, handle, statement & 0xFFFFFF, type};
-    g_array_append_val(story->events, event);
+    uint32_t statement = g_array_index(made->statements, uint32_t, handle);
+    struct event event = {++made->time, 0, handle, statement & 0xFFFFFF, type};
+    g_array_append_val(made->events, event);
 }
 
-static uint32_t statement_for(const struct story *story, const char *label)
+static uint32_t statement_for(const struct made_history *made, const char *label)
 {
     uint32_t index = 1;
-    while (g_strcmp0(first_label(story->program, index), label) != 0)
-        index = statement_at(story->program, index)->end;
+    while (g_strcmp0(first_label(made->program, index), label) != 0)
+        index = statement_at(made->program, index)->end;
     return index;
 }
 
-static void schedule(struct story *story, const char *label)
+static void schedule(struct made_history *made, const char *label)
 {
-    uint32_t statement = statement_for(story, label), handle = story->statements->len;
-    g_array_append_val(story->statements, statement);
-    add(story, EVENT_SCHEDULE, handle);
-    if (op_is_timer(statement_at(story->program, statement)->op))
-        add(story, EVENT_ARMED, handle);
+    uint32_t statement = statement_for(made, label), handle = made->statements->len;
+    g_array_append_val(made->statements, statement);
+    add(made, EVENT_SCHEDULE, handle);
+    if (op_is_timer(statement_at(made->program, statement)->op))
+        add(made, EVENT_ARMED, handle);
 }
 
-static void go_on_to(struct story *story, const char *label)
+static void go_on_to(struct made_history *made, const char *label)
 {
-    uint32_t handle = story->statements->len - 1;
-    while (g_array_index(story->statements, uint32_t, handle) != statement_for(story, label))
+    uint32_t handle = made->statements->len - 1;
+    while (g_array_index(made->statements, uint32_t, handle) != statement_for(made, label))
         handle--;
-    add(story, EVENT_BEGIN, story->running = handle);
+    add(made, EVENT_BEGIN, made->running = handle);
 }
 
 /* `+A` schedules the statement that logs A, and `A` begins its newest callback. `;` ends the script
  * or a callback, and `@5` moves the clock to 5 ms. The loop exits after the last word. */
-static struct story tell(const char *text)
+static struct made_history make_history(const char *text)
 {
-    struct story story = {
+    struct made_history made = {
         program_parse("", source, NULL), g_array_new(FALSE, FALSE, sizeof(struct event)),
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1), .time = LC_SECOND};
-    add(&story, EVENT_BEGIN, 0);
+    add(&made, EVENT_BEGIN, 0);
     g_auto(GStrv) words = g_strsplit(text, " ", 0);
     for (char **word = words; *word != NULL; word++) {
         if (**word == '+')
-            schedule(&story, *word + 1);
+            schedule(&made, *word + 1);
         else if (**word == '@')
-            story.time = LC_SECOND + (uint64_t)(g_ascii_strtod(*word + 1, NULL) * LC_MS);
+            made.time = LC_SECOND + (uint64_t)(g_ascii_strtod(*word + 1, NULL) * LC_MS);
         else if (**word == ';')
-            add(&story, EVENT_END, story.running);
+            add(&made, EVENT_END, made.running);
         else
-            go_on_to(&story, *word);
+            go_on_to(&made, *word);
     }
-    add(&story, EVENT_EXIT, 0);
-    return story;
+    add(&made, EVENT_EXIT, 0);
+    return made;
 }
 
-static struct judgement judge(const struct story *story)
+static struct judgement judge(const struct made_history *made)
 {
-    struct history history = {(const struct event *)(void *)story->events->data,
-                              story->events->len};
-    return check_history(story->program, history, (struct facts){.resolution = LC_MS, .pool = 4});
+    struct history history = {(const struct event *)(void *)made->events->data, made->events->len};
+    return check_history(made->program, history, (struct facts){.resolution = LC_MS, .pool = 4});
 }
 
-static void story_clear(struct story *story)
+static void made_history_clear(struct made_history *made)
 {
-    program_free(story->program);
-    g_array_unref(story->events);
-    g_array_unref(story->statements);
+    program_free(made->program);
+    g_array_unref(made->events);
+    g_array_unref(made->statements);
 }
 
 /* The first broken rule and its message, or "pass". */
 static const char *verdict_on(const char *text)
 {
-    struct story story = tell(text);
-    struct judgement judgement = judge(&story);
+    struct made_history made = make_history(text);
+    struct judgement judgement = judge(&made);
     cr_assert(judgement.sound, "%s", text);
     const struct finding *first = (const struct finding *)(void *)judgement.findings->data;
     const char *verdict = judgement.findings->len == 0
                               ? "pass"
                               : keep(g_strjoin(": ", first->rule->id, first->message, NULL));
     judgement_clear(&judgement);
-    story_clear(&story);
+    made_history_clear(&made);
     return verdict;
 }
 
@@ -157,14 +156,14 @@ static bool starves_after(unsigned links)
     g_autoptr(GString) text = g_string_new("+poll +I ; ");
     for (unsigned i = 0; i < links; i++)
         g_string_append(text, i + 1 < links ? "I +I ; " : "I ; ");
-    struct story story = tell(g_string_append(text, "poll ;")->str);
-    struct judgement judgement = judge(&story);
+    struct made_history made = make_history(g_string_append(text, "poll ;")->str);
+    struct judgement judgement = judge(&made);
     bool starves = false;
     for (guint i = 0; i < judgement.findings->len; i++)
         starves |= g_str_equal(g_array_index(judgement.findings, struct finding, i).rule->id,
                                "no-starvation");
     judgement_clear(&judgement);
-    story_clear(&story);
+    made_history_clear(&made);
     return starves;
 }
 
@@ -188,12 +187,12 @@ TEST(checker, a_scribbled_history_is_judged_or_called_unsound)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     unsigned unsound = 0, broken = 0;
     for (int i = 0; i < 5000; i++) {
-        struct story story =
-            tell("+A +B +C +I +poll +job +tick ; tick +micro ; micro ; poll +close "
-                 "+J ; job ; I ; J ; close ; @9 A ; B ; C ;");
+        struct made_history made =
+            make_history("+A +B +C +I +poll +job +tick ; tick +micro ; micro ; poll +close "
+                         "+J ; job ; I ; J ; close ; @9 A ; B ; C ;");
         for (int left = g_rand_int_range(random, 1, 4); left > 0; left--) {
             struct event *event = &g_array_index(
-                story.events, struct event, g_rand_int_range(random, 0, (int)story.events->len));
+                made.events, struct event, g_rand_int_range(random, 0, (int)made.events->len));
             uint32_t value = (uint32_t)g_rand_int_range(random, 1, 24);
             switch (g_rand_int_range(random, 0, 4)) {
             case 0:
@@ -209,11 +208,11 @@ TEST(checker, a_scribbled_history_is_judged_or_called_unsound)
                 event->time = (uint64_t)g_rand_int(random) << value * 2;
             }
         }
-        struct judgement judgement = judge(&story);
+        struct judgement judgement = judge(&made);
         unsound += !judgement.sound;
         broken += judgement.findings->len > 0;
         judgement_clear(&judgement);
-        story_clear(&story);
+        made_history_clear(&made);
     }
     cr_assert(unsound > 0 && broken > 0, "%u unsound, %u broken", unsound, broken);
 }

@@ -3,7 +3,7 @@
 #include "suites/fuzz/shrink.h"
 #include "suites/test/support.h"
 
-#define EVERYTHING ((1U << CAP_COUNT) - 1)
+#define EVERYTHING (&(struct generator_limits){.available = ~(capabilities)0})
 
 TEST(fuzz, a_seed_repeats_its_programs)
 {
@@ -20,7 +20,8 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
     const capabilities few = NEEDS(TIMEOUT) | NEEDS(IO);
     unsigned seen[OP_COUNT] = {0};
     for (uint32_t i = 1; i <= 600; i++) {
-        g_autofree char *source = generate_program(1, i, i % 2 == 0 ? EVERYTHING : few);
+        g_autofree char *source = generate_program(
+            1, i, i % 2 == 0 ? EVERYTHING : &(struct generator_limits){.available = few});
         struct program *program = program_parse("", source, NULL);
         cr_assert_not_null(program, "%s", source);
         cr_assert(i % 2 == 0 || (program_needs(program) & ~few) == 0, "%s", source);

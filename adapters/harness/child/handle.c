@@ -1,63 +1,27 @@
-/* Handles: passing each call to the library or to the layer, and counting what is active. */
-#include <errno.h>
-
-#include "adapters/harness/child/host.h"
+/* Handles: passing each call to the library or to the layer, and counting what is live. */
 #include "adapters/harness/child/layer.h"
 
 enum {
-    ACTIVE_LIMIT = 2000000
+    LIVE_LIMIT = 2000000
 };
 
-static void *native_of(struct handle *handle)
-{
-    return &handle->header + 1;
-}
-
-static const lc_source *source_of(const lc_adapter *adapter, enum capability kind)
-{
-    const lc_source *const sources[CAP_COUNT] = {
-        [CAP_WAKE] = &adapter->wake,           [CAP_TICK] = &adapter->tick,
-        [CAP_MICROTASK] = &adapter->microtask, [CAP_PENDING] = &adapter->pending,
-        [CAP_IMMEDIATE] = &adapter->immediate, [CAP_CLOSE] = &adapter->close,
-        [CAP_IDLE] = &adapter->idle,           [CAP_PREPARE] = &adapter->prepare,
-        [CAP_CHECK] = &adapter->check,         [CAP_BEFORE_EXIT] = &adapter->before_exit,
-    };
-    return sources[kind];
-}
-
-static bool is_timer(enum capability kind)
-{
-    return kind == CAP_TIMEOUT || kind == CAP_INTERVAL;
-}
-
-static bool is_job(enum capability kind)
-{
-    return kind == CAP_JOB || kind == CAP_SLOW_JOB;
-}
-
-static size_t native_size(const lc_adapter *adapter, enum capability kind)
-{
-    if (is_timer(kind))
-        return adapter->timer_size;
-    if (kind == CAP_IO)
-        return adapter->io_size;
-    return is_job(kind) ? adapter->job_size : source_of(adapter, kind)->size;
-}
-
-static bool is_among(const struct handle *handle, capabilities kinds)
-{
-    return (kinds >> handle->kind & 1) != 0;
-}
+#define REPEATING_KINDS (NEEDS(INTERVAL) | NEEDS(IO) | NEEDS(WAKE) | NEEDS(IDLE) | HOOK_KINDS)
 
 /* Adds the handle to the loop's counts (1), or takes it out (-1). */
 static void count(const struct handle *handle, int sign)
 {
-    if (!handle->active || is_among(handle, NEEDS(PREPARE) | NEEDS(CHECK) | NEEDS(BEFORE_EXIT)))
-        return;
     struct loop *loop = handle->loop;
     const size_t step = (size_t)sign;
-    loop->active += step;
-    if (is_timer(handle->kind))
+    if (handle->stopping && observations != NULL && !is_among(handle, HOOK_KINDS | JOB_KINDS))
+        observations->owed_notices += (uint32_t)sign;
+    if (!handle->active && !handle->stopping)
+        return;
+    if (is_among(handle, HOOK_KINDS)) {
+        loop->hooks += handle->internal ? 0 : step;
+        return;
+    }
+    loop->live += step;
+    if (is_among(handle, TIMER_KINDS))
         loop->timers += step;
     if (handle->referenced)
         loop->referenced += step;
@@ -65,36 +29,152 @@ static void count(const struct handle *handle, int sign)
         loop->urgent += step;
 }
 
-static void set_active(struct handle *handle, bool active)
+static void set_state(struct handle *handle, bool active, bool stopping)
 {
     count(handle, -1);
     handle->active = active;
-    handle->stopping = false;
+    handle->stopping = stopping;
     count(handle, 1);
-    if (handle->loop->active > ACTIVE_LIMIT)
-        host_fail(0, "have more than the limit of %d handles live at once", ACTIVE_LIMIT);
+    if (handle->loop->live > LIVE_LIMIT)
+        host_fail(0, "have more than the limit of %d handles live at once", LIVE_LIMIT);
 }
 
-static bool calls_back_again(const struct handle *handle)
+/* ---- Starting ---- */
+
+static void start_layered(struct handle *handle)
 {
-    return is_among(handle, NEEDS(INTERVAL) | NEEDS(IO) | NEEDS(WAKE) | NEEDS(IDLE) |
-                                NEEDS(PREPARE) | NEEDS(CHECK) | NEEDS(BEFORE_EXIT));
+    if (!handle->internal)
+        calls_note_layered(handle->kind);
+    if (handle->kind == CAP_JOB)
+        pool_queue(handle);
+    else if (handle->kind == CAP_WAKE)
+        wake_start(handle);
+    else
+        queues_add(handle);
+}
+
+static int try_start(struct handle *handle)
+{
+    set_state(handle, true, handle->stopping);
+    if (handle->stopping)
+        return 0;
+    handle->armed = true;
+    handle->cancelled = false;
+    if (handle->layered) {
+        start_layered(handle);
+        return 0;
+    }
+    native_require_within_limits(handle);
+    const int error = native_start(handle);
+    if (error < 0) {
+        handle->armed = false;
+        set_state(handle, false, false);
+    }
+    return error;
+}
+
+void handle_start(struct handle *handle)
+{
+    const int error = try_start(handle);
+    if (error < 0)
+        host_require_accepted(error, native_start_name(handle));
+}
+
+void handle_start_timer(struct handle *timer, uint64_t delay)
+{
+    timer->delay = delay;
+    handle_start(timer);
+}
+
+static void restart_natively(struct handle *timer)
+{
+    const struct loop *loop = timer->loop;
+    const int error =
+        CALL("timer_restart", timer, timer->delay,
+             loop->adapter->timer_restart(loop->native, native_of(timer), timer->delay));
+    host_require_accepted(error, "timer_restart");
+}
+
+void handle_restart_timer(struct handle *timer, uint64_t delay)
+{
+    timer->delay = delay;
+    set_state(timer, true, timer->stopping);
+    if (timer->stopping)
+        return;
+    timer->armed = true;
+    native_require_within_limits(timer);
+    restart_natively(timer);
+}
+
+void handle_restart_cancelled_timer(struct handle *timer)
+{
+    if (timer->stopping || !(timer->loop->adapter->traits & LC_RESTART_IGNORES_CANCELLED)) {
+        calls_note_layered(CAP_RESTART);
+        return;
+    }
+    /* The library was not told of the clearing if the timer had already fired. */
+    if (!timer->cancelled)
+        timer->cancelled = native_stop(timer) == LC_STOPPED;
+    restart_natively(timer);
+}
+
+int handle_try_watch(struct handle *io, int fd, unsigned events)
+{
+    io->fd = fd;
+    io->events = (uint8_t)events;
+    return try_start(io);
+}
+
+void handle_watch(struct handle *io, int fd, unsigned events)
+{
+    host_require_accepted(handle_try_watch(io, fd, events), "io_start");
+}
+
+/* ---- Callbacks ---- */
+
+static void run_callback(struct handle *handle, unsigned events)
+{
+    struct loop *loop = handle->loop;
+    if (handle->kind == CAP_IO && loop->filter_readiness != NULL && !handle->internal &&
+        !loop->filter_readiness(handle))
+        return;
+    const struct handle *outer = loop->running;
+    loop->running = handle;
+    handle->callback(handle, events);
+    loop->running = outer;
+}
+
+/* A start had to wait for a notice, or the library's watchers call back only once. */
+static void arm_again_if_wanted(struct handle *handle)
+{
+    if (!handle->active || handle->armed || handle->stopping)
+        return;
+    if (!handle->internal)
+        calls_note_layered(handle->kind);
+    handle_start(handle);
 }
 
 void handle_deliver(struct handle *handle, unsigned events)
 {
     struct loop *loop = handle->loop;
-    if (handle->stopping || !calls_back_again(handle))
-        set_active(handle, false);
-    /* A watcher stays on until it is stopped, also where the library's fire only once. */
-    if (handle->active && handle->kind == CAP_IO && (loop->adapter->traits & LC_ONE_SHOT_IO))
-        handle_watch(handle, handle->fd, handle->events);
+    const bool is_late_notice = handle->stopping;
+    const bool repeats = is_among(handle, REPEATING_KINDS);
+    const bool is_one_shot_io = handle->kind == CAP_IO && (loop->adapter->traits & LC_ONE_SHOT_IO);
+    call_enter(CALL_CALLBACK, handle, events);
+    loop->callbacks++;
 
-    if (!(events & LC_CANCELLED) || is_job(handle->kind))
-        handle->callback(handle, events);
+    if (is_late_notice || !repeats || is_one_shot_io)
+        handle->armed = false;
+    set_state(handle, handle->active && (repeats || is_late_notice), false);
+    if (is_late_notice && handle->on_stopped != NULL && !handle->active)
+        handle->on_stopped(handle);
+    if (handle->gets_late_notice || (!is_late_notice && !(events & LC_CANCELLED)))
+        run_callback(handle, events);
+    arm_again_if_wanted(handle);
+    call_leave(0);
 
     if (handle->layered && loop->adapter->checkpoint != NULL)
-        loop->adapter->checkpoint(loop->native);
+        CALL_VOID("checkpoint", NULL, 0, loop->adapter->checkpoint(loop->native));
     queues_checkpoint(loop);
     loop_after_callback(loop);
 }
@@ -103,109 +183,50 @@ static void on_notify(void *native, unsigned events)
 {
     char *header = (char *)native - sizeof(lc_header);
     struct handle *handle = (struct handle *)(void *)(header - offsetof(struct handle, header));
-    if ((events & LC_WORK) || !pthread_equal(pthread_self(), handle->loop->thread))
+    if (events & LC_WORK)
+        CALL_VOID(CALL_WORK, handle, 0, handle->callback(handle, events));
+    else if (!pthread_equal(pthread_self(), handle->loop->thread))
         handle->callback(handle, events);
     else
         handle_deliver(handle, events);
 }
 
-struct handle *handle_new_as(struct loop *loop, enum capability kind, bool layered,
-                             handle_fn *callback, void *data)
+static struct handle *allocate(struct loop *loop, enum capability kind, bool layered,
+                               handle_fn *callback, void *data)
 {
+    static uint32_t handles_made;
     struct handle *handle =
         host_allocate(sizeof *handle + (layered ? 0 : native_size(loop->adapter, kind)));
     *handle = (struct handle){
         .loop = loop,
+        .older = loop->newest,
         .callback = callback,
         .data = data,
+        .number = ++handles_made,
         .kind = (uint8_t)kind,
         .layered = layered,
         .referenced = true,
+        .gets_late_notice = (JOB_KINDS >> kind & 1) != 0,
         .header.notify = on_notify,
     };
+    loop->newest = handle;
     return handle;
 }
 
 struct handle *handle_new(struct loop *loop, enum capability kind, handle_fn *callback, void *data)
 {
-    return handle_new_as(loop, kind, !is_native(loop, kind), callback, data);
+    return allocate(loop, kind, !is_native(loop, kind), callback, data);
 }
 
-static void require_started(const struct handle *handle, int result)
+struct handle *handle_new_internal(struct loop *loop, enum capability kind, bool layered,
+                                   handle_fn *callback, void *data)
 {
-    if (result == -ENOTSUP)
-        host_unsupported("the library has no way to start this %s", capability_name(handle->kind));
-    if (result < 0)
-        host_fail(result, "start the %s", capability_name(handle->kind));
+    struct handle *handle = allocate(loop, kind, layered, callback, data);
+    handle->internal = true;
+    return handle;
 }
 
-static void start_natively(struct handle *handle)
-{
-    const lc_adapter *adapter = handle->loop->adapter;
-    int (*start)(void *, void *) = handle->kind == CAP_JOB ? adapter->job_queue
-                                   : handle->kind == CAP_SLOW_JOB
-                                       ? adapter->slow_job_queue
-                                       : source_of(adapter, handle->kind)->start;
-    require_started(handle, start(handle->loop->native, native_of(handle)));
-}
-
-void handle_start(struct handle *handle)
-{
-    set_active(handle, true);
-    if (!handle->layered)
-        start_natively(handle);
-    else if (handle->kind == CAP_JOB)
-        pool_queue(handle);
-    else if (handle->kind == CAP_WAKE)
-        wake_start(handle);
-    else
-        queues_add(handle);
-}
-
-static void arm(struct handle *timer, uint64_t delay, int (*start)(void *, void *, uint64_t))
-{
-    const struct loop *loop = timer->loop;
-    set_active(timer, true);
-    if (delay < loop->adapter->min_delay)
-        host_unsupported("the library's shortest delay is %g ms",
-                         (double)loop->adapter->min_delay / LC_MS);
-    if (loop->adapter->max_timers > 0 && loop->timers > loop->adapter->max_timers)
-        host_unsupported("the library holds at most %zu timers", loop->adapter->max_timers);
-    require_started(timer, start(loop->native, native_of(timer), delay));
-}
-
-void handle_start_timer(struct handle *timer, uint64_t delay)
-{
-    const lc_adapter *adapter = timer->loop->adapter;
-    arm(timer, delay, timer->kind == CAP_INTERVAL ? adapter->interval_start : adapter->timer_start);
-}
-
-void handle_restart_timer(struct handle *timer, uint64_t delay)
-{
-    arm(timer, delay, timer->loop->adapter->timer_restart);
-}
-
-void handle_watch(struct handle *io, int fd, unsigned events)
-{
-    const struct loop *loop = io->loop;
-    io->fd = fd;
-    io->events = (uint8_t)events;
-    set_active(io, true);
-    require_started(io, loop->adapter->io_start(loop->native, native_of(io), fd, events));
-}
-
-static int stop_natively(struct handle *handle)
-{
-    const lc_adapter *adapter = handle->loop->adapter;
-    int (*stop)(void *, void *) = is_timer(handle->kind)   ? adapter->timer_cancel
-                                  : handle->kind == CAP_IO ? adapter->io_stop
-                                  : is_job(handle->kind)   ? adapter->job_cancel
-                                                           : source_of(adapter, handle->kind)->stop;
-    int answer = stop(handle->loop->native, native_of(handle));
-    if (answer < 0 || answer > LC_LATER)
-        host_fail(answer < 0 ? answer : -EPROTO, "stop the %s", capability_name(handle->kind));
-    return answer;
-}
+/* ---- Stopping ---- */
 
 static enum lc_answer stop_layered(struct handle *handle)
 {
@@ -218,22 +239,49 @@ static enum lc_answer stop_layered(struct handle *handle)
     return LC_STOPPED;
 }
 
+/* The callback will come, and the layer drops it. */
+static enum lc_answer stop_without_library(struct handle *handle)
+{
+    calls_note_layered(handle->kind);
+    handle->gets_late_notice = false;
+    set_state(handle, false, true);
+    return LC_STOPPED;
+}
+
+static enum lc_answer stop_armed(struct handle *handle)
+{
+    struct loop *loop = handle->loop;
+    if (handle->layered)
+        return stop_layered(handle);
+    const enum lc_answer answer = native_stop(handle);
+    handle->cancelled = answer == LC_STOPPED;
+    if (answer == LC_STOPPED && handle != loop->running && !handle->internal)
+        loop->has_unconfirmed_stop = true;
+    return answer;
+}
+
 enum lc_answer handle_stop(struct handle *handle)
 {
+    if (handle->stopping) {
+        set_state(handle, false, true);
+        return LC_LATER;
+    }
     if (!handle->active)
         return LC_STOPPED;
-    if (handle->stopping)
-        return LC_LATER;
-    enum lc_answer answer =
-        handle->layered ? stop_layered(handle) : (enum lc_answer)stop_natively(handle);
-    if (answer == LC_STOPPED)
-        set_active(handle, false);
-    else
-        handle->stopping = true;
+    if (!handle->layered && !native_can_stop(handle))
+        return stop_without_library(handle);
+
+    const enum lc_answer answer = handle->armed ? stop_armed(handle) : LC_STOPPED;
+    handle->armed = answer != LC_STOPPED;
+    set_state(handle, false, answer != LC_STOPPED);
+    if (answer == LC_STOPPED && handle->on_stopped != NULL)
+        handle->on_stopped(handle);
     if (handle->layered)
         queues_adjust_idle(handle->loop);
     return answer;
 }
+
+/* ---- The rest ---- */
 
 void handle_set_ref(struct handle *handle, bool referenced)
 {
@@ -243,24 +291,21 @@ void handle_set_ref(struct handle *handle, bool referenced)
     handle->referenced = referenced;
     count(handle, 1);
 
-    struct loop *loop = handle->loop;
-    if (handle->layered && handle->kind == CAP_WAKE) {
+    if (handle->layered && handle->kind == CAP_WAKE)
         handle_set_ref(handle->watcher, referenced);
-    } else if (handle->layered) {
-        queues_adjust_idle(loop);
-    } else if (is_native(loop, CAP_UNREF)) {
-        lc_ref_kind kind = is_timer(handle->kind)     ? LC_REF_TIMER
-                           : handle->kind == CAP_IO   ? LC_REF_IO
-                           : handle->kind == CAP_WAKE ? LC_REF_WAKE
-                                                      : LC_REF_IMMEDIATE;
-        loop->adapter->set_ref(loop->native, native_of(handle), kind, referenced);
-    }
+    else if (handle->layered)
+        queues_adjust_idle(handle->loop);
+    else if (is_native(handle->loop, CAP_UNREF))
+        native_set_ref(handle);
+    else
+        calls_note_layered(CAP_UNREF);
 }
 
 void handle_wake(struct handle *wake)
 {
+    const struct loop *loop = wake->loop;
     if (wake->layered)
         wake_send(wake);
     else
-        wake->loop->adapter->wake_send(wake->loop->native, native_of(wake));
+        CALL_VOID("wake_send", wake, 0, loop->adapter->wake_send(loop->native, native_of(wake)));
 }

@@ -1,6 +1,5 @@
 #include "adapters/harness/child/host.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,51 +12,63 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/crash.h"
+#include "adapters/harness/child/load.h"
+#include "adapters/harness/child/shortage.h"
 #include "adapters/harness/common/record.h"
-#include "spec/description.h"
 
 static struct record *record;
 static size_t record_size;
 static pid_t own_pid;
 
-/* _exit, because a library's destructor may wait for threads that a case is still holding. */
+static bool is_original_process(void)
+{
+    return getpid() == own_pid; /* and not a copy that the loop forked */
+}
+
+/* This uses _exit, because a library's destructor may wait for threads that a case is holding. */
 static noreturn void end(enum record_state state)
 {
-    if (getpid() == own_pid) /* and not a copy that the loop forked */
+    if (is_original_process())
         record->state = state;
     _exit(0);
 }
+
+__attribute__((format(printf, 2, 0))) static noreturn void
+end_with_message(enum record_state state, const char *format, va_list arguments)
+{
+    if (is_original_process())
+        vsnprintf(record->message, sizeof record->message, format, arguments);
+    end(state);
+}
+
+/* Defines a function that ends the child in that state. */
+#define DEFINE_ENDING(function, state)                                                             \
+    void function(const char *format, ...)                                                         \
+    {                                                                                              \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        end_with_message(state, format, arguments);                                                \
+    }
+
+static noreturn void end_broken(const char *format, ...) HOST_PRINTF(1);
+static noreturn void end_failed(const char *format, ...) HOST_PRINTF(1);
+
+DEFINE_ENDING(host_unsupported, RECORD_UNSUPPORTED)
+DEFINE_ENDING(host_reject, RECORD_REJECTED)
+DEFINE_ENDING(host_wrong, RECORD_WRONG)
+DEFINE_ENDING(host_stuck, RECORD_STUCK)
+DEFINE_ENDING(end_broken, RECORD_BROKEN)
+DEFINE_ENDING(end_failed, RECORD_FAILED)
 
 void host_complete(void)
 {
     end(RECORD_COMPLETE);
 }
 
-void host_unsupported(const char *format, ...)
+void host_expect_exit(void)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(record->message, sizeof record->message, format, arguments);
-    va_end(arguments);
-    end(RECORD_UNSUPPORTED);
-}
-
-void host_reject(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(record->message, sizeof record->message, format, arguments);
-    va_end(arguments);
-    end(RECORD_REJECTED);
-}
-
-void host_wrong(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(record->message, sizeof record->message, format, arguments);
-    va_end(arguments);
-    end(RECORD_WRONG);
+    record->state = RECORD_COMPLETE;
 }
 
 void host_fail(int error, const char *format, ...)
@@ -67,20 +78,57 @@ void host_fail(int error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(action, sizeof action, format, arguments);
     va_end(arguments);
-    snprintf(record->message, sizeof record->message, "cannot %s%s%s", action,
-             error != 0 ? ": " : "", error != 0 ? strerror(-error) : "");
-    end(RECORD_FAILED);
+    if (error == -EBADF)
+        end_broken("cannot %s, as the loop has closed a descriptor that it does not own", action);
+    end_failed("cannot %s%s%s", action, error != 0 ? ": " : "", error != 0 ? strerror(-error) : "");
 }
 
-int host_require_of_loop(int result, const char *call)
+/* Ends the child unless the error is the loop's own fault. */
+static void end_if_excused(int error, const char *member)
+{
+    if (record->injection[0] != '\0') {
+        snprintf(record->message, sizeof record->message, "`%s` reported it", member);
+        end(RECORD_REPORTED);
+    }
+    if (error == -ENOTSUP)
+        host_unsupported("the adapter's `%s` cannot express this request", member);
+    if (shortage_explains(error))
+        host_fail(error, "go on with `%s`", member);
+}
+
+void host_require_accepted(int result, const char *member)
+{
+    if (result >= 0)
+        return;
+    end_if_excused(result, member);
+    host_wrong("the adapter's `%s` refused with %d (%s), though the machine has room. If that is a "
+               "limit of the library, declare it in the table, or answer -ENOTSUP",
+               member, result, strerror(-result));
+}
+
+int host_require_of_loop(int result, const char *member)
 {
     if (result >= 0)
         return result;
-    if (result == -ENOMEM || result == -EMFILE || result == -ENFILE || result == -ENOSPC)
-        host_fail(result, "go on with `%s`", call);
-    snprintf(record->message, sizeof record->message, "the adapter's `%s` gave %d (%s)", call,
-             result, strerror(-result));
-    end(RECORD_BROKEN);
+    end_if_excused(result, member);
+    end_broken("the adapter's `%s` gave %d (%s)", member, result, strerror(-result));
+}
+
+void host_note_shortage(int error, const char *call)
+{
+    if (is_original_process())
+        snprintf(record->shortage, sizeof record->shortage, "%s: %s", call, strerror(-error));
+}
+
+void host_note_injection(int error, const char *call)
+{
+    snprintf(record->injection, sizeof record->injection, "%s failed with %s", call,
+             strerrorname_np(-error));
+}
+
+bool host_is_wrapped(void)
+{
+    return record->parent == 0;
 }
 
 void host_hide_record_from_forks(void)
@@ -94,90 +142,6 @@ void *host_allocate(size_t size)
     if (memory == NULL)
         host_fail(-ENOMEM, "allocate %zu bytes", size);
     return memory;
-}
-
-static void require_members(const lc_adapter *table)
-{
-    const struct {
-        const char *name;
-        bool needed, present;
-    } members[] = {
-        {"name", true, table->name},
-        {"version", true, table->version},
-        {"create", true, table->create},
-        {"destroy", true, table->destroy},
-        {"timer_start", true, table->timer_start},
-        {"timer_cancel", true, table->timer_cancel},
-        {"turn, or else run", !table->run, table->turn},
-        {"stop, to go with run", table->run, table->stop},
-        {"io_stop, to go with io_start", table->io_start, table->io_stop},
-        {"wake.stop, to go with wake.start", table->wake.start, table->wake.stop},
-        {"wake_send, to go with wake.start", table->wake.start, table->wake_send},
-        {"job_queue, to go with job_cancel", table->job_cancel, table->job_queue},
-        {"job_queue, to go with slow_job_queue", table->slow_job_queue, table->job_queue},
-        {"microtask.start, to go with tick.start", table->tick.start, table->microtask.start},
-        {"tick.start, to go with microtask.start", table->microtask.start, table->tick.start},
-        {"immediate.stop", table->immediate.start, table->immediate.stop},
-        {"idle.stop", table->idle.start, table->idle.stop},
-        {"prepare.stop", table->prepare.start, table->prepare.stop},
-        {"check.stop", table->check.start, table->check.stop},
-        {"before_exit.stop", table->before_exit.start, table->before_exit.stop},
-    };
-    char missing[sizeof record->message] = "", *end = missing;
-    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
-        if (members[i].needed && !members[i].present)
-            end = stpcpy(stpcpy(end, end > missing ? "; " : ""), members[i].name);
-    if (end > missing)
-        host_reject("its table lacks %s", missing);
-}
-
-static void load(const char *path, lc_adapter *table)
-{
-    void *object = dlopen(path, RTLD_NOW);
-    if (object == NULL)
-        host_reject("%s", dlerror());
-    const lc_adapter *(*entry)(void) =
-        (const lc_adapter *(*)(void))dlsym(object, "loopcheck_adapter");
-    const lc_adapter *exported = entry != NULL ? entry() : NULL;
-    if (exported == NULL)
-        host_reject("it is not an adapter: it has no loopcheck_adapter() that returns a table");
-    if (exported->contract != LC_CONTRACT)
-        host_reject("it follows contract %u, and this program knows contract %u: set `contract` to "
-                    "LC_CONTRACT, and build it with this program's header",
-                    exported->contract, LC_CONTRACT);
-    if (exported->size < offsetof(lc_adapter, profile))
-        host_reject("its table's size is %u: set `size` to sizeof(lc_adapter)", exported->size);
-
-    memcpy(table, exported, exported->size < sizeof *table ? exported->size : sizeof *table);
-    require_members(table);
-    if ((unsigned)table->profile > LC_PROFILE_NODE)
-        host_reject("it claims profile %u, which is unknown", (unsigned)table->profile);
-}
-
-#define COPY_TEXT(to, from) snprintf(to, sizeof(to), "%s", (from) != NULL ? (from) : "")
-
-static void describe(const lc_adapter *table, struct description *description)
-{
-    const char *version = table->version();
-    COPY_TEXT(description->name, table->name);
-    COPY_TEXT(description->version, version);
-    description->profile = table->profile;
-    description->support = support_table_of(table);
-    description->timer_resolution = table->timer_resolution;
-    description->min_delay = table->min_delay;
-    description->max_timers = table->max_timers;
-    description->descriptor_limit = table->descriptor_limit;
-
-    Dl_info library;
-    if (table->library_symbol != NULL && dladdr((void *)table->library_symbol, &library) != 0)
-        COPY_TEXT(description->library, library.dli_fname);
-    for (size_t i = 0; table->notes && i < DESCRIPTION_NOTES && table->notes[i].topic; i++) {
-        COPY_TEXT(description->notes[i].topic, table->notes[i].topic);
-        COPY_TEXT(description->notes[i].text, table->notes[i].text);
-    }
-    const char *backend =
-        table->backend != NULL ? table->backend() : description_note(description, "backend");
-    COPY_TEXT(description->backend, backend);
 }
 
 static void attach(const char *program)
@@ -218,11 +182,12 @@ void host_main(int argc, char **argv, host_serve_fn *serve)
     static lc_adapter table;
     attach(argv[0]);
     set_limits();
+    crash_install_handlers(record->frames);
     if (argc != 2)
         host_reject("no adapter was named");
-    load(argv[1], &table);
+    load_adapter(argv[1], &table);
     if (record->describe_only)
-        describe(&table, (struct description *)(void *)record->payload);
+        describe_adapter(&table, (struct description *)(void *)record->payload);
     else
         serve(&table, record->payload);
     host_complete();

@@ -5,20 +5,24 @@
 #include <loopcheck/adapter.h>
 #include <stdnoreturn.h>
 
+#define HOST_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+
 typedef void host_serve_fn(const lc_adapter *adapter, void *payload);
 
 /* The whole of a child's main. The record is complete once `serve` returns. */
 noreturn void host_main(int argc, char **argv, host_serve_fn *serve);
 
-/* Each of these ends the child, from any thread. */
+/* Each of these ends the child, from any thread. record.h says what the states mean. */
 noreturn void host_complete(void);
-noreturn void host_unsupported(const char *format, ...) __attribute__((format(printf, 1, 2)));
-noreturn void host_reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
-noreturn void host_wrong(const char *format, ...) __attribute__((format(printf, 1, 2)));
+noreturn void host_unsupported(const char *format, ...) HOST_PRINTF(1);
+noreturn void host_reject(const char *format, ...) HOST_PRINTF(1);
+noreturn void host_wrong(const char *format, ...) HOST_PRINTF(1);
+noreturn void host_stuck(const char *format, ...) HOST_PRINTF(1);
 
 /* Reports "cannot ...", followed by the negative errno unless that is 0. */
-noreturn void host_fail(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+noreturn void host_fail(int error, const char *format, ...) HOST_PRINTF(2);
 
+/* For the result of one of the harness's own calls. */
 static inline int host_require(int result, const char *action)
 {
     if (result < 0)
@@ -26,8 +30,27 @@ static inline int host_require(int result, const char *action)
     return result;
 }
 
-/* For a call that only a lack of memory or descriptors can excuse. Another error is a crash. */
-int host_require_of_loop(int result, const char *call);
+/*
+ * These two take the result of a member of the adapter, and end the child if it is an error.
+ * -ENOTSUP is unsupported, and a lack of resources that the machine really has is the harness's
+ * failure. Any other error from `create` or a start is a refusal, and from the rest a crash.
+ */
+void host_require_accepted(int result, const char *member);
+int host_require_of_loop(int result, const char *member);
+
+/* Records that the machine refused a call for lack of resources. If the run then ends badly, that
+ * is not held against the loop. */
+void host_note_shortage(int error, const char *call);
+
+/* Records that a call of the library has been made to fail. From then on, an error from the adapter
+ * is a correct report of that, and completes the run. */
+void host_note_injection(int error, const char *call);
+
+/* Marks the record as complete, for a case that goes on to call exit(). */
+void host_expect_exit(void);
+
+/* Whether the child runs under a wrapper, such as valgrind or a debugger. */
+bool host_is_wrapped(void);
 
 /* From now on, a copy that the loop forks dies when it tries to write a result. */
 void host_hide_record_from_forks(void);

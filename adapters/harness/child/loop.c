@@ -1,11 +1,13 @@
-/* Opening and driving a loop, and exit-when-idle for a library that has none. */
+/* Opening and running a loop, and ending the run for a library that does not end by itself. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "adapters/harness/child/host.h"
 #include "adapters/harness/child/layer.h"
 #include "adapters/harness/common/clock.h"
+
+#define LONGEST_CONFIRMATION (20 * LC_MS)
 
 static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
 {
@@ -26,15 +28,21 @@ struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned c
     bool pool_uses_wake = (needs & NEEDS(JOB)) && !is_native(loop, CAP_IO);
     if (pool_uses_wake || (needs & loop->support.native & (NEEDS(WAKE) | NEEDS(JOB))))
         create_flags |= LC_NEEDS_THREADS;
-    host_require(adapter->create(&loop->native, create_flags), "create a loop");
+    const int error = CALL("create", NULL, 0, adapter->create(&loop->native, create_flags));
+    if (error == -EPERM)
+        host_fail(error, "create a loop"); /* as a sandbox forbids io_uring */
+    host_require_accepted(error, "create");
     queues_open(loop, needs);
     return loop;
 }
 
 void loop_close(struct loop *loop)
 {
-    queues_close(loop);
-    loop->adapter->destroy(loop->native);
+    for (struct handle *handle = loop->newest; handle != NULL; handle = handle->older)
+        if (is_among(handle, TIMER_KINDS | HOOK_KINDS | NEEDS(IO) | NEEDS(WAKE) | NEEDS(IMMEDIATE) |
+                                 NEEDS(IDLE)))
+            handle_stop(handle);
+    CALL_VOID("destroy", NULL, 0, loop->adapter->destroy(loop->native));
 }
 
 void loop_configure_pool(const lc_adapter *adapter, unsigned threads)
@@ -46,35 +54,77 @@ void loop_configure_pool(const lc_adapter *adapter, unsigned threads)
     else
         unsetenv("UV_THREADPOOL_SIZE");
     if (adapter->pool_configure != NULL)
-        adapter->pool_configure(threads);
+        CALL_VOID("pool_configure", NULL, threads, adapter->pool_configure(threads));
 }
 
 uint64_t loop_now(const struct loop *loop)
 {
-    return loop->adapter->now != NULL ? loop->adapter->now(loop->native) : clock_now();
+    if (loop->adapter->now == NULL)
+        return clock_now();
+    uint64_t now;
+    CALL_VOID("now", NULL, 0, now = loop->adapter->now(loop->native));
+    return now;
 }
 
-/* The layer ends a run only where the library cannot know to. Otherwise a library that fails to
- * end would be covered for. */
-static bool must_end_for_idleness(const struct loop *loop)
+void loop_update_time(const struct loop *loop)
+{
+    if (loop->adapter->update_time != NULL)
+        CALL_VOID("update_time", NULL, 0, loop->adapter->update_time(loop->native));
+}
+
+/* The layer ends a run only where the library cannot know that it should. Otherwise the layer would
+ * hide a library's failure to end. */
+static bool is_idle_unknown_to_library(const struct loop *loop)
 {
     if (loop->referenced > 0)
         return false;
-    return !is_native(loop, CAP_EXIT) || (!is_native(loop, CAP_UNREF) && loop->active > 0);
+    return !is_native(loop, CAP_EXIT) || (!is_native(loop, CAP_UNREF) && loop->live > 0);
+}
+
+static void do_nothing(struct handle *handle, unsigned events)
+{
+}
+
+/* A library may still call a handle back after it has answered LC_STOPPED, and ending the run at
+ * once would hide that. So if no handle of the case is left, the run goes on for one short timer.
+ */
+static bool confirm_stops(struct loop *loop)
+{
+    if (!loop->has_unconfirmed_stop || loop->live > 0 || loop->hooks > 0 ||
+        loop->adapter->min_delay > LONGEST_CONFIRMATION)
+        return false;
+    loop->has_unconfirmed_stop = false;
+    handle_start_timer(handle_new_internal(loop, CAP_TIMEOUT, false, do_nothing, NULL),
+                       MAX(loop->adapter->min_delay, LC_MS));
+    return true;
+}
+
+static bool must_end_for_idleness(struct loop *loop)
+{
+    if (!is_idle_unknown_to_library(loop) || confirm_stops(loop))
+        return false;
+    calls_note_layered(CAP_EXIT);
+    return true;
+}
+
+static void stop_natively(const struct loop *loop)
+{
+    CALL_VOID("stop", NULL, 0, loop->adapter->stop(loop->native));
 }
 
 void loop_after_callback(struct loop *loop)
 {
-    if (loop->in_run && !loop->stopped_for_idleness && must_end_for_idleness(loop)) {
+    if (loop->in_run && !loop->stopped && !loop->stopped_for_idleness &&
+        must_end_for_idleness(loop)) {
         loop->stopped_for_idleness = true;
-        loop->adapter->stop(loop->native);
+        stop_natively(loop);
     }
 }
 
 bool loop_turn(struct loop *loop, bool block)
 {
     queues_checkpoint(loop);
-    int result = loop->adapter->turn(loop->native, block);
+    const int result = CALL("turn", NULL, block, loop->adapter->turn(loop->native, block));
     if (result == -ENOTSUP && !block)
         host_unsupported("the library has no turn that does not block");
     return host_require_of_loop(result, "turn") > 0;
@@ -90,16 +140,37 @@ static void run_by_turns(struct loop *loop)
     }
 }
 
+static void run_once(struct loop *loop)
+{
+    const uint64_t callbacks_before = loop->callbacks;
+    loop->stopped_for_idleness = false;
+    loop->in_run = true;
+    const int result = CALL("run", NULL, 0, loop->adapter->run(loop->native));
+    loop->in_run = false;
+
+    /* A loop that cannot run again after a stop fails the cases that stop it. It is not blamed a
+     * second time in cases where only the layer did. */
+    const bool did_not_resume = loop->last_run != STOPPED_BY_NOBODY && loop->referenced > 0 &&
+                                loop->callbacks == callbacks_before;
+    if (did_not_resume && loop->last_run == STOPPED_BY_LAYER)
+        host_unsupported("the harness ends a run by stopping it, and this loop does not run again "
+                         "after a stop; see the rule stop-ends-run");
+    if (did_not_resume)
+        return;
+    host_require_of_loop(result, "run");
+    if (loop->stopped)
+        loop->last_run = STOPPED_BY_CASE;
+    else
+        loop->last_run = loop->stopped_for_idleness ? STOPPED_BY_LAYER : STOPPED_BY_NOBODY;
+}
+
 static void run_natively(struct loop *loop)
 {
-    /* A callback later in the stopped turn may bring the loop back to life. */
+    /* A later callback of the stopped turn may have scheduled more work. */
     do {
         if (must_end_for_idleness(loop))
             return;
-        loop->stopped_for_idleness = false;
-        loop->in_run = true;
-        host_require_of_loop(loop->adapter->run(loop->native), "run");
-        loop->in_run = false;
+        run_once(loop);
     } while (loop->stopped_for_idleness && !loop->stopped);
 }
 
@@ -116,6 +187,8 @@ void loop_run(struct loop *loop)
 void loop_stop(struct loop *loop)
 {
     loop->stopped = true;
-    if (!loop->by_turns)
-        loop->adapter->stop(loop->native);
+    if (loop->by_turns)
+        calls_note_layered(CAP_STOP);
+    else
+        stop_natively(loop);
 }

@@ -2,7 +2,7 @@
  * A loop as cases and workloads see it: the adapter's native capabilities, and the layered ones.
  *
  * This runs in the child, on the loop's thread unless a call says otherwise. A call that the loop
- * refuses ends the child through host_fail or host_unsupported, so few of these return an error.
+ * refuses ends the child (see host.h), so few of these return an error.
  */
 #ifndef CHILD_LOOP_H
 #define CHILD_LOOP_H
@@ -16,26 +16,45 @@
 struct handle;
 
 /* `events` is as in lc_notify. A job's callback gets LC_WORK first, on a pool thread. Whatever the
- * loop sends arrives here, also a second call or one on the wrong thread: judging is for others. */
+ * loop sends arrives here, also a second call or one on the wrong thread: the case judges that. */
 typedef void handle_fn(struct handle *handle, unsigned events);
 
-/* One timer, watcher, task, hook or job. It is never freed, so a late callback finds it intact. */
+/*
+ * Anything that is scheduled on a loop. It is never freed, so a late callback finds it intact.
+ *
+ * Three flags give its state. `active` is what the case wants, and `armed` is what the library
+ * holds. They differ for a one-shot watcher during its callback, and while a handle is `stopping`:
+ * the library has answered a stop with LC_LATER or LC_TOO_LATE, and owes one more notice. A start
+ * during that time is passed on when the notice has come.
+ */
 struct handle {
     union {
-        TAILQ_ENTRY(handle) link; /* a layered task or job */
-        struct handle *watcher;   /* a layered wake-up */
+        TAILQ_ENTRY(handle) link; /* in one of the layer's queues */
+        struct handle *watcher;   /* of a layered wake-up */
     };
     struct loop *loop;
+    struct handle *older; /* the handle that was made before it on this loop */
     handle_fn *callback;
     void *data;
-    uint8_t kind; /* an enum capability */
-    bool layered, active, referenced;
-    bool stopping; /* the loop did not stop it at once */
-    bool waiting;  /* a layered job that no thread has taken */
-    uint8_t events;
-    int fd;
-    uint32_t batch;
-    alignas(max_align_t) lc_header header; /* the adapter's handle follows */
+    void (*on_stopped)(struct handle *handle); /* optional: the library has let go after a stop */
+
+    uint64_t delay; /* of a timer */
+    int fd;         /* of a watcher, or of a layered wake-up */
+    uint32_t number;
+    uint32_t batch;   /* of a layered immediate */
+    uint8_t kind;     /* an enum capability */
+    uint8_t events;   /* what a watcher waits for, or what a layered job reports */
+    uint8_t spurious; /* calls of a watcher, since the last one that was ready */
+
+    bool active, armed, stopping, referenced;
+    bool layered;
+    bool internal; /* the layer made it for its own use */
+    /* The notice that follows a late stop goes to the callback. Otherwise the layer drops it. */
+    bool gets_late_notice;
+    bool cancelled; /* the library has cancelled this timer since it was last started */
+    bool waiting;   /* a layered job that no thread has taken */
+
+    alignas(max_align_t) lc_header header; /* the adapter's part of the handle follows */
 };
 
 TAILQ_HEAD(handle_list, handle);
@@ -45,11 +64,24 @@ struct loop {
     void *native;
     struct support_table support;
     pthread_t thread;
+    struct handle *newest;
+    const struct handle *running; /* whose callback it is, or NULL */
+    /* Optional: decides whether a watcher's callback is run. */
+    bool (*filter_readiness)(struct handle *io);
 
-    size_t active, referenced; /* handle_list that could keep the loop alive, and those that do */
-    size_t timers;
+    /* Handles that are active or stopping: those that could keep the loop alive, those that do, the
+     * timers among them, and the case's own hooks, which never do. */
+    size_t live, referenced, timers, hooks;
+    uint64_t callbacks;
+
     bool by_turns; /* the layer calls `turn`, not `run` */
     bool in_run, stopped, stopped_for_idleness;
+    bool has_unconfirmed_stop; /* see confirm_stops in loop.c */
+    enum {
+        STOPPED_BY_NOBODY,
+        STOPPED_BY_CASE,
+        STOPPED_BY_LAYER,
+    } last_run;
 
     struct handle_list ticks, microtasks, immediates, closing;
     size_t urgent; /* layered immediates that are referenced, and layered closes */
@@ -65,7 +97,7 @@ struct loop {
 /* `needs` is everything that will be used; no more than that is set up. */
 struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned create_flags);
 
-/* Stop every active timer, watcher and hook first. */
+/* Stops every handle that can be stopped, and destroys the library's loop. */
 void loop_close(struct loop *loop);
 
 /* Runs until nothing referenced is left, or until loop_stop is called from a callback. */
@@ -78,6 +110,9 @@ bool loop_turn(struct loop *loop, bool block);
 /* The loop's own clock, or else the real one. */
 uint64_t loop_now(const struct loop *loop);
 
+/* Makes a loop that caches its clock read it again. */
+void loop_update_time(const struct loop *loop);
+
 /* Sizes the pool, whether native or layered, before the first loop is opened. 0 is its default. */
 void loop_configure_pool(const lc_adapter *adapter, unsigned threads);
 
@@ -88,9 +123,18 @@ void handle_start(struct handle *handle);
 
 void handle_start_timer(struct handle *timer, uint64_t delay);
 void handle_restart_timer(struct handle *timer, uint64_t delay);
+
+/* Node's refresh of a timer that has been cleared, which must do nothing. The library is asked only
+ * if its adapter allows that. */
+void handle_restart_cancelled_timer(struct handle *timer);
+
+/* The watcher is level-triggered, also on a library whose own are one-shot. */
 void handle_watch(struct handle *io, int fd, unsigned events);
 
-/* Stops or cancels it. An handle that is not active is LC_STOPPED. */
+/* The same, but it returns the library's error. */
+int handle_try_watch(struct handle *io, int fd, unsigned events);
+
+/* Stops or cancels it. A handle that the library does not hold is LC_STOPPED. */
 enum lc_answer handle_stop(struct handle *handle);
 
 /* For timers, watchers, immediates and wake-ups that have been started. */

@@ -1,7 +1,6 @@
 /* A layered pool: one queue, one lock, and a wake-up while a loop has jobs outstanding. */
 #include <stdlib.h>
 
-#include "adapters/harness/child/host.h"
 #include "adapters/harness/child/layer.h"
 
 enum {
@@ -31,7 +30,7 @@ static void take(struct handle *job)
     job->waiting = false;
 }
 
-static void *serve(void *unused)
+static void *run_worker(void *unused)
 {
     pthread_mutex_lock(&lock);
     for (;;) {
@@ -40,7 +39,7 @@ static void *serve(void *unused)
         struct handle *job = TAILQ_FIRST(&waiting);
         take(job);
         pthread_mutex_unlock(&lock);
-        job->callback(job, LC_WORK);
+        CALL_VOID(CALL_WORK, job, 0, job->callback(job, LC_WORK));
         pthread_mutex_lock(&lock);
         finish(job, 0);
     }
@@ -54,7 +53,7 @@ static void start_threads(void)
     threads = threads < 1 ? 1 : threads > MAX_THREADS ? MAX_THREADS : threads;
     while (threads-- > 0) {
         pthread_t thread;
-        host_require(-pthread_create(&thread, NULL, serve, NULL), "start a pool thread");
+        host_require(-pthread_create(&thread, NULL, run_worker, NULL), "start a pool thread");
     }
 }
 
@@ -78,10 +77,11 @@ void pool_queue(struct handle *job)
 {
     struct loop *loop = job->loop;
     pthread_once(&started, start_threads);
-    /* Completions come through a descriptor where possible. A library's own wake-up may jump its
-     * queue, and the library would get the blame for what this pool then starves. */
+    /* Completions come through a descriptor where possible. A library may give its own wake-ups
+     * priority, and would then be blamed for whatever this pool starves. */
     if (loop->jobs++ == 0) {
-        loop->jobs_wake = handle_new_as(loop, CAP_WAKE, is_native(loop, CAP_IO), on_finished, NULL);
+        loop->jobs_wake =
+            handle_new_internal(loop, CAP_WAKE, is_native(loop, CAP_IO), on_finished, NULL);
         handle_start(loop->jobs_wake);
     }
 

@@ -19,23 +19,15 @@ void queues_open(struct loop *loop, capabilities needs)
 
     /* It stays on throughout: some libraries skip a hook that was started in the current turn. */
     if (!loop->by_turns && (needs & loop->support.layered & (NEEDS(IMMEDIATE) | NEEDS(CLOSE)))) {
-        loop->check = handle_new(loop, CAP_CHECK, on_check, NULL);
+        loop->check = handle_new_internal(loop, CAP_CHECK, false, on_check, NULL);
         handle_start(loop->check);
     }
-}
-
-void queues_close(struct loop *loop)
-{
-    if (loop->check != NULL)
-        handle_stop(loop->check);
-    if (loop->idle != NULL)
-        handle_stop(loop->idle);
 }
 
 void queues_adjust_idle(struct loop *loop)
 {
     if (loop->check != NULL && loop->urgent > 0 && loop->idle == NULL) {
-        loop->idle = handle_new(loop, CAP_IDLE, on_idle, NULL);
+        loop->idle = handle_new_internal(loop, CAP_IDLE, false, on_idle, NULL);
         handle_start(loop->idle);
     } else if (loop->urgent == 0 && loop->idle != NULL) {
         handle_stop(loop->idle);

@@ -2,59 +2,64 @@
 
 #include <errno.h>
 
-#include "adapters/harness/child/host.h"
-
 static struct loop *layer;
 
-/* ---- A layered handle holds the layer's handle. ---- */
+/* Where the layer steps in, the workload's handle holds a pointer to the layer's. */
 
-static void on_handle(struct handle *handle, unsigned events)
+static void forward_callback(struct handle *handle, unsigned events)
 {
     lc_notify(handle->data, events);
 }
 
-static int start_handle(enum capability kind, void *native)
+static struct handle *handle_in(void *slot, enum capability kind)
 {
-    struct handle **handle = native;
-    if (*handle == NULL)
-        *handle = handle_new(layer, kind, on_handle, native);
-    handle_start(*handle);
+    struct handle **handle = slot;
+    if (*handle == NULL) {
+        *handle = handle_new(layer, kind, forward_callback, slot);
+        (*handle)->gets_late_notice = true;
+    }
+    return *handle;
+}
+
+static int start_handle(enum capability kind, void *slot)
+{
+    handle_start(handle_in(slot, kind));
     return 0;
 }
 
-static int stop_handle(void *loop, void *native)
+static int stop_handle(void *loop, void *slot)
 {
-    return (int)handle_stop(*(struct handle **)native);
+    return (int)handle_stop(*(struct handle **)slot);
 }
 
-static int start_tick(void *loop, void *native)
+static int start_tick(void *loop, void *slot)
 {
-    return start_handle(CAP_TICK, native);
+    return start_handle(CAP_TICK, slot);
 }
 
-static int start_microtask(void *loop, void *native)
+static int start_microtask(void *loop, void *slot)
 {
-    return start_handle(CAP_MICROTASK, native);
+    return start_handle(CAP_MICROTASK, slot);
 }
 
-static int start_immediate(void *loop, void *native)
+static int start_immediate(void *loop, void *slot)
 {
-    return start_handle(CAP_IMMEDIATE, native);
+    return start_handle(CAP_IMMEDIATE, slot);
 }
 
-static int start_wake(void *loop, void *native)
+static int start_wake(void *loop, void *slot)
 {
-    return start_handle(CAP_WAKE, native);
+    return start_handle(CAP_WAKE, slot);
 }
 
-static void send_wake(void *loop, void *native)
+static void send_wake(void *loop, void *slot)
 {
-    handle_wake(*(struct handle **)native);
+    handle_wake(*(struct handle **)slot);
 }
 
-static int queue_job(void *loop, void *native)
+static int queue_job(void *loop, void *slot)
 {
-    return start_handle(CAP_JOB, native);
+    return start_handle(CAP_JOB, slot);
 }
 
 /* ---- These two are what a user of the library would write, and count as native. ---- */
@@ -67,53 +72,9 @@ static int cancel_and_start(void *loop, void *timer, uint64_t delay)
     return layer->adapter->timer_start(loop, timer, delay);
 }
 
-/* It follows the handle of a watcher that fires only once. */
-struct watch {
-    void (*notify)(void *io, unsigned events);
-    int fd;
-    unsigned events;
-    bool wanted, armed;
-};
-
-static size_t watch_offset;
-
-static struct watch *watch_of(void *io)
+static int start_level_triggered(void *loop, void *slot, int fd, unsigned events)
 {
-    return (struct watch *)(void *)((char *)io + watch_offset);
-}
-
-static int arm(void *io)
-{
-    struct watch *watch = watch_of(io);
-    watch->armed = true;
-    return layer->adapter->io_start(layer->native, io, watch->fd, watch->events);
-}
-
-static void on_one_shot(void *io, unsigned events)
-{
-    struct watch *watch = watch_of(io);
-    watch->armed = false;
-    watch->notify(io, events);
-    if (watch->wanted && !watch->armed)
-        host_require(arm(io), "watch a descriptor again");
-}
-
-static int start_one_shot(void *loop, void *io, int fd, unsigned events)
-{
-    struct watch *watch = watch_of(io);
-    lc_header *header = (lc_header *)io - 1;
-    *watch = (struct watch){watch->notify != NULL ? watch->notify : header->notify, fd, events,
-                            .wanted = true};
-    header->notify = on_one_shot;
-    return arm(io);
-}
-
-static int stop_one_shot(void *loop, void *io)
-{
-    struct watch *watch = watch_of(io);
-    bool armed = watch->armed;
-    watch->wanted = watch->armed = false;
-    return armed ? layer->adapter->io_stop(loop, io) : LC_STOPPED;
+    return handle_try_watch(handle_in(slot, CAP_IO), fd, events);
 }
 
 void table_complete(lc_adapter *table, struct loop *loop, capabilities needs)
@@ -139,9 +100,8 @@ void table_complete(lc_adapter *table, struct loop *loop, capabilities needs)
     if (table->timer_restart == NULL)
         table->timer_restart = cancel_and_start;
     if (table->traits & LC_ONE_SHOT_IO) {
-        watch_offset = (table->io_size + 15) / 16 * 16;
-        table->io_size = watch_offset + sizeof(struct watch);
-        table->io_start = start_one_shot;
-        table->io_stop = stop_one_shot;
+        table->io_size = size;
+        table->io_start = start_level_triggered;
+        table->io_stop = stop_handle;
     }
 }

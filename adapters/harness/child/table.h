@@ -1,4 +1,5 @@
-/* Filling the gaps in an adapter's table, so that a workload is written once for every loop. */
+/* The layer in the shape of an adapter's table, so that a workload is written once for every loop.
+ */
 #ifndef CHILD_TABLE_H
 #define CHILD_TABLE_H
 

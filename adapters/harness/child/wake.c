@@ -3,7 +3,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "adapters/harness/child/host.h"
 #include "adapters/harness/child/layer.h"
 
 static void on_readable(struct handle *watcher, unsigned events)
@@ -14,19 +13,24 @@ static void on_readable(struct handle *watcher, unsigned events)
         handle_deliver(wake, 0);
 }
 
+static void close_descriptor(struct handle *watcher)
+{
+    close(watcher->fd);
+}
+
 void wake_start(struct handle *wake)
 {
     wake->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (wake->fd < 0)
         host_fail(-errno, "open a descriptor");
-    wake->watcher = handle_new(wake->loop, CAP_IO, on_readable, wake);
+    wake->watcher = handle_new_internal(wake->loop, CAP_IO, false, on_readable, wake);
+    wake->watcher->on_stopped = close_descriptor;
     handle_watch(wake->watcher, wake->fd, LC_READABLE);
 }
 
 void wake_stop(struct handle *wake)
 {
-    if (handle_stop(wake->watcher) == LC_STOPPED)
-        close(wake->fd);
+    handle_stop(wake->watcher);
 }
 
 void wake_send(const struct handle *wake)

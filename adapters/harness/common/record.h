@@ -7,9 +7,11 @@
 
 #include <stdalign.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     RECORD_FD = 3, /* where the child finds it */
+    RECORD_FRAMES = 16,
 };
 
 enum record_state {
@@ -20,6 +22,14 @@ enum record_state {
     RECORD_REJECTED,    /* the adapter is not valid input */
     RECORD_WRONG,       /* the child saw the loop misbehave, and could not go on */
     RECORD_BROKEN,      /* the loop gave up, though it lacked nothing */
+    RECORD_STUCK,       /* the child saw that the run would never end */
+    RECORD_REPORTED,    /* the loop reported a failure that had been injected */
+};
+
+struct stack_frame {
+    char object[256]; /* the path of the executable or library, or empty after the last frame */
+    char symbol[56];  /* if that exports one for the address */
+    uint64_t offset;
 };
 
 struct record {
@@ -27,7 +37,10 @@ struct record {
     bool describe_only; /* the payload is a struct description, which the child fills in */
     enum record_state state;
     char message[1024];
-    alignas(64) unsigned char payload[]; /* the request and its results: each program's own */
+    char shortage[128]; /* a call that the machine refused for lack of resources, or empty */
+    char injection[64]; /* a call that was made to fail, or empty */
+    struct stack_frame frames[RECORD_FRAMES]; /* of a crash, innermost first */
+    alignas(64) unsigned char payload[];      /* the request and its results: each program's own */
 };
 
 #endif

@@ -23,7 +23,7 @@ enum {
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
 
 static _Atomic pid_t groups[PROCESS_MAX];
-static atomic_bool dying;
+static atomic_bool interrupted;
 static atomic_int attached; /* how many share this program's terminal */
 
 static void kill_group(pid_t leader)
@@ -32,8 +32,8 @@ static void kill_group(pid_t leader)
     kill(leader, SIGKILL); /* it may be in another group */
 }
 
-/* The group's orphans have come to this program, and each is gone once it has been collected. */
-static int collect_group(pid_t leader)
+/* This program is the subreaper, so the group's orphans are its children and it must reap them. */
+static int reap_group(pid_t leader)
 {
     int status = 0;
     while (waitpid(leader, &status, 0) < 0 && errno == EINTR)
@@ -50,14 +50,14 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     if (number == SIGINT && info->si_code == SI_KERNEL && attached > 0)
         return; /* Ctrl-C is for the debugger */
-    dying = true;
+    interrupted = true;
     for (size_t i = 0; i < PROCESS_MAX; i++) {
         pid_t group;
         while ((group = groups[i]) == SLOT_RESERVED) /* another thread is starting it */
             continue;
         if (group > 0) {
             kill_group(group);
-            collect_group(group);
+            reap_group(group);
         }
     }
     orphans_kill(NULL);
@@ -65,7 +65,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
     raise(number);
 }
 
-static void take_charge(void)
+static void install_handlers(void)
 {
     orphans_adopt();
     struct sigaction action = {.sa_sigaction = on_fatal_signal,
@@ -80,10 +80,11 @@ static void take_charge(void)
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to collect */
 }
 
-/* What an interrupt did to a child is no result: wait for the program's end instead. */
-static void halt_if_dying(void)
+/* A child that an interrupt has killed gives no result, so this thread waits for the program to
+ * end. */
+static void wait_if_interrupted(void)
 {
-    while (dying)
+    while (interrupted)
         pause();
 }
 
@@ -103,7 +104,7 @@ static int spawn(const struct process_request *request, int output, pid_t *pid)
     if (!request->attached)
         posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    /* By way of numbers above all of them, so that none is overwritten before it has moved. */
+    /* Each descriptor first moves to a number above all of them, so that none is overwritten. */
     int count = (int)request->fd_count, spare = FIRST_PASSED_FD + count;
     for (int i = 0; i < count; i++)
         spare = MAX(spare, request->fds[i] + 1);
@@ -144,7 +145,7 @@ static int start(const struct process_request *request, int output, _Atomic pid_
     pthread_sigmask(SIG_SETMASK, &all, &before);
     *slot = reserve_slot();
     pid_t pid = 0;
-    int error = dying ? EINTR : spawn(request, output, &pid);
+    int error = interrupted ? EINTR : spawn(request, output, &pid);
     **slot = error == 0 ? pid : 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
@@ -172,7 +173,7 @@ static bool has_ended(pid_t pid)
 }
 
 /* How long its main thread has been ready to run without getting a processor. */
-static uint64_t time_held_back(pid_t pid)
+static uint64_t time_waiting_for_cpu(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", pid);
     g_autofree char *times = NULL;
@@ -180,20 +181,34 @@ static uint64_t time_held_back(pid_t pid)
     return second != NULL ? g_ascii_strtoull(second, NULL, 10) : 0;
 }
 
+static bool is_asleep(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *status = NULL;
+    const char *name_end =
+        g_file_get_contents(path, &status, NULL, NULL) ? strrchr(status, ')') : NULL;
+    return name_end != NULL && g_str_has_prefix(name_end, ") S");
+}
+
+/* The time used is summed over short waits, and a wait that took far too long counts as a normal
+ * one. So a pause of the whole process tree, as by `docker pause`, uses up none of the limit. */
 static bool await_end(pid_t pid, int output, uint64_t limit, struct process_result *result)
 {
-    const uint64_t start = clock_now();
-    uint64_t deadline = start + limit;
+    uint64_t used = 0, allowed = limit, last_look = clock_now();
     bool open = true;
     for (gulong nap_us = 20; !has_ended(pid);) {
-        uint64_t now = clock_now();
-        if (now >= deadline)
-            deadline = start + MIN(limit + time_held_back(pid), MAX_STRETCH * limit);
-        if (now >= deadline)
+        const uint64_t now = clock_now();
+        used += MIN(now - last_look, 2 * LOOK_EVERY_MS * LC_MS);
+        last_look = now;
+        if (used >= allowed)
+            allowed = MIN(limit + time_waiting_for_cpu(pid), MAX_STRETCH * limit);
+        if (used >= allowed) {
+            result->was_asleep = is_asleep(pid);
             return false;
+        }
         if (open) {
             open =
-                take_output(output, (int)MIN((deadline - now) / LC_MS + 1, LOOK_EVERY_MS), result);
+                take_output(output, (int)MIN((allowed - used) / LC_MS + 1, LOOK_EVERY_MS), result);
         } else {
             g_usleep(nap_us);
             nap_us = MIN(nap_us * 3 / 2, 10000);
@@ -210,11 +225,11 @@ static void supervise(const struct process_request *request, _Atomic pid_t *slot
     attached += request->attached;
     bool in_time = await_end(pid, output, request->time_limit, result);
     attached -= request->attached;
-    halt_if_dying();
+    wait_if_interrupted();
     kill_group(pid);
     *slot = 0;
 
-    int status = collect_group(pid);
+    int status = reap_group(pid);
     orphans_kill(request->environment[0]);
     if (request->attached && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
         raise(SIGINT);
@@ -264,7 +279,7 @@ static void start_and_supervise(const struct process_request *request, int paren
 void process_run(const struct process_request *request, struct process_result *result)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_charge);
+    pthread_once(&once, install_handlers);
     *result = (struct process_result){.end = PROCESS_NOT_STARTED};
 
     int parent_pipe[2];
@@ -277,7 +292,7 @@ void process_run(const struct process_request *request, struct process_result *r
     } else {
         result->code = errno;
     }
-    halt_if_dying();
+    wait_if_interrupted();
 }
 
 char *process_describe(const struct process_result *result, uint64_t time_limit)

@@ -15,7 +15,8 @@ struct process_request {
     const char *const *environment;
     const int *fds; /* they become the child's 3, 4 and so on */
     size_t fd_count;
-    /* In nanoseconds. Waiting for a processor does not count, up to ten times the limit in all. */
+    /* In nanoseconds. Waiting for a processor does not count, up to ten times the limit in all.
+     * Nor does time in which this program was stopped too. */
     uint64_t time_limit;
     /* For a debugger: it shares this program's group, standard input and standard error. */
     bool attached;
@@ -36,6 +37,7 @@ enum process_end {
 struct process_result {
     enum process_end end;
     int code;          /* the exit status, the signal or the errno */
+    bool was_asleep;   /* its main thread was blocked when its time ran out */
     char output[2048]; /* the first of what it printed; the rest is dropped */
 };
 

@@ -1,6 +1,7 @@
 #include "adapters/harness/parent/supervisor.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -44,6 +45,10 @@ static enum ending ending_of(const struct process_result *result, enum record_st
         return ENDING_FAILED;
     case RECORD_REJECTED:
         return ENDING_REJECTED;
+    case RECORD_STUCK:
+        return ENDING_TIMED_OUT;
+    case RECORD_REPORTED:
+        return ENDING_REPORTED;
     case RECORD_WRONG:
         return ENDING_WRONG;
     default:
@@ -71,26 +76,36 @@ void child_run(struct child *child, const struct child_setup *setup, uint64_t ti
     child_run_process(child, &request);
 }
 
+/* The loop under test can have overwritten the terminator. */
+#define TEXT_IN(array) g_utf8_make_valid(array, (gssize)strnlen(array, sizeof(array)))
+
+static char *describe_ending(const struct child *child, const struct process_request *request,
+                             const struct process_result *result)
+{
+    const struct record *record = child->record;
+    const bool exited = result->end == PROCESS_EXITED;
+    if (exited && (child->ending != ENDING_CRASHED || record->state == RECORD_BROKEN))
+        return TEXT_IN(record->message);
+    if (exited && request->attached)
+        return g_strdup_printf("%s; %s exited with status %d",
+                               record->state == RECORD_OPEN ? "did not finish" : "finished",
+                               request->argv[0], result->code);
+    return process_describe(result, request->time_limit);
+}
+
 void child_run_process(struct child *child, const struct process_request *request)
 {
     struct process_result result;
     process_run(request, &result);
-
-    struct record *record = child->record;
-    record->message[sizeof record->message - 1] = '\0';
+    const struct record *record = child->record;
     child->ending = ending_of(&result, record->state);
-    if (child->ending == ENDING_COMPLETE)
-        return;
-    bool exited = result.end == PROCESS_EXITED;
-    if (exited && (child->ending != ENDING_CRASHED || record->state == RECORD_BROKEN))
-        child->message = g_utf8_make_valid(record->message, -1);
-    else if (exited && request->attached)
-        child->message =
-            g_strdup_printf("%s; %s exited with status %d",
-                            record->state == RECORD_OPEN ? "did not finish" : "finished",
-                            request->argv[0], result.code);
-    else
-        child->message = process_describe(&result, request->time_limit);
+    child->was_asleep = result.was_asleep || record->state == RECORD_STUCK;
+    if (record->shortage[0] != '\0')
+        child->shortage = TEXT_IN(record->shortage);
+    if (record->injection[0] != '\0')
+        child->injection = TEXT_IN(record->injection);
+    if (child->ending != ENDING_COMPLETE)
+        child->message = describe_ending(child, request, &result);
 }
 
 void child_free(struct child *child)
@@ -100,5 +115,7 @@ void child_free(struct child *child)
     if (child->fd >= 0)
         close(child->fd);
     g_free(child->message);
+    g_free(child->shortage);
+    g_free(child->injection);
     g_free(child);
 }

@@ -21,7 +21,9 @@ struct child {
     size_t size;
     struct record *record; /* NULL if there was no memory for it; the ending then says so */
     enum ending ending;
-    char *message; /* for every ending but a complete one */
+    char *message;   /* for every ending but a complete one */
+    bool was_asleep; /* it timed out while its main thread was blocked, and not spinning */
+    char *shortage, *injection; /* as in the record, or NULL */
 };
 
 /* The payload is zeroed, and only the pages that are touched take memory. */

@@ -1,4 +1,6 @@
 /* Faults in whether, how often and on which thread a callback runs. */
+#include <errno.h>
+
 #include "suites/test/broken/wrap.h"
 
 static void drop_a_sibling(struct shadow *shadow, unsigned events)
@@ -91,3 +93,16 @@ static void idle_twice(struct shadow *shadow, unsigned events)
         call_back(shadow, events);
 }
 FAULT(idles_twice_a_turn, "idle-and-prepare", .needs_probe = true, .deliver = idle_twice);
+
+static int answer_too_late_if_due(struct shadow *shadow)
+{
+    return shadow->kind == TIMER && shadow->due <= clock_now() ? LC_TOO_LATE : stop_soundly(shadow);
+}
+FAULT(clears_a_due_timer_too_late, "clear-at-once", .stop = answer_too_late_if_due);
+
+static int refuse_high_descriptors(struct shadow *shadow)
+{
+    return shadow->kind == IO && shadow->fd >= 128 ? -EMFILE : start_soundly(shadow);
+}
+FAULT(has_an_undeclared_limit, "accepts-work", .needs_probe = true,
+      .start = refuse_high_descriptors);

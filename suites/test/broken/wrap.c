@@ -352,6 +352,7 @@ const lc_adapter *loopcheck_adapter(void)
         table.version = release;
     else
         table.name = fault->name;
+    table.traits &= ~(unsigned)LC_RESTART_IGNORES_CANCELLED;
     table.create = create;
     table.run = run;
     table.stop = stop;

@@ -2,12 +2,12 @@
 #include "adapters/harness/test/support.h"
 
 #define SCENARIO                                                                                   \
-    "t = timeout 1 never; clear t\n"                                                               \
+    "t = timeout 1 never; clear t; w = io never; clear w\n"                                        \
     "io { timeout 200 end }\n"                                                                     \
     "timeout 1 {}\n"
 #define SURVIVORS "for pid in $(cat pids); do test ! -e /proc/$pid || echo $pid; done"
 
-struct misfit {
+struct expectation {
     const char *name, *verdict, *message;
 };
 
@@ -18,12 +18,12 @@ static void assert_no_survivors(void)
 }
 
 /* All at once, and beside a sound loop. */
-static void judge(const struct misfit *misfits, size_t count, unsigned seconds)
+static void judge(const struct expectation *adapters, size_t count, unsigned seconds)
 {
     g_autoptr(GString) loops = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        assert_status(run("cp \"$BUILD/test/misfit.so\" %s.so", misfits[i].name), 0);
-        g_string_append_printf(loops, " --loop %s.so", misfits[i].name);
+        assert_status(run("cp \"$BUILD/test/faulty.so\" %s.so", adapters[i].name), 0);
+        g_string_append_printf(loops, " --loop %s.so", adapters[i].name);
     }
     put_file("s.loop", SCENARIO);
     struct ran ran =
@@ -32,11 +32,11 @@ static void judge(const struct misfit *misfits, size_t count, unsigned seconds)
 
     bool all_pass = true;
     for (size_t i = 0; i < count; i++) {
-        const char *heading = keep(g_strdup_printf(" on %s.so: ", misfits[i].name));
-        assert_contains(ran.out, keep(g_strconcat(heading, misfits[i].verdict, "\n", NULL)));
+        const char *heading = keep(g_strdup_printf(" on %s.so: ", adapters[i].name));
+        assert_contains(ran.out, keep(g_strconcat(heading, adapters[i].verdict, "\n", NULL)));
         g_auto(GStrv) parts = g_strsplit(strstr(ran.out, heading), "\n\n", 2);
-        assert_contains(parts[0], misfits[i].message);
-        all_pass &= strcmp(misfits[i].verdict, "pass") == 0;
+        assert_contains(parts[0], adapters[i].message);
+        all_pass &= strcmp(adapters[i].verdict, "pass") == 0;
     }
     assert_contains(ran.out, " on tinypoll: pass\n");
     assert_lacks(ran.out, "\033");
@@ -47,11 +47,11 @@ static void judge(const struct misfit *misfits, size_t count, unsigned seconds)
 
 #define JUDGE(seconds, ...)                                                                        \
     do {                                                                                           \
-        static const struct misfit misfits[] = {__VA_ARGS__};                                      \
-        judge(misfits, G_N_ELEMENTS(misfits), seconds);                                            \
+        static const struct expectation adapters[] = {__VA_ARGS__};                                \
+        judge(adapters, G_N_ELEMENTS(adapters), seconds);                                          \
     } while (0)
 
-TEST(misfits, a_crash_in_any_call_is_a_crash)
+TEST(faulty, a_crash_in_any_call_is_a_crash)
 {
     JUDGE(60, {"abort-in-loading", "crash", "while loading, the adapter died of signal 6"},
           {"abort-in-version", "crash", "while loading"}, {"abort-in-create", "crash", "signal 6"},
@@ -61,7 +61,7 @@ TEST(misfits, a_crash_in_any_call_is_a_crash)
           {"abort-in-turn", "crash", "signal 6"}, {"abort-in-destroy", "crash", "signal 6"});
 }
 
-TEST(misfits, an_exit_with_status_0_or_an_error_from_a_turn_is_no_pass)
+TEST(faulty, an_exit_with_status_0_or_an_error_from_a_turn_is_no_pass)
 {
     JUDGE(60, {"exit-in-loading", "crash", "exited early, with status 0"},
           {"exit-in-turn", "crash", "exited early, with status 0"},
@@ -69,34 +69,34 @@ TEST(misfits, an_exit_with_status_0_or_an_error_from_a_turn_is_no_pass)
           {"refuse-in-turn", "crash", "`turn` gave -9 (Bad file descriptor)"});
 }
 
-TEST(misfits, a_hang_is_ended_whatever_it_does_about_signals)
+TEST(faulty, a_hang_is_ended_whatever_it_does_about_signals)
 {
     JUDGE(3, {"hang-in-create", "timeout", "did not end within 3 s"},
-          {"hang-in-destroy", "timeout", "did not end"}, {"deaf-in-turn", "timeout", "did not end"},
-          {"stop-in-turn", "timeout", "did not end"},
+          {"hang-in-destroy", "timeout", "did not end"},
+          {"masked-in-turn", "timeout", "did not end"}, {"stop-in-turn", "timeout", "did not end"},
           {"daemonhang-in-turn", "timeout", "did not end"},
           {"floodforever-in-turn", "timeout", "did not end"});
 }
 
-TEST(misfits, forks_and_noise_do_not_fail_a_loop_that_keeps_the_rules)
+TEST(faulty, forks_and_noise_do_not_fail_a_loop_that_keeps_the_rules)
 {
     JUDGE(60, {"fork-in-create", "pass", ""}, {"daemon-in-loading", "pass", ""},
-          {"daemon-in-turn", "pass", ""}, {"twin-in-create", "pass", ""},
-          {"twin-in-turn", "pass", ""}, {"close-in-create", "pass", ""},
+          {"daemon-in-turn", "pass", ""}, {"copy-in-create", "pass", ""},
+          {"copy-in-turn", "pass", ""}, {"close-in-create", "pass", ""},
           {"flood-in-turn", "pass", ""});
 }
 
-TEST(misfits, a_wrong_callback_names_the_rule_that_it_breaks)
+TEST(faulty, a_wrong_callback_names_the_rule_that_it_breaks)
 {
     JUDGE(60, {"twice-in-turn", "fail", "runs-once"}, {"drop-in-turn", "fail", "runs-once"},
           {"late-in-turn", "fail", "cleared-never-runs"}, {"early-in-turn", "fail", "never-early"},
           {"thread-in-turn", "fail", "loop-thread"});
 }
 
-TEST(misfits, closing_every_descriptor_does_not_lose_the_history)
+TEST(faulty, closing_every_descriptor_does_not_lose_the_history)
 {
     put_file("s.loop", "timeout 1 first; timeout 2 second; io {}");
-    struct ran ran = run("cp \"$BUILD/test/misfit.so\" close-in-destroy.so\n"
+    struct ran ran = run("cp \"$BUILD/test/faulty.so\" close-in-destroy.so\n"
                          "loopcheck run s.loop --loop close-in-destroy.so");
     assert_status(ran, 0);
     assert_contains(ran.out, "1x  first second");
@@ -106,7 +106,7 @@ static void interrupt_with(const char *name, int status)
 {
     put_file("s.loop", SCENARIO);
     put_file("out.json", "old");
-    struct ran ran = run("cp \"$BUILD/test/misfit.so\" daemonhang-in-turn.so; : >pids\n"
+    struct ran ran = run("cp \"$BUILD/test/faulty.so\" daemonhang-in-turn.so; : >pids\n"
                          "loopcheck test s.loop --loop daemonhang-in-turn.so --json out.json &\n"
                          "until [ $(wc -l <pids) = 3 ]; do sleep 0.01; done\n"
                          "kill -%s $!; wait $!",
@@ -116,13 +116,13 @@ static void interrupt_with(const char *name, int status)
     cr_assert_str_eq(run("ls out*; cat out.json").out, "out.json\nold");
 }
 
-TEST(misfits, an_interrupt_leaves_no_process_and_the_old_file_whole)
+TEST(faulty, an_interrupt_leaves_no_process_and_the_old_file_whole)
 {
     interrupt_with("INT", 130);
     interrupt_with("TERM", 143);
 }
 
-TEST(misfits, a_process_that_the_shell_started_is_not_taken_for_a_stray)
+TEST(faulty, a_process_that_the_shell_started_is_not_taken_for_an_orphan)
 {
     put_file("s.loop", SCENARIO);
     struct ran ran = run("(sleep 60 2>&- & echo $! >mine\n"

@@ -1,0 +1,11 @@
+/* Recording where the child crashed, for the parent's backtrace. */
+#ifndef CHILD_CRASH_H
+#define CHILD_CRASH_H
+
+#include "adapters/harness/common/record.h"
+
+/* Handles each signal of a crash for which there is no handler yet, such as a sanitizer's. The
+ * handler fills in `frames`, and the child then dies of the signal. */
+void crash_install_handlers(struct stack_frame frames[RECORD_FRAMES]);
+
+#endif

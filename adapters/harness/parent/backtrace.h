@@ -1,0 +1,11 @@
+/* A crashed child's stack, as text. Any thread may call this. */
+#ifndef PARENT_BACKTRACE_H
+#define PARENT_BACKTRACE_H
+
+#include "adapters/harness/common/record.h"
+
+/* A line for each frame, innermost first, in a new string; or NULL if the child recorded none.
+ * Frames have their function, file and line if addr2line is installed and can find them. */
+char *backtrace_describe(const struct stack_frame frames[RECORD_FRAMES]);
+
+#endif

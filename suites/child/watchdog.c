@@ -1,0 +1,78 @@
+#include "suites/child/watchdog.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/threads.h"
+#include "suites/child/probe.h"
+
+#define LOOK_EVERY (250 * LC_MS)
+
+enum {
+    LOOKS_BEFORE_ENDING = 4
+};
+
+static const struct loop *watched;
+static struct probe_report *destination;
+
+static const char *readiness_phrase(unsigned events)
+{
+    if (events & LC_ERROR)
+        return "has failed";
+    if (events & LC_HANGUP)
+        return "has hung up";
+    return events & LC_READABLE ? "is readable" : "is writable";
+}
+
+bool watchdog_explain(const struct loop *loop, struct probe_report *report)
+{
+    report->hang_rule[0] = report->hang_cause[0] = '\0';
+    if (loop->in_run && loop->referenced == 0) {
+        snprintf(report->hang_rule, sizeof report->hang_rule, "ends-when-idle");
+        snprintf(report->hang_cause, sizeof report->hang_cause, "nothing referenced was left");
+        return false;
+    }
+    for (const struct handle *io = loop->newest; io != NULL; io = io->older) {
+        const unsigned events = io->kind == CAP_IO && io->active ? readiness_of(io) : 0;
+        if (events == 0)
+            continue;
+        snprintf(report->hang_rule, sizeof report->hang_rule, "io-readiness");
+        snprintf(report->hang_cause, sizeof report->hang_cause,
+                 "descriptor %d %s, but the loop does not call its watcher", io->fd,
+                 readiness_phrase(events));
+        return true;
+    }
+    return false;
+}
+
+/* It reads the loop's state without a lock, but only once no callback has run for a whole look. */
+static void *watch_for_hang(void *unused)
+{
+    uint64_t callbacks = UINT64_MAX;
+    for (unsigned looks = 0; looks < LOOKS_BEFORE_ENDING;) {
+        sleep_for(LOOK_EVERY);
+        const bool is_silent = callbacks == calls_callback_count();
+        const bool is_idle = watched->in_run && watched->referenced == 0;
+        callbacks = calls_callback_count();
+        destination->hang_rule[0] = destination->hang_cause[0] = '\0';
+        const bool ignores_input = (is_idle || (is_silent && calls_loop_is_waiting())) &&
+                                   watchdog_explain(watched, destination);
+        /* Under valgrind or a debugger, a thread that could run may still be blocked. */
+        const bool is_stuck = ignores_input && !host_is_wrapped() && thread_is_asleep(getpid());
+        looks = is_stuck ? looks + 1 : 0;
+    }
+    host_stuck("would never have ended");
+}
+
+void watchdog_start(const struct loop *loop, struct probe_report *report)
+{
+    watched = loop;
+    destination = report;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_detach(start_thread(watch_for_hang, NULL));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}

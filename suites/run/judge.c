@@ -1,0 +1,327 @@
+/*
+ * A run's verdict is verdict_of(ending, severity), in spec/verdict.c. This file works out those two
+ * arguments, picks the one rule that is blamed, and writes the message.
+ */
+#include "suites/run/judge.h"
+
+#include <string.h>
+
+#include "suites/check/call_trace.h"
+#include "suites/check/trace.h"
+#include "suites/child/probe.h"
+#include "suites/run/driver.h"
+
+enum {
+    DEFAULT_POOL = 4,
+    ORDER_LIMIT = 64 << 20, /* bytes */
+    STEP_LIMIT = 200,
+    CALL_STEP_LIMIT = 60,
+};
+
+/* The loop under test can have overwritten the terminator. NULL if the text is empty. */
+#define TEXT_IN(array)                                                                             \
+    ((array)[0] != '\0' ? g_utf8_make_valid(array, (gssize)strnlen(array, sizeof(array))) : NULL)
+
+static const struct request *request_in(const struct child *child)
+{
+    return (const struct request *)(const void *)child->record->payload;
+}
+
+/* Two parts of a message, either of which may be NULL. It takes over both. */
+static char *join(char *first, char *second)
+{
+    if (first == NULL || second == NULL)
+        return first != NULL ? first : second;
+    char *both = g_strjoin("; ", first, second, NULL);
+    g_free(first);
+    g_free(second);
+    return both;
+}
+
+/*
+ * Gives the verdict for a finding, and takes over its message. A crash is blamed on no rule, so
+ * that a known deviation cannot excuse it. A timeout is blamed on a rule only if the loop was
+ * waiting.
+ */
+static void blame(struct run *run, const struct rule *rule, bool claimed, char *message)
+{
+    run->verdict = verdict_of(run->ending, claimed ? SEVERITY_CLAIMED : SEVERITY_UNCLAIMED);
+    const bool is_cause = run->verdict != VERDICT_CRASH && !run->hung_in_a_call &&
+                          (claimed || run->verdict == VERDICT_DIFFERS);
+    run->rule = is_cause ? rule : NULL;
+    if (is_cause || claimed)
+        run->message = join(message, run->message);
+    else
+        g_free(message);
+}
+
+static const struct rule *first_node_rule(const struct program *program)
+{
+    for (guint i = 0; i < program->rules->len; i++) {
+        const struct rule *rule = rule_find(program->rules->pdata[i]);
+        if (rule != NULL && rule->profile == LC_PROFILE_NODE)
+            return rule;
+    }
+    return NULL;
+}
+
+/* For an order or a wait that is legal under `core`, and is not Node's. */
+static void blame_on_node_profile(struct run *run, const struct run_setup *setup,
+                                  const char *message)
+{
+    blame(run, first_node_rule(setup->test_case->program),
+          setup->target->description.profile == LC_PROFILE_NODE, g_strdup(message));
+}
+
+/* ---- Scenarios ---- */
+
+/* The output of a run that did not complete need only be the start of an expected one. */
+static bool is_expected(const struct program *program, const char *order, bool complete)
+{
+    size_t length = strlen(order);
+    for (guint i = 0; i < program->expected->len; i++) {
+        const char *expected = program->expected->pdata[i];
+        if (g_str_has_prefix(expected, order) &&
+            (expected[length] == '\0' || (!complete && (length == 0 || expected[length] == ' '))))
+            return true;
+    }
+    return program->expected->len == 0;
+}
+
+enum relevance {
+    RELEVANCE_NONE,
+    RELEVANCE_EXPLAINS_ORDER,
+    RELEVANCE_CLAIMED_OR_NAMED,
+    RELEVANCE_CORE,
+};
+
+/* A loop with phases of its own would differ in nearly every case. So a rule that it does not claim
+ * counts only where the case is about it, or where the order was unexpected. */
+static enum relevance relevance_of(const struct run_setup *setup, const struct rule *rule,
+                                   bool order_was_unexpected)
+{
+    if (rule->profile == LC_PROFILE_CORE)
+        return RELEVANCE_CORE;
+    if (is_claimed(rule, setup->target) || case_names_rule(setup->test_case, rule->id))
+        return RELEVANCE_CLAIMED_OR_NAMED;
+    if (order_was_unexpected || setup->test_case->program->rules->len == 0)
+        return RELEVANCE_EXPLAINS_ORDER;
+    return RELEVANCE_NONE;
+}
+
+/* The first of the most relevant findings, since those after it may be its effects. */
+static const struct finding *decisive_finding(const struct run_setup *setup, const GArray *findings,
+                                              bool order_was_unexpected)
+{
+    const struct finding *best = NULL;
+    enum relevance best_relevance = RELEVANCE_NONE;
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        const enum relevance relevance = relevance_of(setup, finding->rule, order_was_unexpected);
+        if (relevance > best_relevance) {
+            best = finding;
+            best_relevance = relevance;
+        }
+    }
+    return best;
+}
+
+static unsigned pool_size_of(const struct run_setup *setup)
+{
+    char **environment = setup->target->setup.environment;
+    if (setup->test_case->program->pool > 0)
+        return setup->test_case->program->pool;
+    const bool is_inherited = setup->options->inherits_pool &&
+                              (g_environ_getenv(environment, "UV_THREADPOOL_SIZE") != NULL ||
+                               g_environ_getenv(environment, "PL_THREADPOOL_SIZE") != NULL);
+    return is_inherited ? 0 : DEFAULT_POOL;
+}
+
+static struct facts facts_of(const struct run *run, const struct run_setup *setup,
+                             const struct child *child)
+{
+    const bool hung_in_its_wait = child->ending == ENDING_TIMED_OUT && !run->hung_in_a_call;
+    return (struct facts){
+        .resolution = setup->target->description.timer_resolution,
+        .pool = pool_size_of(setup),
+        .sees_work = !is_driver(setup->target),
+        .hung_for = hung_in_its_wait ? setup->options->time_limit : 0,
+        .owed_notices = request_in(child)->observations.owed_notices,
+    };
+}
+
+static struct history history_in(const struct child *child, const struct program *program)
+{
+    const void *events = child->record->payload + events_offset(program->statements->len);
+    struct history history = {events, 0};
+    while (history.length < EVENT_LIMIT && history.events[history.length].type != EVENT_NONE)
+        history.length++;
+    return history;
+}
+
+static void attach_trace(struct run *run, const struct run_setup *setup, struct history history,
+                         const struct finding *finding)
+{
+    const struct program *program = setup->test_case->program;
+    const bool needs_explaining = finding == NULL || !is_claimed(finding->rule, setup->target);
+    if (needs_explaining && run->ending != ENDING_REPORTED && run->ending != ENDING_WRONG)
+        run->message = join(run->message, g_strdup(run->judgement.kept_alive));
+    run->message = join(run->message, trace_victim(program, history));
+    if (setup->options->wants_trace)
+        run->trace = trace_table(program, history, finding);
+    if (setup->options->wants_steps)
+        trace_steps(program, history, finding != NULL ? finding->event : 0, STEP_LIMIT, run->steps);
+}
+
+static void judge_findings(struct run *run, const struct run_setup *setup, struct history history)
+{
+    const bool complete = run->ending == ENDING_COMPLETE;
+    const bool unexpected = !is_expected(setup->test_case->program, run->order, complete);
+    const struct finding *finding = decisive_finding(setup, run->judgement.findings, unexpected);
+    /* A rule that the loop does not claim says nothing about why the run did not complete. */
+    if (finding != NULL && !is_claimed(finding->rule, setup->target) && !complete &&
+        run->ending != ENDING_WAITING)
+        finding = NULL;
+
+    if (finding != NULL)
+        blame(run, finding->rule, is_claimed(finding->rule, setup->target),
+              g_strdup(finding->message));
+    else if (run->ending == ENDING_WAITING)
+        blame_on_node_profile(run, setup, "the loop waits where Node would go on");
+    else if (unexpected && (complete || run->ending == ENDING_TIMED_OUT))
+        blame_on_node_profile(run, setup, "the order is not an expected one");
+    if (run->ending == ENDING_FAILED || run->ending == ENDING_REPORTED)
+        g_clear_pointer(&run->order, g_free); /* an output that was cut short is no outcome */
+    attach_trace(run, setup, history, finding);
+}
+
+static void overrule(struct run *run, enum ending ending, char *message)
+{
+    run->ending = ending;
+    run->verdict = verdict_of(ending, SEVERITY_NONE);
+    run->rule = NULL;
+    run->message = join(run->message, message);
+}
+
+static void judge_scenario(struct run *run, const struct run_setup *setup,
+                           const struct child *child)
+{
+    const struct program *program = setup->test_case->program;
+    struct history history = history_in(child, program);
+    run->judgement = check_history(program, history, facts_of(run, setup, child));
+    history.length = run->judgement.events;
+    if (!run->judgement.sound ||
+        (child->ending == ENDING_COMPLETE && run->judgement.kept_alive != NULL))
+        overrule(run, ENDING_CRASHED, g_strdup("its history was overwritten"));
+    else if (history.length == 0 && child->ending == ENDING_TIMED_OUT && is_driver(setup->target))
+        overrule(run, ENDING_FAILED, g_strdup("the driver had not yet started"));
+    else if ((run->order = trace_order(program, history, ORDER_LIMIT)) == NULL)
+        overrule(run, ENDING_FAILED,
+                 g_strdup_printf("the output is past the limit of %d MiB", ORDER_LIMIT >> 20));
+    else
+        judge_findings(run, setup, history);
+}
+
+/* ---- Probes ---- */
+
+static void blame_by_id(struct run *run, const struct run_setup *setup, const char *id,
+                        char *message)
+{
+    const struct rule *rule = rule_find(id);
+    blame(run, rule, rule == NULL || is_claimed(rule, setup->target), message);
+}
+
+static void judge_hung_probe(struct run *run, const struct run_setup *setup,
+                             const struct request *request)
+{
+    const struct test_case *test_case = setup->test_case;
+    g_autofree char *seen = TEXT_IN(request->report.hang_rule);
+    if (request->observations.owed_notices > 0)
+        blame_by_id(run, setup, "runs-once", g_strdup(OWED_NOTICE_MESSAGE));
+    else if (seen != NULL)
+        blame_by_id(run, setup, seen, TEXT_IN(request->report.hang_cause));
+    else if (test_case->probe->if_hung != NULL)
+        blame_by_id(run, setup, test_case->probe->if_hung, NULL);
+    else
+        blame_by_id(run, setup, test_case->program->rules->pdata[0], NULL);
+}
+
+static void judge_probe(struct run *run, const struct run_setup *setup, const struct child *child)
+{
+    const struct request *request = request_in(child);
+    const struct probe_report *report = &request->report;
+    g_autofree char *broken = TEXT_IN(report->rule);
+    run->expected = TEXT_IN(report->expected);
+    run->order = TEXT_IN(report->order);
+    if (run->order == NULL && run->expected != NULL)
+        run->order = g_strdup("");
+
+    if (child->ending == ENDING_TIMED_OUT && !run->hung_in_a_call)
+        judge_hung_probe(run, setup, request);
+    else if (broken != NULL)
+        blame_by_id(run, setup, broken, TEXT_IN(report->message));
+    else
+        run->message = join(run->message, TEXT_IN(report->message));
+    if (setup->options->wants_trace)
+        run->trace = call_trace_table(&request->observations);
+    if (setup->options->wants_steps)
+        call_trace_steps(&request->observations, CALL_STEP_LIMIT, run->steps);
+}
+
+/* ---- Both ---- */
+
+/* The place goes ahead of whatever the child printed. */
+static char *with_place(char *message, const struct observations *observations)
+{
+    g_autofree char *place = call_trace_place(observations);
+    if (place == NULL || strstr(message, "the adapter's `") != NULL)
+        return message;
+    g_autofree char *old = message;
+    const int head = (int)strcspn(old, ";");
+    return g_strdup_printf("%.*s, %s%s", head, old, place, old + head);
+}
+
+static void take_ending(struct run *run, const struct run_setup *setup, const struct child *child)
+{
+    const struct observations *observations = &request_in(child)->observations;
+    const bool timed_out = child->ending == ENDING_TIMED_OUT;
+    if (timed_out || child->ending == ENDING_CRASHED)
+        run->message = with_place(run->message, observations);
+    run->hung_in_a_call = timed_out && !call_trace_was_waiting(observations);
+    if (timed_out && !run->hung_in_a_call && child->was_asleep &&
+        setup->test_case->program->may_wait)
+        run->ending = ENDING_WAITING;
+    if (child->ending == ENDING_WRONG)
+        run->rule = rule_find("accepts-work");
+    run->verdict = verdict_of(run->ending, SEVERITY_NONE);
+}
+
+/* The layer ends most runs on some loops, which matters only where ending is the point. */
+static enum support support_of(const struct run_setup *setup, const struct child *child)
+{
+    const capabilities incidental = NEEDS(EXIT) & ~setup->test_case->needs;
+    return request_in(child)->observations.layered & ~incidental ? SUPPORT_LAYERED : SUPPORT_NATIVE;
+}
+
+void judge_run(struct run *run, const struct run_setup *setup, struct child *child)
+{
+    run->ending = child->ending;
+    run->verdict = verdict_of(child->ending, SEVERITY_NONE);
+    run->message = g_steal_pointer(&child->message);
+    if (child->record == NULL || child->ending == ENDING_UNSUPPORTED)
+        return;
+
+    take_ending(run, setup, child);
+    if (!is_driver(setup->target))
+        run->support = support_of(setup, child);
+    if (setup->test_case->probe != NULL)
+        judge_probe(run, setup, child);
+    else
+        judge_scenario(run, setup, child);
+
+    if (child->shortage != NULL && run->verdict != VERDICT_PASS)
+        overrule(run, ENDING_FAILED,
+                 g_strdup_printf("the machine had refused %s", child->shortage));
+    if (child->injection != NULL)
+        run->message = join(g_steal_pointer(&child->injection), run->message);
+}

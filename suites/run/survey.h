@@ -1,0 +1,11 @@
+/* Finding out by trial what a loop can do, where its table cannot say. */
+#ifndef RUN_SURVEY_H
+#define RUN_SURVEY_H
+
+#include "adapters/harness/parent/target.h"
+
+/* The loop's support, less each capability whose simplest scenario turns out to be unsupported. For
+ * example, immediates cannot be layered on a loop whose every turn may block. */
+struct support_table survey_support(const struct target *target);
+
+#endif
