@@ -34,6 +34,12 @@
 
 #define TICK_MASK ((UINT64_C(1) << WHEEL_TICK_BITS) - 1)
 
+enum {
+    PREFETCH_TICKS = 2,
+    MIN_PREFETCH_TIMERS = 64,
+    MAX_PREFETCH_STEPS = 4096, /* more would not stay in the cache */
+};
+
 struct level {
     uint16_t shift; /* a slot spans 2^shift ns */
     uint16_t size;  /* of the ring */
@@ -306,6 +312,25 @@ void pl_wheel_advance(struct wheel *wheel, uint64_t now)
     turn_to_first(wheel, now, &level);
 }
 
+/* Walking a list waits for one cache miss after another. So the lists of the next two ticks are
+ * first walked together, each from both ends, and their misses overlap. This takes no more steps
+ * than the due slot has timers. */
+static void prefetch_ticks(struct wheel *wheel, const struct wheel_slot *due)
+{
+    const pl_link *forward[PREFETCH_TICKS], *backward[PREFETCH_TICKS];
+    for (uint64_t i = 0; i < PREFETCH_TICKS; i++) {
+        struct wheel_slot *slot = &wheel->slots[index_of(0, wheel->time + (i << WHEEL_TICK_BITS))];
+        slot->prefetched = slot->count > 0;
+        forward[i] = backward[i] = &slot->timers;
+    }
+    for (uint64_t steps = min(due->count / 2, MAX_PREFETCH_STEPS); steps > 0; steps--) {
+        for (size_t i = 0; i < PREFETCH_TICKS; i++) {
+            forward[i] = *(pl_link *const volatile *)&forward[i]->next;
+            backward[i] = *(pl_link *const volatile *)&backward[i]->prev;
+        }
+    }
+}
+
 /* Returns the earliest slot, or NULL. If its `earliest` is `now` or before, that is exact, and the
  * slot is sorted and on level 0. */
 static struct wheel_slot *prepare_first(struct wheel *wheel, uint64_t now)
@@ -317,6 +342,8 @@ static struct wheel_slot *prepare_first(struct wheel *wheel, uint64_t now)
         cascade(wheel, level, slot, UINT64_MAX);
     if (slot == NULL || slot->earliest > now)
         return slot;
+    if (slot->count >= MIN_PREFETCH_TIMERS && !slot->prefetched)
+        prefetch_ticks(wheel, slot);
     if (slot->unsorted)
         wheel->work += pl_sort_timers(&slot->timers, wheel->time, WHEEL_TICK_BITS);
     slot->unsorted = false;

@@ -21,6 +21,7 @@ struct wheel_slot {
     uint64_t earliest; /* no timer here is due before this */
     uint32_t count;    /* at least the number of timers, since a removal does not lower it */
     bool unsorted;     /* the timers may be out of deadline order */
+    bool prefetched;
 };
 
 /* A bit for each slot, and one for each level that may have such a slot. A removal leaves the bits
