@@ -32,11 +32,6 @@
 #include "backend.h"
 #include "loop.h"
 
-enum {
-    SPIN_NS = 4000, /* less CPU time than it takes to put a thread to sleep and wake it */
-    MAX_SPIN_BACKOFF = 1023,
-};
-
 static void push(pl_loop *loop, pl_link *link)
 {
     struct inbox *inbox = &loop->inbox;
@@ -55,41 +50,10 @@ static bool replace_top(struct inbox *inbox, pl_link *expected, pl_link *link)
     return atomic_compare_exchange_strong(&inbox->top, &expected, link);
 }
 
-/* A single message suggests a thread that alternates with the loop, and whose next message will
- * come sooner than the loop could sleep and wake. A stream of messages is better taken in batches.
- */
-static bool should_spin(pl_loop *loop)
-{
-    struct spin_state *spin = &loop->spin;
-    bool was_single = spin->messages == 1 && loop->jobs <= 1;
-    spin->messages = 0;
-    if (!was_single || spin->skips == 0)
-        return was_single;
-    spin->skips--;
-    return false;
-}
-
-/* Returns whether a message came within SPIN_NS. After each failure, the loop skips twice as many
- * chances to spin. A message that is seen late is a failure too: its sender preempted the loop. */
-static bool spin_for_message(pl_loop *loop)
-{
-    const uint64_t end = pl_read_clock() + SPIN_NS;
-    for (bool is_filled = inbox_is_filled(loop); pl_read_clock() < end;
-         is_filled = inbox_is_filled(loop)) {
-        if (is_filled) {
-            loop->spin.backoff /= 2;
-            return true;
-        }
-    }
-    loop->spin.backoff = (loop->spin.backoff * 2 + 1) & MAX_SPIN_BACKOFF;
-    loop->spin.skips = loop->spin.backoff;
-    return false;
-}
-
 int pl_inbox_sleep(pl_loop *loop, uint64_t deadline)
 {
     struct inbox *inbox = &loop->inbox;
-    if ((should_spin(loop) && spin_for_message(loop)) || !replace_top(inbox, NULL, &inbox->asleep))
+    if (!replace_top(inbox, NULL, &inbox->asleep))
         return pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
     int count = pl_backend_wait(loop->backend, deadline);
     if (!replace_top(inbox, &inbox->asleep, NULL))
@@ -100,7 +64,7 @@ int pl_inbox_sleep(pl_loop *loop, uint64_t deadline)
 static void run_job(pl_loop *loop, pl_job *job)
 {
     job->loop = NULL;
-    loop->spin.messages++;
+    loop->messages++;
     loop->jobs--;
     loop->references--;
     job->done(loop, job, job->status);
@@ -112,7 +76,7 @@ static void run_wake(pl_loop *loop, pl_wake *wake)
     pthread_mutex_lock(&loop->inbox.lock);
     wake->listed = false;
     pthread_mutex_unlock(&loop->inbox.lock);
-    loop->spin.messages += __atomic_exchange_n(&wake->sends, 0, __ATOMIC_ACQ_REL);
+    loop->messages += __atomic_exchange_n(&wake->sends, 0, __ATOMIC_ACQ_REL);
     wake->callback(loop, wake);
     checkpoint(loop, PL_SPAN_POLL);
 }

@@ -8,7 +8,9 @@
 #include "loop.h"
 
 enum {
-    FIRST_CAPACITY = 64
+    FIRST_CAPACITY = 64,
+    STREAM_OF_MESSAGES = 16,
+    BATCH_NS = SPIN_SAVING_NS,
 };
 
 /* The kernel gets a number, not a pointer: by the time an event is read, its watcher may have been
@@ -120,6 +122,48 @@ int pl_copy_watchers(const pl_loop *loop, struct backend *backend)
     return error;
 }
 
+/* Polls until something arrives, or for `limit` ns at most. */
+static int spin(pl_loop *loop, uint64_t limit, uint64_t deadline)
+{
+    const uint64_t began = pl_read_clock();
+    uint64_t now;
+    int count;
+    bool has_arrived;
+    do {
+        count = pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
+        has_arrived = count != 0 || inbox_is_filled(loop);
+        now = pl_read_clock();
+    } while (!has_arrived && now - began < limit && now < deadline);
+    spin_record_spin(&loop->spin, now - began, has_arrived);
+    return count;
+}
+
+static void wait_for_a_batch(void)
+{
+    for (const uint64_t end = pl_read_clock() + BATCH_NS; pl_read_clock() < end;)
+        continue;
+}
+
+/* A single message suggests a thread that alternates with the loop, and whose next message may come
+ * sooner than the loop could sleep and wake. Many suggest one that sends continuously, and that
+ * would have to interrupt the sleep at once. */
+static int spin_or_sleep(pl_loop *loop, uint64_t deadline)
+{
+    const uint64_t messages = loop->messages;
+    loop->messages = 0;
+    if (messages >= STREAM_OF_MESSAGES && loop->jobs == 0)
+        wait_for_a_batch();
+    if (messages != 1 || loop->jobs > 1)
+        return pl_inbox_sleep(loop, deadline);
+    const uint64_t limit = spin_limit(&loop->spin);
+    if (limit > 0)
+        return spin(loop, limit, deadline);
+    const uint64_t began = pl_read_clock();
+    const int count = pl_inbox_sleep(loop, deadline);
+    spin_record_sleep(&loop->spin, pl_read_clock() - began);
+    return count;
+}
+
 /* The wait goes on after a signal, and after a deadline whose timer has been stopped. */
 static int wait_for_events(pl_loop *loop)
 {
@@ -128,7 +172,7 @@ static int wait_for_events(pl_loop *loop)
         return pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
     int count;
     do
-        count = pl_inbox_sleep(loop, deadline);
+        count = spin_or_sleep(loop, deadline);
     while (count == 0 && !inbox_is_filled(loop) && !is_inherited(loop) &&
            (deadline = pl_sleep_deadline(loop)) != BACKEND_AT_ONCE);
     return count;

@@ -8,6 +8,7 @@
 
 #include "fork.h"
 #include "list.h"
+#include "spin.h"
 #include "wheel.h"
 
 #define NS_PER_MS UINT64_C(1000000)
@@ -38,13 +39,6 @@ struct inbox {
     bool node_pushed; /* `wakes_node` is in the stack, or about to be */
 };
 
-/* Decides whether the loop spins briefly before it sleeps. */
-struct spin_state {
-    uint64_t messages; /* jobs and sends that have come since the last wait */
-    unsigned skips;    /* chances to spin that are still to be skipped */
-    unsigned backoff;  /* how many were skipped after the last failure */
-};
-
 struct pl_loop {
     size_t references; /* handles and jobs that keep the loop alive */
     size_t immediates; /* how many of those are immediates */
@@ -71,7 +65,8 @@ struct pl_loop {
     unsigned interrupts_expected; /* from the threads that found the loop asleep */
 
     struct inbox inbox;
-    struct spin_state spin;
+    uint64_t messages; /* jobs and sends that have come since the last wait */
+    struct spin_policy spin;
     struct wheel wheel;
 };
 

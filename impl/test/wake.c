@@ -2,7 +2,6 @@
 #include <semaphore.h>
 
 #include "fixture.h"
-#include "impl/src/loop.h"
 
 static void note_wake(pl_loop *loop, pl_wake *wake)
 {
@@ -42,30 +41,6 @@ LOOP_TEST(wake, a_send_from_the_callback_comes_in_the_next_turn)
         assert_is(pl_run_once(loop), 1);
         assert_trace("wake");
     }
-}
-
-static void send_from_timer(pl_loop *loop, pl_timer *timer)
-{
-    pl_wake_send(loop, timer->data);
-}
-
-/* Each send here comes 1 ms after the last, so each spin fails and doubles the back-off. */
-LOOP_TEST(wake, the_loop_spins_ever_more_rarely_while_no_send_comes_in_time)
-{
-    pl_wake wake = {0};
-    pl_timer timer = {.data = &wake};
-    assert_ok(pl_wake_start(loop, &wake, note_wake));
-    int spins = 0;
-    for (int round = 0; round < 100; round++) {
-        const unsigned backoff = loop->spin.backoff;
-        pl_timer_start(loop, &timer, 1, send_from_timer);
-        assert_is(pl_run_once(loop), 1);
-        assert_is(pl_run_once(loop), 1);
-        assert_trace("wake");
-        spins += loop->spin.backoff != backoff;
-    }
-    cr_assert(spins > 0 && spins < 10 && loop->spin.backoff == (1U << spins) - 1, "%d spins",
-              spins);
 }
 
 static void free_both(pl_loop *loop, pl_wake *wake)
