@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/table.h"
+#include "bench/child/cores.h"
 #include "bench/child/meter.h"
 
 enum {
@@ -137,6 +137,7 @@ static lb_bench bench = {
     .unsupported = host_unsupported,
     .cannot = cannot,
     .lap = meter_lap,
+    .exclude = meter_exclude,
 };
 
 static const lb_workload *load(const struct request *request)
@@ -145,28 +146,11 @@ static const lb_workload *load(const struct request *request)
     void *entry = file != NULL ? dlsym(file, "loopbench_workloads") : NULL;
     if (entry == NULL)
         host_fail(0, "load the workload: %s", dlerror());
-    for (const lb_workload *at = ((const lb_workload *(*)(void))entry)(); at->contract != 0; at++)
+    for (const lb_workload *at = ((const lb_workload *(*)(void))entry)(); at->contract != 0;
+         at = workload_after(at))
         if (strcmp(at->name, request->workload) == 0)
             return at;
     host_unsupported("there is no such workload");
-}
-
-/* Cores differ from moment to moment, most of all in a virtual machine, so the samples of a round
- * start on the same one. They are not tied to it: threads and clients need the others. */
-static void move_to_a_core(uint64_t seed)
-{
-    cpu_set_t allowed, one;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    uint64_t skip = seed % (uint64_t)CPU_COUNT(&allowed);
-    size_t core = 0;
-    while (!CPU_ISSET(core, &allowed) || skip-- > 0)
-        core++;
-    CPU_ZERO(&one);
-    CPU_SET(core, &one);
-    if (sched_setaffinity(0, sizeof one, &one) == 0 &&
-        sched_setaffinity(0, sizeof allowed, &allowed) != 0)
-        host_fail(-errno, "use all cores again");
 }
 
 static void serve(const lc_adapter *adapter, void *payload)
@@ -176,7 +160,7 @@ static void serve(const lc_adapter *adapter, void *payload)
     table = *adapter;
     reply = &request->reply;
 
-    move_to_a_core(request->seed);
+    cores_choose(request->seed, request->cores);
     const lb_workload *workload = load(request);
     size_pool(POOL_THREADS);
     bench.size = request->size;

@@ -20,6 +20,8 @@ static struct {
     long switches;
 } started;
 
+static _Atomic uint64_t excluded; /* since the start */
+
 void meter_open(lb_bench *the_bench, struct request *the_request)
 {
     bench = the_bench;
@@ -63,8 +65,20 @@ static void report_peak_memory(void)
     fclose(status);
 }
 
+void meter_exclude(uint64_t duration)
+{
+    excluded += duration;
+}
+
+static double time_since(uint64_t start, uint64_t now)
+{
+    const uint64_t skipped = excluded;
+    return now - start > skipped ? (double)(now - start - skipped) : 0;
+}
+
 void meter_start(void)
 {
+    excluded = 0;
     started.switches = context_switches();
     started.cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     started.wall = clock_now();
@@ -80,8 +94,8 @@ void meter_finish(uint64_t operations)
         return;
     }
     const uint64_t wall = clock_now(), cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    meter_report("cpu", "ns/op", (double)(cpu - started.cpu) / count);
-    meter_report("wall", "ns/op", (double)(wall - started.wall) / count);
+    meter_report("cpu", "ns/op", time_since(started.cpu, cpu) / count);
+    meter_report("wall", "ns/op", time_since(started.wall, wall) / count);
     meter_report("switches", "switches/op",
                  (double)(context_switches() - started.switches) / count);
     report_peak_memory();

@@ -9,6 +9,7 @@ void meter_open(lb_bench *bench, struct request *request);
 void meter_start(void);
 void meter_finish(uint64_t operations);
 bool meter_lap(void);
+void meter_exclude(uint64_t duration);
 void meter_report(const char *metric, const char *unit, double value);
 void meter_percentiles(const char *prefix, uint64_t *times, size_t count);
 void meter_curve(const uint64_t *times, size_t count);

@@ -8,7 +8,7 @@
 #include "spec/capability.h"
 
 enum {
-    MAX_FIGURES = 24,
+    MAX_FIGURES = 32,
     MAX_POINTS = 128,
     METRIC_SIZE = 32,
 };
@@ -30,11 +30,23 @@ struct reply {
 struct request {
     char file[PATH_MAX], workload[256];
     uint64_t size, parameters[LB_MAX_PARAMETERS];
+    uint64_t cores; /* 0 is all */
     unsigned way;
     uint64_t duration;
     uint64_t seed; /* the same for all samples of a round; it also picks their core */
     bool count_calls;
     struct reply reply;
 };
+
+/* How many bytes of lb_workload a workload file has for this entry of its array. */
+static inline size_t workload_size(const lb_workload *workload)
+{
+    return workload->contract == 1 ? offsetof(lb_workload, sweeps) : sizeof *workload;
+}
+
+static inline const lb_workload *workload_after(const lb_workload *workload)
+{
+    return (const void *)((const char *)workload + workload_size(workload));
+}
 
 #endif

@@ -6,6 +6,7 @@
 #include "adapters/harness/common/cli.h"
 #include "adapters/harness/common/files.h"
 #include "bench/child/request.h"
+#include "results/analysis/ranking.h"
 
 enum {
     MAX_WAYS = 16
@@ -19,6 +20,31 @@ size_t parameter_count(const lb_workload *workload)
     return count;
 }
 
+size_t sweep_count(const lb_workload *workload)
+{
+    size_t count = 0;
+    while (count < LB_MAX_SWEEPS && workload->sweeps[count].parameter != NULL)
+        count++;
+    return count;
+}
+
+const lb_parameter cores_parameter = {PARAMETER_CORES, "how many cores to use; 0 is all", 0, 0,
+                                      1024};
+
+const lb_parameter *parameter_named(const lb_workload *workload, const char *name)
+{
+    for (size_t i = 0; i < parameter_count(workload); i++)
+        if (strcmp(workload->parameters[i].name, name) == 0)
+            return &workload->parameters[i];
+    return strcmp(name, cores_parameter.name) == 0 ? &cores_parameter : NULL;
+}
+
+const lb_parameter *swept_parameter(const lb_workload *workload, const lb_sweep *sweep)
+{
+    return strcmp(sweep->parameter, "size") == 0 ? &workload->size
+                                                 : parameter_named(workload, sweep->parameter);
+}
+
 static bool is_name(const char *text)
 {
     return text != NULL && g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9_-]{0,63}\\z", text, 0, 0);
@@ -27,6 +53,21 @@ static bool is_name(const char *text)
 static bool allows(const lb_parameter *parameter, uint64_t value)
 {
     return value >= parameter->min && value <= parameter->max;
+}
+
+static bool allows_each(const lb_parameter *parameter, const uint64_t *values)
+{
+    for (size_t i = 0; i < LB_MAX_SIZES && values[i] != 0; i++)
+        if (!allows(parameter, values[i]))
+            return false;
+    return true;
+}
+
+static bool is_valid_sweep(const lb_workload *workload, const lb_sweep *sweep)
+{
+    const lb_parameter *parameter = swept_parameter(workload, sweep);
+    return parameter != NULL && allows_each(parameter, sweep->values) &&
+           (sweep->size == 0 || allows(&workload->size, sweep->size));
 }
 
 /* What a description lacks, or NULL. */
@@ -39,9 +80,8 @@ static const char *defect_of(const lb_workload *workload)
         return "a `metric` of at most 31 characters, such as \"cpu\"";
     if (size->name == NULL || !allows(size, size->value) || size->max > G_MAXINT64)
         return "a `size` with a name, and a default from its least to its most";
-    for (size_t i = 0; i < LB_MAX_SIZES && workload->sweep[i] != 0; i++)
-        if (!allows(size, workload->sweep[i]))
-            return "a `sweep` within the limits of its `size`";
+    if (!allows_each(size, workload->sweep))
+        return "a `sweep` within the limits of its `size`";
     for (size_t i = 0; i < parameter_count(workload); i++) {
         const lb_parameter *parameter = &workload->parameters[i];
         if (!is_name(parameter->name) || parameter->meaning == NULL ||
@@ -49,13 +89,28 @@ static const char *defect_of(const lb_workload *workload)
             return "`parameters` that each have a one-word name, a meaning, and a default from "
                    "their least to their most";
     }
+    for (size_t i = 0; i < sweep_count(workload); i++)
+        if (!is_valid_sweep(workload, &workload->sweeps[i]))
+            return "`sweeps` that each name a parameter, and stay within its limits";
     return workload->ways > MAX_WAYS ? "at most 16 `ways`" : NULL;
 }
 
-/* The file stays loaded, since the entries point into it. `status` is that of a bad file. */
-static void load(const char *file, enum status status, GPtrArray *entries)
+/* An entry with a copy of the workload, in which the members of later contracts are zero. */
+static struct entry *entry_new(const lb_workload *workload, const char *path, bool built_in)
 {
-    static GSList *kept;
+    static GSList *all; /* they last as long as the program */
+    struct entry *entry = g_new(struct entry, 1);
+    lb_workload *copy = g_new0(lb_workload, 1);
+    memcpy(copy, workload, workload_size(workload));
+    *entry = (struct entry){copy, g_strdup(path), built_in};
+    all = g_slist_prepend(all, entry);
+    return entry;
+}
+
+/* The file stays loaded, since the entries point into it. */
+static void load(const char *file, bool built_in, GPtrArray *entries)
+{
+    const enum status status = built_in ? STATUS_CANNOT_RUN : STATUS_USAGE;
     g_autofree char *path = g_canonicalize_filename(file, NULL);
     void *object = dlopen(path, RTLD_NOW);
     if (object == NULL)
@@ -68,16 +123,15 @@ static void load(const char *file, enum status status, GPtrArray *entries)
                 "%s is not a workload: it has no loopbench_workloads() that returns one with its "
                 "`contract` set",
                 file);
-    for (; workload->contract != 0; workload++) {
-        if (workload->contract != LB_CONTRACT)
-            cli_die(status, "%s follows contract %u, and this program knows contract %u", file,
-                    workload->contract, LB_CONTRACT);
-        const char *defect = workload->name != NULL ? defect_of(workload) : "a `name`";
+    for (; workload->contract != 0; workload = workload_after(workload)) {
+        if (workload->contract > LB_CONTRACT)
+            cli_die(status, "%s follows contract %u, and this program knows contracts up to %u",
+                    file, workload->contract, LB_CONTRACT);
+        struct entry *entry = entry_new(workload, path, built_in);
+        const char *defect = workload->name != NULL ? defect_of(entry->workload) : "a `name`";
         if (defect != NULL)
             cli_die(status, "%s: a workload must have %s", file, defect);
-        const struct entry entry = {workload, g_strdup(path)};
-        kept = g_slist_prepend(kept, g_memdup2(&entry, sizeof entry));
-        g_ptr_array_add(entries, kept->data);
+        g_ptr_array_add(entries, entry);
     }
 }
 
@@ -87,7 +141,7 @@ static int by_name(const void *a, const void *b)
     return strcmp((*left)->workload->name, (*right)->workload->name);
 }
 
-static GPtrArray *built_in(void)
+static GPtrArray *built_in_entries(void)
 {
     static GPtrArray *all;
     if (all != NULL)
@@ -100,7 +154,7 @@ static GPtrArray *built_in(void)
         cli_die(STATUS_CANNOT_RUN, "cannot find the workloads: %s", error->message);
     for (const char *name; (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *file = g_build_filename(path, name, NULL);
-        load(file, STATUS_CANNOT_RUN, all);
+        load(file, true, all);
     }
     g_ptr_array_sort(all, by_name);
     return all;
@@ -118,28 +172,29 @@ const char *workload_name_problem(const char *name)
 {
     if (!is_name(name))
         return "must be up to 64 of A-Z, a-z, 0-9, - and _, and start with a letter or a digit";
-    return find(built_in(), name) != NULL ? "is taken by a built-in workload" : NULL;
+    return NULL;
 }
 
 static void choose_built_in(GPtrArray *chosen, const char *name)
 {
-    const GPtrArray *all = built_in();
+    const GPtrArray *all = built_in_entries();
     struct entry *entry = find(all, name);
+    if (find(chosen, name) != NULL)
+        return;
     if (entry == NULL) {
         const char **valid = g_new0(const char *, all->len + 1);
         for (guint i = 0; i < all->len; i++)
             valid[i] = ((const struct entry *)all->pdata[i])->workload->name;
         cli_unknown("workload", name, valid);
     }
-    if (find(chosen, name) == NULL)
-        g_ptr_array_add(chosen, entry);
+    g_ptr_array_add(chosen, entry);
 }
 
 /* Figures are filed by the workload's name alone, so no two may share one. */
 static void choose_file(GPtrArray *chosen, const char *file)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    load(file, STATUS_USAGE, entries);
+    load(file, false, entries);
     for (guint i = 0; i < entries->len; i++) {
         struct entry *entry = entries->pdata[i];
         const char *name = entry->workload->name, *problem = workload_name_problem(name);
@@ -148,23 +203,28 @@ static void choose_file(GPtrArray *chosen, const char *file)
             cli_die(STATUS_USAGE, "%s: the name '%s' %s", file, name, problem);
         if (earlier == NULL)
             g_ptr_array_add(chosen, entry);
-        else if (earlier->workload != entry->workload)
+        else if (!is_same_file(earlier->file, entry->file) || find(entries, name) != entry)
             cli_die(STATUS_USAGE, "%s: the name '%s' is taken by a workload in %s", file, name,
                     earlier->file);
     }
 }
 
+static bool is_path(const char *name)
+{
+    return strpbrk(name, "/.") != NULL;
+}
+
 GPtrArray *catalog_choose(char *const *names)
 {
     if (names == NULL)
-        return g_ptr_array_copy(built_in(), NULL, NULL);
+        return g_ptr_array_copy(built_in_entries(), NULL, NULL);
     GPtrArray *chosen = g_ptr_array_new();
-    for (; *names != NULL; names++) {
-        if (strpbrk(*names, "/.") != NULL)
-            choose_file(chosen, *names);
-        else
-            choose_built_in(chosen, *names);
-    }
+    for (char *const *name = names; *name != NULL; name++)
+        if (is_path(*name))
+            choose_file(chosen, *name);
+    for (char *const *name = names; *name != NULL; name++)
+        if (!is_path(*name))
+            choose_built_in(chosen, *name);
     g_ptr_array_sort(chosen, by_name);
     return chosen;
 }

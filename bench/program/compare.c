@@ -5,25 +5,30 @@
 #include "adapters/harness/common/clock.h"
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
+#include "bench/program/foreign-load.h"
+#include "bench/program/loops.h"
 #include "bench/program/series.h"
 #include "results/analysis/gate.h"
 #include "results/report/text.h"
 
-enum {
-    /* However long they take. Fewer could not reach the gate's level with all workloads. */
-    FEWEST_PAIRS = 16
-};
-
 /* Short samples: the closer the two of a pair are in time, the more of the noise they share. */
 #define PAIR_DURATION (5 * LC_MS)
 
-struct duel {
-    GPtrArray *targets; /* the base, and the new */
+struct compare_options {
+    char **loops, **variables;
+    struct choice choice;
+    char **thresholds, **warn_only;
+    char *budget, *time_limit, *json;
+};
+
+/* A comparison of two loops that is under way. */
+struct live_comparison {
+    const GPtrArray *targets; /* the base, and the new */
     const GArray *settings;
     guint done; /* of the settings */
     struct pace pace;
-    uint64_t budget;
-    double threshold, alpha;
+    uint64_t budget; /* for each setting */
+    const struct gate_policy *policy;
     struct results *results;
 };
 
@@ -38,80 +43,67 @@ static void choose_ways(struct series *base, struct series *new)
     }
 }
 
-/* False if either has no figure. */
-static bool take_pair(const GPtrArray *both, GArray *changes)
-{
-    series_take_round(both);
-    const struct measurement *base = series_ranking(both->pdata[0]);
-    const struct measurement *new = series_ranking(both->pdata[1]);
-    if (base == NULL || new == NULL)
-        return false;
-    const double before = g_array_index(base->samples, double, changes->len);
-    const double after = g_array_index(new->samples, double, changes->len);
-    const double change = before == after ? 0 : log(after / before);
-    g_array_append_val(changes, change);
-    return true;
-}
-
 static void explain_missing(const GPtrArray *both, struct comparison *row)
 {
     const struct series *base = both->pdata[0];
     const struct series *lacking = base->verdict != VERDICT_PASS ? base : both->pdata[1];
+    gate_record(row, (struct estimate){NAN, NAN, NAN});
     row->verdict = CHANGE_MISSING;
     row->message = g_strdup_printf("%s has no figure (%s)", lacking->target->spec.label,
                                    verdict_names[lacking->verdict]);
 }
 
-static void take_pairs(const struct duel *duel, const GPtrArray *both, struct comparison *row)
+static void take_pairs(const struct live_comparison *live, const GPtrArray *both,
+                       struct comparison *row)
 {
-    const uint64_t began = clock_now(), deadline = began + duel->budget;
-    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(double));
-    struct estimate change;
-    do {
-        const double of_budget = (double)(clock_now() - began) / (double)(duel->budget + 1);
-        show_progress("Comparing", duel->settings, duel->done,
-                      MIN(of_budget, (double)changes->len / FEWEST_PAIRS));
-        if (!take_pair(both, changes)) {
+    const uint64_t began = clock_now();
+    for (unsigned pairs = 1;; pairs++) {
+        series_take_round(both);
+        const struct measurement *base = series_ranking(both->pdata[0]);
+        const struct measurement *new = series_ranking(both->pdata[1]);
+        if (base == NULL || new == NULL) {
             explain_missing(both, row);
             return;
         }
-        change = estimate_running_median(DOUBLES(changes), duel->alpha);
-    } while (changes->len < FEWEST_PAIRS ||
-             (gate_judge(change, duel->threshold) == CHANGE_INCONCLUSIVE &&
-              changes->len < MAX_SAMPLES && clock_now() < deadline));
-
-    gate_record(row, change, duel->threshold);
-    row->support =
-        MAX(series_ranking(both->pdata[0])->support, series_ranking(both->pdata[1])->support);
-    row->message = g_strdup_printf("%u pairs", changes->len);
+        const double of_budget = (double)(clock_now() - began) / (double)(live->budget + 1);
+        const double part = MIN(of_budget, (double)pairs / GATE_FEWEST_PAIRS);
+        if (gate_record_pairs(row, base->samples, new->samples, GATE_ALPHA / live->settings->len) ||
+            part >= 1 || pairs == MAX_SAMPLES) {
+            row->support = MAX(base->support, new->support);
+            row->message = g_strdup_printf("%u pairs", pairs);
+            return;
+        }
+        show_progress("Comparing", live->settings, live->done, part);
+    }
 }
 
-static void compare_setting(const struct duel *duel, const struct setting *setting)
+static void compare_setting(const struct live_comparison *live, const struct setting *setting)
 {
-    struct series *base = series_new(duel->targets->pdata[0], setting, duel->pace);
-    struct series *new = series_new(duel->targets->pdata[1], setting, duel->pace);
+    struct series *base = series_new(live->targets->pdata[0], setting, live->pace);
+    struct series *new = series_new(live->targets->pdata[1], setting, live->pace);
     g_autoptr(GPtrArray) both = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
     g_ptr_array_add(both, base);
     g_ptr_array_add(both, new);
 
-    struct comparison *row = schema_new(&comparison_schema);
+    struct comparison *row = gate_comparison(live->policy, setting->entry->workload->name);
     row->base = g_strdup(base->target->spec.label);
     row->loop = g_strdup(new->target->spec.label);
-    row->workload = g_strdup(setting->entry->workload->name);
     row->size = (int64_t)setting->size;
     setting_parameters(setting, row->parameters);
     row->metric = g_strdup(setting->entry->workload->metric);
-    g_ptr_array_add(duel->results->comparisons, row);
+    g_ptr_array_add(live->results->comparisons, row);
 
+    show_progress("Comparing", live->settings, live->done, 0);
     choose_ways(base, new);
-    take_pairs(duel, both, row);
-    series_publish(base, duel->results);
-    series_publish(new, duel->results);
+    take_pairs(live, both, row);
+    series_publish(base, live->results);
+    series_publish(new, live->results);
 }
 
 /* A loop may be compared with itself. The second then needs a label. */
-static GPtrArray *open_both(char **loops)
+static GPtrArray *open_both(const struct compare_options *options)
 {
+    char *const *loops = options->loops;
     g_autofree char *again = NULL;
     if (strcmp(loops[0], loops[1]) == 0) {
         struct loop_spec spec;
@@ -119,12 +111,76 @@ static GPtrArray *open_both(char **loops)
         again = g_strconcat("again=", spec.loop, NULL);
         loop_spec_clear(&spec);
     }
-    GError *error = NULL;
-    GPtrArray *targets =
-        targets_open((const char *[]){loops[0], again != NULL ? again : loops[1], NULL},
-                     series_open_target, &error);
-    cli_check(error);
-    return targets;
+    return loops_open((const char *[]){loops[0], again != NULL ? again : loops[1], NULL},
+                      options->variables);
+}
+
+/* A misspelt name would leave its workload at the usual threshold without a word. `compared` has
+ * the names of the workloads that are compared, and is freed. */
+static void require_known_workloads(const struct gate_policy *policy, GHashTable *compared)
+{
+    g_autoptr(GPtrArray) built_in = catalog_choose(NULL);
+    for (guint i = 0; i < built_in->len; i++)
+        g_hash_table_add(compared, (char *)((struct entry *)built_in->pdata[i])->workload->name);
+    g_autofree char **valid = (char **)g_hash_table_get_keys_as_array(compared, NULL);
+    g_autofree char **with_threshold =
+        (char **)g_hash_table_get_keys_as_array(policy->thresholds, NULL);
+    char **const lists[] = {with_threshold, policy->warn_only};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (char **name = lists[i]; name != NULL && *name != NULL; name++)
+            if (!g_hash_table_contains(compared, *name))
+                cli_unknown("workload", *name, (const char *const *)valid);
+    g_hash_table_unref(compared);
+}
+
+static struct results *compare_loops(const struct compare_options *options,
+                                     const struct gate_policy *policy)
+{
+    g_autoptr(GArray) settings = settings_of(&options->choice, EXTENT_MAIN);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < settings->len; i++)
+        g_hash_table_add(names,
+                         (char *)g_array_index(settings, struct setting, i).entry->workload->name);
+    require_known_workloads(policy, names);
+
+    const uint64_t limit = cli_number("--time-limit", options->time_limit, 1, 86400, TIME_LIMIT_S);
+    const uint64_t budget = cli_number("--budget", options->budget, 0, 86400, 25);
+    g_autoptr(GPtrArray) targets = open_both(options);
+    struct live_comparison live = {
+        .targets = targets,
+        .settings = settings,
+        .pace = {PAIR_DURATION, limit * LC_SECOND},
+        .budget = budget * LC_SECOND,
+        .policy = policy,
+        .results = results_for(targets, options->variables),
+    };
+    const struct cpu_times start = cpu_times_now();
+    for (; live.done < settings->len; live.done++)
+        compare_setting(&live, &g_array_index(settings, struct setting, live.done));
+    show_progress("Comparing", settings, live.done, 0);
+    record_machine_load(live.results, start);
+    return live.results;
+}
+
+/* Returns the new file's results, with the comparisons added. */
+static struct results *compare_files(char **paths, const struct gate_policy *policy)
+{
+    struct results *base = read_results(paths[0]), *new = read_results(paths[1]);
+    for (guint i = 0; i < new->comparisons->len; i++)
+        schema_free(&comparison_schema, new->comparisons->pdata[i]);
+    g_ptr_array_set_size(new->comparisons, 0);
+
+    g_autoptr(GString) warnings = g_string_new(NULL);
+    gate_files(base, new, policy, new->comparisons, warnings);
+    if (new->comparisons->len == 0)
+        cli_die(STATUS_CANNOT_RUN, "%s has no figure of a loop to compare with", paths[0]);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < new->comparisons->len; i++)
+        g_hash_table_add(names, ((struct comparison *)new->comparisons->pdata[i])->workload);
+    require_known_workloads(policy, names);
+    cli_print(stderr, warnings->str);
+    results_free(base);
+    return new;
 }
 
 static enum status gate_status(const GPtrArray *comparisons)
@@ -134,72 +190,45 @@ static enum status gate_status(const GPtrArray *comparisons)
         const struct comparison *row = comparisons->pdata[i];
         if (row->verdict == CHANGE_MISSING)
             return STATUS_CANNOT_RUN;
-        if (row->verdict == CHANGE_SLOWER)
+        if (row->verdict == CHANGE_SLOWER && !row->warn_only)
             status = STATUS_FINDING;
     }
     return status;
 }
 
-struct options {
-    char **loops;
-    struct choice choice;
-    char *threshold, *budget, *time_limit, *json;
-};
-
-static struct results *compare_loops(const struct options *options, double threshold)
+static struct gate_policy policy_from(const struct compare_options *options)
 {
-    g_autoptr(GArray) settings = settings_of(&options->choice, false);
-    const uint64_t limit = cli_number("--time-limit", options->time_limit, 1, 86400, TIME_LIMIT_S);
-    struct duel duel = {
-        .settings = settings,
-        .pace = {PAIR_DURATION, limit * LC_SECOND},
-        .budget = cli_number("--budget", options->budget, 0, 86400, 25) * LC_SECOND,
-        .threshold = threshold,
-        .alpha = GATE_ALPHA / settings->len,
+    struct gate_policy policy = {
+        .threshold = 0.03,
+        .thresholds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .warn_only = options->warn_only,
     };
-    g_autoptr(GPtrArray) targets = duel.targets = open_both(options->loops);
-    duel.results = results_for(targets);
-    for (; duel.done < settings->len; duel.done++)
-        compare_setting(&duel, &g_array_index(settings, struct setting, duel.done));
-    show_progress("Comparing", settings, duel.done, 0);
-    results_add_noise(duel.results);
-    return duel.results;
+    for (char **text = options->thresholds; text != NULL && *text != NULL; text++) {
+        const char *sign = strrchr(*text, '='), *percent = sign != NULL ? sign + 1 : *text;
+        if (!g_regex_match_simple("^\\d{1,4}(\\.\\d+)?%?$", percent, 0, 0))
+            cli_die(STATUS_USAGE,
+                    "--threshold takes a percentage such as 3, 2.5 or pool=10, not '%s'", *text);
+        const double threshold = g_ascii_strtod(percent, NULL) / 100;
+        if (sign == NULL)
+            policy.threshold = threshold;
+        else
+            g_hash_table_insert(policy.thresholds, g_strndup(*text, (size_t)(sign - *text)),
+                                g_memdup2(&threshold, sizeof threshold));
+    }
+    return policy;
 }
 
-/* Returns the new file's results, with the comparisons added. */
-static struct results *compare_files(char **paths, double threshold)
-{
-    struct results *base = read_results(paths[0]), *new = read_results(paths[1]);
-    for (guint i = 0; i < new->comparisons->len; i++)
-        schema_free(&comparison_schema, new->comparisons->pdata[i]);
-    g_ptr_array_set_size(new->comparisons, 0);
-
-    g_autoptr(GString) warnings = g_string_new(NULL);
-    gate_files(base, new, threshold, new->comparisons, warnings);
-    if (new->comparisons->len == 0)
-        cli_die(STATUS_CANNOT_RUN, "%s has no figure of a loop to compare with", paths[0]);
-    fputs(warnings->str, stderr);
-    results_free(base);
-    return new;
-}
-
-static double threshold_from(const char *text)
-{
-    if (text == NULL)
-        return 0.03;
-    if (!g_regex_match_simple("^\\d{1,4}(\\.\\d+)?%?$", text, 0, 0))
-        cli_die(STATUS_USAGE, "--threshold takes a percentage such as 3 or 2.5, not '%s'", text);
-    return g_ascii_strtod(text, NULL) / 100;
-}
-
-static char **parse(char **arguments, struct options *options)
+static char **parse(char **arguments, struct compare_options *options)
 {
     const GOptionEntry entries[] = {
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->loops,
          "Give it twice: the base, then the new", "L"},
+        ENVIRONMENT_OPTION(options->variables),
         CHOICE_OPTIONS(options->choice),
-        {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &options->threshold,
-         "The smallest change that counts (default 3)", "PERCENT"},
+        {"threshold", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->thresholds,
+         "The smallest change that counts (default 3); may be repeated", "[W=]PERCENT"},
+        {"warn-only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->warn_only,
+         "Report this workload's slowdown, but do not fail for it; may be repeated", "W"},
         {"budget", 0, 0, G_OPTION_ARG_FILENAME, &options->budget,
          "Call a workload inconclusive after this long (default 25)", "SECONDS"},
         TIME_LIMIT_OPTION(options->time_limit),
@@ -212,30 +241,44 @@ static char **parse(char **arguments, struct options *options)
         "slowdown, and 3 a figure that is missing. Two loops are measured now, in pairs, on the\n"
         "main workloads unless others are named. That is far more sensitive than two files.\n\n"
         "  loopbench compare --loop old=libuv@old/lib --loop new=libuv@new/lib --workload turn\n"
-        "  loopbench compare monday.json tuesday.json",
+        "  loopbench compare monday.json tuesday.json --threshold timer-fire=10 --warn-only pool",
         entries, 0, 2);
 
     const struct choice *choice = &options->choice;
-    const bool measures = options->loops || choice->workloads || choice->sizes ||
-                          choice->assignments || options->budget || options->time_limit;
+    const bool measures = options->loops || options->variables || choice->workloads ||
+                          choice->sizes || choice->assignments || options->budget ||
+                          options->time_limit;
     if (paths[0] != NULL && measures)
-        cli_die(STATUS_USAGE, "with results files, the only options are --threshold and --json");
+        cli_die(STATUS_USAGE,
+                "with results files, the only options are --threshold, --warn-only and --json");
     if (g_strv_length(options->loops != NULL ? options->loops : paths) != 2)
         cli_die(STATUS_USAGE, "compare takes --loop BASE --loop NEW, or two results files");
     return paths;
 }
 
+static void clear_options(struct compare_options *options)
+{
+    g_strfreev(options->loops);
+    g_strfreev(options->variables);
+    choice_clear(&options->choice);
+    g_strfreev(options->thresholds);
+    g_strfreev(options->warn_only);
+    g_free(options->budget);
+    g_free(options->time_limit);
+    g_free(options->json);
+}
+
 enum status command_compare(char **arguments)
 {
-    struct options options = {0};
+    struct compare_options options = {0};
     g_auto(GStrv) paths = parse(arguments, &options);
-    const double threshold = threshold_from(options.threshold);
+    const struct gate_policy policy = policy_from(&options);
     require_writable(options.json);
 
     struct results *results =
-        paths[0] != NULL ? compare_files(paths, threshold) : compare_loops(&options, threshold);
+        paths[0] != NULL ? compare_files(paths, &policy) : compare_loops(&options, &policy);
     g_autofree char *summary = summary_of(results);
-    fputs(summary, cli_text_stream((const char *[]){options.json}, 1));
+    cli_print(cli_text_stream((const char *[]){options.json}, 1), summary);
     GPtrArray *files = files_new();
     if (options.json != NULL)
         files_add(files, options.json, results_to_json(results));
@@ -243,10 +286,7 @@ enum status command_compare(char **arguments)
 
     const enum status status = gate_status(results->comparisons);
     results_free(results);
-    g_strfreev(options.loops);
-    choice_clear(&options.choice);
-    char *texts[] = {options.threshold, options.budget, options.time_limit, options.json};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
+    g_hash_table_unref(policy.thresholds);
+    clear_options(&options);
     return status;
 }

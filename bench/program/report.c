@@ -1,75 +1,8 @@
-/* The commands that only read results files. */
+/* loopbench report: one report from results files. */
 #include "results/report/report.h"
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
-#include "results/report/export.h"
 #include "results/report/text.h"
-
-struct results *read_results(const char *path)
-{
-    GError *error = NULL;
-    struct results *results = results_read(path, &error);
-    cli_check(error);
-    return results;
-}
-
-void require_writable(const char *path)
-{
-    GError *error = NULL;
-    files_check_writable(path, &error);
-    cli_check(error);
-}
-
-void write_files(GPtrArray *files)
-{
-    GError *error = NULL;
-    files_write(files, &error);
-    cli_check(error);
-    g_ptr_array_unref(files);
-}
-
-static struct results *read_and_merge(char **paths)
-{
-    struct results *all = schema_new(&results_schema);
-    for (; *paths != NULL; paths++) {
-        GError *error = NULL;
-        if (!results_merge(all, read_results(*paths), &error))
-            cli_die(STATUS_USAGE, "%s: %s", *paths, error->message);
-    }
-    return all;
-}
-
-enum status command_export(char **arguments)
-{
-    static const char *const formats[] = {"csv", "google-benchmark", "github-action-benchmark",
-                                          "bencher", NULL};
-    static char *(*const exporters[])(const struct results *) = {
-        export_csv, export_google_benchmark, export_github_action_benchmark, export_bencher};
-
-    g_autofree char *format = NULL;
-    const GOptionEntry options[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
-         "csv (the default), google-benchmark, github-action-benchmark or bencher", "F"},
-        G_OPTION_ENTRY_NULL,
-    };
-    g_auto(GStrv) paths = cli_parse(
-        arguments, "export FILE.json... [--format F]",
-        "Merges results files, and prints their measurements in another tool's format.\n\n"
-        "  loopbench export bench.json --format bencher >bencher.json",
-        options, 1, G_MAXUINT);
-    size_t chosen = 0;
-    while (format != NULL && strcmp(format, formats[chosen]) != 0)
-        if (formats[++chosen] == NULL)
-            cli_unknown("format", format, formats);
-
-    struct results *results = read_and_merge(paths);
-    if (results->measurements->len == 0)
-        cli_die(STATUS_USAGE, "there is no measurement in %s", paths[1] ? "these files" : paths[0]);
-    g_autofree char *text = exporters[chosen](results);
-    fputs(text, stdout);
-    results_free(results);
-    return STATUS_OK;
-}
 
 static struct report_input *read_input(char **paths)
 {

@@ -4,6 +4,8 @@
 #include "adapters/harness/common/clock.h"
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
+#include "bench/program/foreign-load.h"
+#include "bench/program/loops.h"
 #include "bench/program/series.h"
 #include "results/analysis/statistics.h"
 #include "results/report/export.h"
@@ -28,42 +30,32 @@ struct run {
     enum status status;
 };
 
-static bool is_floor(const struct target *target)
+/* What the earlier settings of a workload have shown about one loop. */
+struct precedent {
+    unsigned way;
+    bool has_way;
+    struct series *timeout; /* the last series that timed out, or NULL */
+};
+
+static bool would_time_out(const struct setting *setting, const struct series *timeout)
 {
-    return strcmp(target->description.name, FLOOR_NAME) == 0;
+    return timeout != NULL && setting->size >= timeout->setting.size &&
+           (setting_has_same_parameters(setting, &timeout->setting) ||
+            setting->origin == SETTING_SWEPT);
 }
 
-static GPtrArray *open_targets(char **loops)
-{
-    GError *error = NULL;
-    GPtrArray *targets = targets_open(loops != NULL ? (const char *const *)loops : default_loops,
-                                      series_open_target, &error);
-    cli_check(error);
-    for (guint i = 0; i < targets->len; i++) {
-        const struct target *target = targets->pdata[i];
-        if (is_floor(target))
-            return targets;
-        if (strcmp(target->spec.label, FLOOR_NAME) == 0)
-            cli_die(STATUS_USAGE, "the label '%s' is taken by the row of bare system calls",
-                    FLOOR_NAME);
-    }
-    g_ptr_array_add(targets, series_open_target(FLOOR_NAME, &error));
-    cli_check(error);
-    return targets;
-}
-
-/* `smaller` is the same workload's last series on this loop, or NULL. */
 static struct series *begin(const struct run *run, const struct target *target,
-                            const struct setting *setting, const struct series *smaller)
+                            const struct setting *setting, struct precedent *precedent)
 {
     struct series *series = series_new(target, setting, run->pace);
-    if (smaller == NULL) {
+    series->way = precedent->way;
+    if (would_time_out(setting, precedent->timeout)) {
+        series_void(series, VERDICT_TIMEOUT, g_strdup(precedent->timeout->message));
+        series->too_slow = precedent->timeout->too_slow;
+    } else if (!precedent->has_way) {
         series_pilot(series, NULL);
-    } else if (smaller->verdict == VERDICT_TIMEOUT) {
-        series_void(series, smaller->verdict, g_strdup(smaller->message));
-        series->too_slow = smaller->too_slow;
-    } else {
-        series->way = smaller->way;
+        precedent->way = series->way;
+        precedent->has_way = true;
     }
     return series;
 }
@@ -90,9 +82,9 @@ static bool wants_twins(const struct run *run, const struct setting *setting)
         uint64_t size;
     } twins[] = {{"timer-reset", 1000},  {"timer-fire", 10000}, {"turn", 1},
                  {"immediate-chain", 1}, {"fd-chain", 1000},    {"pool", 1000}};
-    for (size_t i = 0; i < G_N_ELEMENTS(twins) && !run->quick; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(twins) && !run->quick && setting->entry->built_in; i++)
         if (strcmp(twins[i].workload, setting->entry->workload->name) == 0 &&
-            (twins[i].size == setting->size || setting->origin == SIZE_TYPED))
+            (twins[i].size == setting->size || setting->origin == SETTING_TYPED))
             return true;
     return false;
 }
@@ -100,7 +92,7 @@ static bool wants_twins(const struct run *run, const struct setting *setting)
 static bool wants_calls_counted(const struct run *run, const struct setting *setting)
 {
     const char *metric = setting->entry->workload->metric;
-    return !run->quick && setting->origin != SIZE_SWEPT &&
+    return !run->quick && setting->origin != SETTING_SWEPT &&
            (strcmp(metric, "cpu") == 0 || strcmp(metric, "wall") == 0);
 }
 
@@ -123,34 +115,38 @@ static void measure_with_twins(const struct run *run, const struct setting *sett
     }
 }
 
-/* Returns a series for each target. */
-static GPtrArray *measure(struct run *run, const struct setting *setting, const GPtrArray *smaller)
+/* Adds a series for each target to `finished`. */
+static void measure(struct run *run, const struct setting *setting, struct precedent *precedents,
+                    GPtrArray *finished)
 {
-    GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
     for (guint i = 0; i < run->targets->len; i++)
-        g_ptr_array_add(all, begin(run, run->targets->pdata[i], setting,
-                                   smaller != NULL ? smaller->pdata[i] : NULL));
+        g_ptr_array_add(all, begin(run, run->targets->pdata[i], setting, &precedents[i]));
     measure_with_twins(run, setting, all);
     for (guint i = 0; i < all->len; i++) {
+        struct series *series = all->pdata[i];
         if (wants_calls_counted(run, setting))
-            series_count_calls(all->pdata[i], run->results);
-        if (series_is_broken(all->pdata[i]))
+            series_count_calls(series, run->results);
+        if (series_is_broken(series))
             run->status = STATUS_CANNOT_RUN;
-        series_publish(all->pdata[i], run->results);
+        if (series->verdict == VERDICT_TIMEOUT && !would_time_out(setting, precedents[i].timeout))
+            precedents[i].timeout = series;
+        series_publish(series, run->results);
+        g_ptr_array_add(finished, series);
     }
-    return all;
 }
 
 static void measure_all(struct run *run, const GArray *settings)
 {
-    g_autoptr(GPtrArray) last = NULL;
+    g_autoptr(GPtrArray) finished = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
+    g_autofree struct precedent *precedents = g_new0(struct precedent, run->targets->len);
     run->settings = settings;
     for (; run->done < settings->len; run->done++) {
         const struct setting *setting = &g_array_index(settings, struct setting, run->done);
         show_progress("Measuring", settings, run->done, 0);
-        bool grows = run->done > 0 && setting[-1].entry == setting->entry;
-        g_autoptr(GPtrArray) before = last;
-        last = measure(run, setting, grows ? before : NULL);
+        if (run->done > 0 && setting[-1].entry != setting->entry)
+            memset(precedents, 0, run->targets->len * sizeof *precedents);
+        measure(run, setting, precedents, finished);
     }
     show_progress("Measuring", settings, run->done, 0);
 }
@@ -176,9 +172,9 @@ static void keep_shard(GArray *settings, const char *text)
 }
 
 struct options {
-    char **loops;
+    char **loops, **variables;
     struct choice choice;
-    gboolean quick;
+    gboolean quick, full;
     char *samples, *duration, *time_limit, *shard, *json, *csv;
 };
 
@@ -187,9 +183,11 @@ static void parse(char **arguments, struct options *options)
     const GOptionEntry entries[] = {
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->loops,
          "[LABEL=]NAME[@DIR], or an adapter's path; may be repeated", "L"},
+        ENVIRONMENT_OPTION(options->variables),
         CHOICE_OPTIONS(options->choice),
         {"quick", 0, 0, G_OPTION_ARG_NONE, &options->quick,
          "Six short samples at one size, of the main set unless workloads are named", NULL},
+        {"full", 0, 0, G_OPTION_ARG_NONE, &options->full, "Take the long sweeps too", NULL},
         {"samples", 0, 0, G_OPTION_ARG_FILENAME, &options->samples, "Take this many samples", "N"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &options->duration,
          "Time each sample for this long (default 20, or 10 if quick)", "MS"},
@@ -214,6 +212,7 @@ static void parse(char **arguments, struct options *options)
 static void clear_options(struct options *options)
 {
     g_strfreev(options->loops);
+    g_strfreev(options->variables);
     choice_clear(&options->choice);
     char *texts[] = {options->samples, options->duration, options->time_limit,
                      options->shard,   options->json,     options->csv};
@@ -235,9 +234,12 @@ static struct run run_from(const struct options *options)
                        : quick     ? FEWEST_SAMPLES
                                    : USUAL_SAMPLES,
         .quick = quick,
-        .targets = open_targets(options->loops),
+        .targets =
+            loops_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
+                       options->variables),
     };
-    run.results = results_for(run.targets);
+    loops_add_floor(run.targets);
+    run.results = results_for(run.targets, options->variables);
     run.results->shard = g_strdup(options->shard);
     return run;
 }
@@ -247,7 +249,9 @@ enum status command_run(char **arguments)
     struct options options = {0};
     parse(arguments, &options);
     FILE *out = cli_text_stream((const char *[]){options.json, options.csv}, 2);
-    g_autoptr(GArray) settings = settings_of(&options.choice, !options.quick);
+    g_autoptr(GArray) settings = settings_of(&options.choice, options.quick  ? EXTENT_MAIN
+                                                              : options.full ? EXTENT_FULL
+                                                                             : EXTENT_SWEEPS);
     keep_shard(settings, options.shard);
     require_writable(options.json);
     require_writable(options.csv);
@@ -257,10 +261,12 @@ enum status command_run(char **arguments)
         cli_die(STATUS_USAGE,
                 "%u settings on %u loops are past the limit of %d figures; make several runs",
                 settings->len, run.targets->len, MAX_SERIES);
+    const struct cpu_times start = cpu_times_now();
     measure_all(&run, settings);
-    results_add_noise(run.results);
     g_autofree char *figures = figures_of(run.results);
-    fputs(figures, out);
+    cli_print(out, figures);
+    fflush(out);
+    record_machine_load(run.results, start);
 
     GPtrArray *files = files_new();
     if (options.json != NULL)

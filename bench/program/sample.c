@@ -37,6 +37,7 @@ struct sample sample_take(const struct series *series, uint64_t seed, bool count
         struct request *request = (struct request *)(void *)child->record->payload;
         *request =
             (struct request){.size = setting->size,
+                             .cores = setting->cores,
                              .way = series->way,
                              .duration = series->pace.duration * (count_calls ? TRACED_STRETCH : 1),
                              .seed = seed,

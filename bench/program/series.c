@@ -9,15 +9,6 @@
 #include "results/analysis/statistics.h"
 #include "results/report/text.h"
 
-struct target *series_open_target(const char *text, GError **error)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)built_in_loops);
-    g_strv_builder_add(builder, FLOOR_NAME);
-    g_auto(GStrv) names = g_strv_builder_end(builder);
-    return target_open(text, "bench-child", (const char *const *)names, error);
-}
-
 struct series *series_new(const struct target *target, const struct setting *setting,
                           struct pace pace)
 {
@@ -91,15 +82,6 @@ const struct measurement *series_ranking(const struct series *series)
 {
     return series->verdict == VERDICT_PASS ? find(series, series->setting.entry->workload->metric)
                                            : NULL;
-}
-
-void setting_parameters(const struct setting *setting, GPtrArray *pairs)
-{
-    const lb_workload *workload = setting->entry->workload;
-    for (size_t i = 0; i < parameter_count(workload); i++) {
-        g_autofree char *value = g_strdup_printf("%" PRIu64, setting->parameters[i]);
-        pairs_add(pairs, workload->parameters[i].name, value);
-    }
 }
 
 static struct measurement *series_add(struct series *series, const char *metric, const char *unit,
@@ -216,19 +198,9 @@ void series_add_adapter_cost(struct series *series, const struct series *twin,
     }
 }
 
-struct results *results_for(const GPtrArray *targets)
+static void publish_workload(const struct entry *entry, struct results *results)
 {
-    struct results *results = results_new();
-    for (guint i = 0; i < targets->len; i++) {
-        const struct target *target = targets->pdata[i];
-        results_add_loop(results, target->spec.label, &target->description,
-                         target->loading == ENDING_COMPLETE);
-    }
-    return results;
-}
-
-static void publish_workload(const lb_workload *workload, struct results *results)
-{
+    const lb_workload *workload = entry->workload;
     if (results_workload(results, workload->name) != NULL)
         return;
     struct workload_info *info = schema_new(&workload_schema);
@@ -238,12 +210,14 @@ static void publish_workload(const lb_workload *workload, struct results *result
     info->size_counts = g_strdup(workload->size.name);
     info->size = (int64_t)workload->size.value;
     info->main = workload->main_size > 0;
+    const struct setting defaults = setting_default(entry);
+    setting_parameters(&defaults, info->parameters);
     g_ptr_array_add(results->workloads, info);
 }
 
 void series_publish(struct series *series, struct results *results)
 {
-    publish_workload(series->setting.entry->workload, results);
+    publish_workload(series->setting.entry, results);
     if (series->verdict != VERDICT_PASS) {
         publish_lack(series, NULL, series->verdict, series->message, results);
         return;
@@ -257,19 +231,4 @@ void series_publish(struct series *series, struct results *results)
         g_ptr_array_add(results->measurements, row);
     }
     g_ptr_array_set_size(series->measurements, 0);
-}
-
-void results_add_noise(struct results *results)
-{
-    g_autoptr(GArray) distances = g_array_new(FALSE, FALSE, sizeof(double));
-    for (guint i = 0; i < results->measurements->len; i++) {
-        const struct measurement *row = results->measurements->pdata[i];
-        if (strcmp(row->metric, "wall") != 0 || row->samples->len < FEWEST_SAMPLES)
-            continue;
-        for (guint j = 0; j < row->samples->len; j++) {
-            const double distance = fabs(g_array_index(row->samples, double, j) / row->median - 1);
-            g_array_append_val(distances, distance);
-        }
-    }
-    results->machine->noise = estimate_median(DOUBLES(distances), ALPHA).value;
 }

@@ -29,9 +29,6 @@ struct series {
     bool too_slow; /* it timed out, though the workload's smallest size does not */
 };
 
-/* Opens a loop by the name that the user typed; "floor" is one. */
-struct target *series_open_target(const char *text, GError **error);
-
 /* A series that has not begun. */
 struct series *series_new(const struct target *target, const struct setting *setting,
                           struct pace pace);
@@ -63,16 +60,7 @@ bool series_is_broken(const struct series *series);
 /* The samples of the metric that ranks the workload; NULL if there are none. */
 const struct measurement *series_ranking(const struct series *series);
 
-/* Adds the setting's parameters to a list of struct pair. */
-void setting_parameters(const struct setting *setting, GPtrArray *pairs);
-
-/* Empty results that describe these struct target. */
-struct results *results_for(const GPtrArray *targets);
-
 /* Moves its estimates into the results, or else the reason that it has none. */
 void series_publish(struct series *series, struct results *results);
-
-/* Works out the machine's noise from all that has been published. */
-void results_add_noise(struct results *results);
 
 #endif

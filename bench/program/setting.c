@@ -5,6 +5,7 @@
 
 #include "adapters/harness/common/cli.h"
 #include "adapters/harness/common/progress.h"
+#include "results/format/results.h"
 
 void choice_clear(struct choice *choice)
 {
@@ -13,90 +14,183 @@ void choice_clear(struct choice *choice)
     g_strfreev(choice->assignments);
 }
 
-static uint64_t number_for(const lb_workload *workload, const char *option,
-                           const lb_parameter *parameter, const char *text)
+struct setting setting_default(const struct entry *entry)
 {
-    g_autofree char *what = g_strdup_printf("%s of %s", option, workload->name);
-    g_autofree char *number = g_strstrip(g_strdup(text));
-    return cli_number(what, number, parameter->min, parameter->max, 0);
-}
-
-/* Sets it in each of the settings that has it. */
-static void assign(GArray *settings, const char *assignment)
-{
-    g_auto(GStrv) parts = g_strsplit(assignment, "=", 2);
-    if (g_strv_length(parts) != 2)
-        cli_die(STATUS_USAGE, "--set takes KEY=VALUE, not '%s'", assignment);
-    const char *key = g_strstrip(parts[0]);
-
-    g_autoptr(GPtrArray) valid = g_ptr_array_new();
-    for (guint i = 0; i < settings->len; i++) {
-        struct setting *setting = &g_array_index(settings, struct setting, i);
-        const lb_workload *workload = setting->entry->workload;
-        for (size_t j = 0; j < parameter_count(workload); j++) {
-            const lb_parameter *parameter = &workload->parameters[j];
-            if (strcmp(parameter->name, key) == 0)
-                setting->parameters[j] = number_for(workload, key, parameter, parts[1]);
-            if (!g_ptr_array_find_with_equal_func(valid, parameter->name, g_str_equal, NULL))
-                g_ptr_array_add(valid, (char *)parameter->name);
-        }
-    }
-    if (valid->len == 0)
-        cli_die(STATUS_USAGE, "unknown parameter '%s'; these workloads have none", key);
-    g_ptr_array_add(valid, NULL);
-    if (!g_strv_contains((const char *const *)valid->pdata, key))
-        cli_unknown("parameter", key, (const char *const *)valid->pdata);
-}
-
-/* Keeps the entry's settings, which begin at `first`, in order of size and each size once. */
-static void add_size(GArray *settings, guint first, const struct entry *entry, uint64_t size,
-                     enum size_origin origin)
-{
-    struct setting setting = {.entry = entry, .size = size, .origin = origin};
+    struct setting setting = {.entry = entry, .size = entry->workload->size.value};
     for (size_t i = 0; i < LB_MAX_PARAMETERS; i++)
         setting.parameters[i] = entry->workload->parameters[i].value;
-    guint at = first;
-    while (at < settings->len && g_array_index(settings, struct setting, at).size < size)
-        at++;
-    if (at == settings->len || g_array_index(settings, struct setting, at).size != size)
-        g_array_insert_val(settings, at, setting);
+    return setting;
 }
 
-static void add_sizes(GArray *settings, const struct entry *entry, const struct choice *choice,
-                      bool full)
+bool setting_has_same_parameters(const struct setting *a, const struct setting *b)
+{
+    return a->entry == b->entry && a->cores == b->cores &&
+           memcmp(a->parameters, b->parameters, sizeof a->parameters) == 0;
+}
+
+static void add_pair(GPtrArray *pairs, const char *name, uint64_t value)
+{
+    g_autofree char *text = g_strdup_printf("%" PRIu64, value);
+    pairs_add(pairs, name, text);
+}
+
+void setting_parameters(const struct setting *setting, GPtrArray *pairs)
+{
+    const lb_workload *workload = setting->entry->workload;
+    for (size_t i = 0; i < parameter_count(workload); i++) {
+        /* A built-in workload gains a parameter with the default 0, and that is left out. Its
+         * figures can then still be compared with those of files from before the parameter. */
+        const bool is_off = setting->entry->built_in && workload->parameters[i].value == 0 &&
+                            setting->parameters[i] == 0;
+        if (!is_off)
+            add_pair(pairs, workload->parameters[i].name, setting->parameters[i]);
+    }
+    if (setting->cores > 0)
+        add_pair(pairs, cores_parameter.name, setting->cores);
+}
+
+/* `parameter` is the workload's size, one of its parameters, or cores_parameter. */
+static struct setting with_value(struct setting setting, const lb_parameter *parameter,
+                                 uint64_t value)
+{
+    const lb_workload *workload = setting.entry->workload;
+    if (parameter == &workload->size)
+        setting.size = value;
+    else if (parameter == &cores_parameter)
+        setting.cores = value;
+    else
+        setting.parameters[parameter - workload->parameters] = value;
+    return setting;
+}
+
+/* Adds it unless it is there, ahead of the larger sizes that have its parameters. */
+static void add_setting(GArray *settings, struct setting setting)
+{
+    guint at = 0;
+    for (; at < settings->len; at++) {
+        const struct setting *other = &g_array_index(settings, struct setting, at);
+        if (!setting_has_same_parameters(other, &setting) || other->size < setting.size)
+            continue;
+        if (other->size == setting.size)
+            return;
+        break;
+    }
+    if (settings->len >= MAX_SETTINGS)
+        cli_die(STATUS_USAGE, "%s has more than %d settings; make several runs",
+                setting.entry->workload->name, MAX_SETTINGS);
+    g_array_insert_val(settings, at, setting);
+}
+
+/* Replaces each setting with one for each value in a list such as "10,1000". */
+static void multiply(GArray *settings, const lb_parameter *parameter, const char *option,
+                     const char *list)
+{
+    /* 1,000 would otherwise be the values 1 and 0. */
+    if (*list == '\0' || g_regex_match_simple(",0\\d", list, 0, 0))
+        cli_die(STATUS_USAGE, "%s takes a list such as 10,1000,1000000, not '%s'", option, list);
+    g_auto(GStrv) texts = g_strsplit(list, ",", 0);
+    g_autoptr(GArray) before = g_array_copy(settings);
+    g_array_set_size(settings, 0);
+    for (guint i = 0; i < before->len; i++) {
+        const struct setting *setting = &g_array_index(before, struct setting, i);
+        g_autofree char *what = g_strdup_printf("%s of %s", option, setting->entry->workload->name);
+        for (char **text = texts; *text != NULL; text++) {
+            const uint64_t value =
+                cli_number(what, g_strstrip(*text), parameter->min, parameter->max, 0);
+            add_setting(settings, with_value(*setting, parameter, value));
+        }
+    }
+}
+
+static void add_sweep(GArray *settings, struct setting center, const lb_parameter *parameter,
+                      const uint64_t *values)
+{
+    center.origin = SETTING_SWEPT;
+    add_setting(settings, center);
+    for (size_t i = 0; i < LB_MAX_SIZES && values[i] != 0; i++)
+        add_setting(settings, with_value(center, parameter, values[i]));
+}
+
+static void add_sweeps(GArray *settings, const struct entry *entry, enum extent extent)
 {
     const lb_workload *workload = entry->workload;
-    const guint first = settings->len;
-    if (choice->sizes == NULL) {
-        const bool is_main = !full && choice->workloads == NULL;
-        add_size(settings, first, entry, is_main ? workload->main_size : workload->size.value,
-                 SIZE_DEFAULT);
-        for (size_t i = 0; full && i < LB_MAX_SIZES && workload->sweep[i] != 0; i++)
-            add_size(settings, first, entry, workload->sweep[i], SIZE_SWEPT);
-        return;
+    add_sweep(settings, setting_default(entry), &workload->size, workload->sweep);
+    for (size_t i = 0; i < sweep_count(workload); i++) {
+        const lb_sweep *sweep = &workload->sweeps[i];
+        struct setting center = setting_default(entry);
+        center.size = sweep->size != 0 ? sweep->size : center.size;
+        if (!sweep->is_long || extent == EXTENT_FULL)
+            add_sweep(settings, center, swept_parameter(workload, sweep), sweep->values);
     }
-    g_autofree char *list = g_strjoinv(",", choice->sizes);
-    /* 1,000 would otherwise be the sizes 1 and 0. */
-    if (*list == '\0' || g_regex_match_simple(",0", list, 0, 0))
-        cli_die(STATUS_USAGE, "--size takes a list such as 10,1000,1000000, not '%s'", list);
-    g_auto(GStrv) texts = g_strsplit(list, ",", 0);
-    for (char **text = texts; *text != NULL; text++)
-        add_size(settings, first, entry, number_for(workload, "--size", &workload->size, *text),
-                 SIZE_TYPED);
 }
 
-GArray *settings_of(const struct choice *choice, bool full)
+/* The settings of one workload, before any --set. */
+static GArray *sized_settings(const struct entry *entry, const struct choice *choice,
+                              enum extent extent)
+{
+    GArray *settings = g_array_new(FALSE, FALSE, sizeof(struct setting));
+    struct setting first = setting_default(entry);
+    if (extent == EXTENT_MAIN && choice->workloads == NULL)
+        first.size = entry->workload->main_size;
+    first.origin = choice->sizes != NULL ? SETTING_TYPED : SETTING_DEFAULT;
+    add_setting(settings, first);
+    if (choice->sizes != NULL) {
+        g_autofree char *list = g_strjoinv(",", choice->sizes);
+        multiply(settings, &entry->workload->size, "--size", list);
+    } else if (extent != EXTENT_MAIN) {
+        add_sweeps(settings, entry, extent);
+    }
+    return settings;
+}
+
+/* The KEY of KEY=VALUE, in a new string. */
+static char *key_of(const char *assignment)
+{
+    const char *sign = strchr(assignment, '=');
+    if (sign == NULL)
+        cli_die(STATUS_USAGE, "--set takes KEY=VALUE, not '%s'", assignment);
+    return g_strstrip(g_strndup(assignment, (size_t)(sign - assignment)));
+}
+
+static void require_known(const char *key, const GPtrArray *entries)
+{
+    g_autoptr(GPtrArray) valid = g_ptr_array_new();
+    for (guint i = 0; i < entries->len; i++) {
+        const lb_workload *workload = ((const struct entry *)entries->pdata[i])->workload;
+        if (parameter_named(workload, key) != NULL)
+            return;
+        for (size_t j = 0; j < parameter_count(workload); j++) {
+            const char *name = workload->parameters[j].name;
+            if (!g_ptr_array_find_with_equal_func(valid, name, g_str_equal, NULL))
+                g_ptr_array_add(valid, (char *)name);
+        }
+    }
+    g_ptr_array_add(valid, (char *)cores_parameter.name);
+    g_ptr_array_add(valid, NULL);
+    cli_unknown("parameter", key, (const char *const *)valid->pdata);
+}
+
+GArray *settings_of(const struct choice *choice, enum extent extent)
 {
     g_autoptr(GPtrArray) entries = catalog_choose(choice->workloads);
-    GArray *settings = g_array_new(FALSE, FALSE, sizeof(struct setting));
+    for (guint i = entries->len; extent == EXTENT_MAIN && choice->workloads == NULL && i-- > 0;)
+        if (((const struct entry *)entries->pdata[i])->workload->main_size == 0)
+            g_ptr_array_remove_index(entries, i);
+
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct setting));
     for (guint i = 0; i < entries->len; i++) {
         const struct entry *entry = entries->pdata[i];
-        if (full || choice->workloads != NULL || entry->workload->main_size > 0)
-            add_sizes(settings, entry, choice, full);
+        g_autoptr(GArray) settings = sized_settings(entry, choice, extent);
+        for (char **text = choice->assignments; text != NULL && *text != NULL; text++) {
+            g_autofree char *key = key_of(*text);
+            require_known(key, entries);
+            const lb_parameter *parameter = parameter_named(entry->workload, key);
+            if (parameter != NULL)
+                multiply(settings, parameter, key, strchr(*text, '=') + 1);
+        }
+        g_array_append_vals(all, settings->data, settings->len);
     }
-    for (char **text = choice->assignments; text != NULL && *text != NULL; text++)
-        assign(settings, *text);
-    return settings;
+    return all;
 }
 
 /* Roughly how long it takes. Each sample has to set up all of its size, whatever it then times. */

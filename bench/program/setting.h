@@ -4,10 +4,14 @@
 
 #include "bench/program/catalog.h"
 
-enum size_origin {
-    SIZE_DEFAULT,
-    SIZE_SWEPT,
-    SIZE_TYPED,
+enum {
+    MAX_SETTINGS = 2000 /* of one workload */
+};
+
+enum setting_origin {
+    SETTING_DEFAULT,
+    SETTING_SWEPT,
+    SETTING_TYPED, /* its size comes from --size */
 };
 
 /* A workload with its size and parameters. Only figures of one setting are ever compared. */
@@ -15,12 +19,20 @@ struct setting {
     const struct entry *entry;
     uint64_t size;
     uint64_t parameters[LB_MAX_PARAMETERS];
-    enum size_origin origin;
+    uint64_t cores; /* 0 is all */
+    enum setting_origin origin;
 };
 
-/* As typed; any may be NULL. */
+/* The options as they were typed. Any may be NULL. */
 struct choice {
     char **workloads, **sizes, **assignments;
+};
+
+/* How many settings of each workload are taken, unless the command line names them. */
+enum extent {
+    EXTENT_MAIN,   /* one; and if no workload is named, only those of the main set */
+    EXTENT_SWEEPS, /* the default, and the sweeps that are quick */
+    EXTENT_FULL,
 };
 
 /* clang-format off */
@@ -33,7 +45,7 @@ struct choice {
     {"size", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choice).sizes, \
      "These sizes instead of each workload's own", "N,..."}, \
     {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choice).assignments, \
-     "Set a parameter, in each workload that has it", "KEY=VALUE"}
+     "Set a parameter in each workload that has it, or the number of cores", "KEY=VALUE,..."}
 
 #define TIME_LIMIT_S 10
 #define TIME_LIMIT_OPTION(text) \
@@ -43,9 +55,17 @@ struct choice {
 
 void choice_clear(struct choice *choice);
 
-/* A new array of struct setting, by workload and then by size. Unless `full`, there are no sweeps,
- * and no workload means the main ones. Wrong input ends the program. */
-GArray *settings_of(const struct choice *choice, bool full);
+/* A new array of struct setting, in order of workload. Those of a workload that have the same
+ * parameters are in order of size. Wrong input ends the program. */
+GArray *settings_of(const struct choice *choice, enum extent extent);
+
+/* The workload at its default size and parameters. */
+struct setting setting_default(const struct entry *entry);
+
+bool setting_has_same_parameters(const struct setting *a, const struct setting *b);
+
+/* Adds the setting's parameters to a list of struct pair. */
+void setting_parameters(const struct setting *setting, GPtrArray *pairs);
 
 /* Says that so many of the settings are done, and a fraction of the next. */
 void show_progress(const char *verb, const GArray *settings, guint done, double part);

@@ -58,7 +58,7 @@ TEST(compare, an_unsound_way_is_avoided_unless_the_new_build_broke_it)
 
     ran = run(COMPARE "--loop a=libuv --loop b=" SPOILED("idles-forever"));
     assert_status(ran, 3);
-    assert_contains(ran.out, "on b has no figure (fail): a readable descriptor went unheard");
+    assert_contains(ran.out, "on b has no figure (fail): a readable descriptor was not reported");
 }
 
 TEST(compare, a_crash_on_either_side_is_never_a_pass)
@@ -77,12 +77,14 @@ struct made_up {
     unsigned samples;
 };
 
+/* The floor's samples do not scatter. */
 static const char *row_of(const char *loop, double cost, struct made_up file)
 {
+    const double spread = g_str_equal(loop, "floor") ? 0 : file.spread ?: 0.002;
     GString *samples = g_string_new(NULL);
     for (unsigned i = 0; i < (file.samples ?: 6); i++)
         g_string_append_printf(samples, "%s%g", i > 0 ? "," : "",
-                               cost * (1 + (file.spread ?: 0.002) * (i % 3 - 1.0)));
+                               cost * (1 + spread * (i % 3 - 1.0)));
     return keep(g_strdup_printf(
         "{'loop': '%s', 'workload': 'w', 'size': 1, 'parameters': {%s}, 'metric': 'cpu',"
         " 'unit': 'ns/op', 'median': %g, 'samples': [%s]}",
@@ -140,9 +142,34 @@ TEST(files, drift_is_corrected_by_the_floor)
                                    "corrected for the floor's 1.500");
     cr_assert_eq(only_comparison()->verdict, CHANGE_SAME);
     assert_contains(ran.err, "the machines differ");
-    compare_files(BASE, FILE_OF(.cost = 100, .floor = 25), 1, "slower: 2.000");
     ran = compare_files(BASE, FILE_OF(.cost = 150), 1, "slower: 1.500");
     assert_contains(ran.err, "drift is not corrected");
+}
+
+TEST(files, the_floor_alone_never_makes_a_change)
+{
+    compare_files(BASE, FILE_OF(.cost = 100, .floor = 25), 0,
+                  "inconclusive: 2.000 (2.000 to 2.000) times the cpu of x; corrected for the "
+                  "floor's 0.500, and 1.000 without that");
+    compare_files(BASE, FILE_OF(.cost = 100, .floor = 100), 0, "inconclusive: 0.500");
+    compare_files(BASE, FILE_OF(.cost = 120, .floor = 40), 1, "slower: 1.500");
+}
+
+TEST(files, a_workload_can_have_its_own_threshold_or_only_warn)
+{
+    compare_files(BASE, FILE_OF(.cost = 110, .floor = 50), 1, "slower");
+    assert_status(run("loopbench compare base.json new.json --threshold w=20"), 0);
+    assert_status(run("loopbench compare base.json new.json --threshold w=5 --threshold 20"), 1);
+    assert_status(run("loopbench compare base.json new.json --threshold turn=20"), 1);
+
+    struct ran ran = run("loopbench compare base.json new.json --warn-only w --json out.json");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "; only a warning");
+    cr_assert(only_comparison()->warn_only && only_comparison()->verdict == CHANGE_SLOWER);
+
+    ran = run("loopbench compare base.json new.json --warn-only trun");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "unknown workload 'trun'");
 }
 
 TEST(files, only_equal_parameters_are_compared)

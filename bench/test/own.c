@@ -24,7 +24,6 @@ TEST(own, new_overwrites_nothing_and_refuses_a_bad_name)
     struct ran ran = run("mkdir chat; echo mine >chat/chat.c; loopbench new chat");
     assert_status(ran, 2);
     assert_contains(ran.err, "cannot make the folder chat: File exists");
-    assert_contains(run("loopbench new turn").err, "'turn' is taken by a built-in workload");
     assert_contains(run("loopbench new 'a\";b'").err, "must be up to 64 of");
     cr_assert_str_eq(run("ls; cat chat/*").out, "chat\nmine\n");
 }
@@ -37,8 +36,8 @@ TEST(own, a_faulty_workload_is_told_what_is_wrong)
         const char *message;
     } table[] = {
         {"s/loopbench_workloads/other/", 2, "w.so is not a workload"},
-        {"s/= LB_CONTRACT/= 7/", 2, "follows contract 7, and this program knows contract 1"},
-        {"s/\"w\"/\"turn\"/", 2, "the name 'turn' is taken by a built-in workload"},
+        {"s/= LB_CONTRACT/= 7/", 2, "follows contract 7, and this program knows contracts up to 2"},
+        {"s/[.]metric/.sweeps = {{\"none\", {1}}}, &/", 2, "must have `sweeps` that each name"},
         {"/[.]metric/d", 2, "must have a `metric`"},
         {"s/NULL, 100, 1,/NULL, 0, 1,/", 2, "must have a `size`"},
         {"s/\"cpu\"/\"joy\"/", 3, "the workload gave no joy"},
@@ -58,7 +57,18 @@ TEST(own, a_faulty_workload_is_told_what_is_wrong)
                     "b.so: the name 'w' is taken by a workload in");
 }
 
-TEST(own, a_sample_may_use_every_core)
+TEST(own, a_users_workload_takes_the_place_of_a_built_in_one)
+{
+    struct ran ran = run("loopbench new turn && " MAKE "-C turn && " BRIEF_RUN
+                         "--loop libuv --workload turn --workload turn/turn.so --size 1");
+    assert_status(ran, 0);
+    cr_assert_eq(written()->workloads->len, 1);
+    cr_assert_str_eq(results_workload(written(), "turn")->size_counts, "connections");
+    cr_assert_null(figure(written(), "libuv", "turn", 0, METRIC_DIRECT),
+                   "the twin is of the other");
+}
+
+TEST(own, a_sample_may_use_every_core_or_as_many_as_are_set)
 {
     struct ran ran =
         run("loopbench new w && sed -i '1i #define _GNU_SOURCE\\n#include <sched.h>\n"
@@ -68,6 +78,8 @@ TEST(own, a_sample_may_use_every_core)
     assert_status(ran, 0);
     cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median,
                  g_ascii_strtod(run("OMP_NUM_THREADS= nproc").out, NULL));
+    assert_status(run(BRIEF_RUN "--quick --loop floor --workload w/w.so --set cores=1"), 0);
+    cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median, 1);
 }
 
 TEST(manners, each_command_has_help_with_an_example)
@@ -89,8 +101,9 @@ TEST(manners, progress_gives_the_time_left_and_redraws_only_on_a_terminal)
 {
     struct ran ran =
         run(LONG_RUN " >/dev/null & TERM=xterm script -qec '" LONG_RUN "' /dev/null; wait");
-    cr_assert(g_regex_match_simple("^(Measuring tick, size 1: \\d+%, about \\d+ \\w+ left\n)+$",
-                                   ran.err, 0, 0),
+    cr_assert(g_regex_match_simple(
+                  "^(Measuring tick, size 1: \\d+%, about \\d+ \\w+ left\n)+(Warning: .*\n)?$",
+                  ran.err, 0, 0),
               "%s", ran.err);
     assert_contains(ran.out, " left\r\033[Ktick, size 1: ");
 }

@@ -37,14 +37,63 @@ TEST(run, sizes_and_parameters_are_the_users)
     cr_assert_not_null(figure(written(), "floor", "fd-chain", 30, "cpu"));
 }
 
+static const char *settings_written(void)
+{
+    return run("loopbench export out.json | awk -F, '$5 == \"cpu\" { print $3, $4 }' | uniq").out;
+}
+
+TEST(run, parameters_are_swept_one_at_a_time_unless_they_are_set)
+{
+    assert_status(run(BRIEF_RUN "--loop floor --workload turn"), 0);
+    cr_assert_str_eq(settings_written(),
+                     "1 \n1 event-every=1\n1 event-every=5\n1 event-every=100\n");
+    assert_status(run(BRIEF_RUN "--loop floor --workload turn --full"), 0);
+    assert_contains(settings_written(), "1 event-every=30\n");
+    assert_status(run(BRIEF_RUN "--loop floor --workload turn --set event-every=7,0"), 0);
+    cr_assert_str_eq(settings_written(), "1 event-every=7\n1 \n");
+    assert_status(run(BRIEF_RUN "--loop floor --workload tick --size 2,3 --set cores=1"), 0);
+    cr_assert_str_eq(settings_written(), "2 cores=1\n3 cores=1\n");
+    assert_contains(run(BRIEF_RUN "--loop floor --workload tick --set cores=1024").out,
+                    "(unsupported): it needs 1024 cores");
+}
+
+TEST(run, two_settings_of_one_loop_are_two_columns_with_a_ratio)
+{
+    struct ran ran =
+        run("loopbench run --quick --duration 1 --time-limit 120 --json out.json --workload turn "
+            "--loop a=libev --loop b=libev --env b:LIBEV_FLAGS=2 >&2 && "
+            "loopbench export out.json --format ratios --base a");
+    assert_status(ran, 0);
+    assert_contains(
+        ran.out,
+        "loop,base,workload,size,parameters,metric,ratio,low,high,outcome\nb,a,turn,1,,cpu,");
+    cr_assert_eq(results_loop(written(), "a")->environment->len, 0);
+    cr_assert_str_eq(results_loop(written(), "b")->environment->pdata[0], "LIBEV_FLAGS=2");
+
+    assert_status(
+        run(BRIEF_RUN "--quick --workload tick --loop e=phaseloop --env e:PL_BACKEND=epoll"), 0);
+    cr_assert_str_eq(results_loop(written(), "e")->backend, "epoll");
+}
+
+TEST(run, other_processes_that_take_the_core_are_warned_of)
+{
+    struct ran ran =
+        run("core=$(taskset -pc $$ | grep -o '[0-9]*$'); taskset -pc $core $$; yes >/dev/null "
+            "&\n" BRIEF_RUN "--quick --loop floor --workload tick --duration 500; kill $!");
+    if (isnan(written()->machine->foreign_load))
+        skip_test("/proc/stat gives no idle time here");
+    assert_contains(ran.err, "Warning: the machine was busy: other processes took");
+}
+
 TEST(run, a_size_that_is_too_slow_leaves_the_smaller_their_figures)
 {
     struct ran ran =
         run(BRIEF_RUN "--quick --time-limit 5 --workload timer-reset --size 10,1000,2000 "
                       "--loop bad=" SPOILED("chokes"));
     assert_status(ran, 0);
-    assert_contains(ran.out, "size 1000 on bad has no figure (timeout): too slow at 1000");
-    assert_contains(ran.out, "size 2000 on bad has no figure (timeout): too slow at 1000");
+    assert_contains(ran.out, "shortest-ms=1000 on bad has no figure (timeout): too slow at 1000");
+    assert_contains(ran.out, "size 2000, longest-ms=60000, shortest-ms=1000 on bad has no figure "
+                             "(timeout): too slow at 1000");
     cr_assert_not_null(figure(written(), "bad", "timer-reset", 10, "cpu"));
     cr_assert_not_null(figure(written(), "floor", "timer-reset", 2000, "cpu"));
 }
@@ -110,6 +159,7 @@ TEST(input, a_wrong_command_line_is_refused_with_its_cause)
         {"run --workload pool --set threads=lots", "not 'lots'"},
         {"run --workload turn --shard 2/2", "shard 2/2 is empty"},
         {"run --workload turn --size $(seq -s, 401)", "401 settings on 5 loops are past the limit"},
+        {"run --loop libuv --env libev:A=1", "--env takes LABEL:NAME=VALUE"},
         {"run --json - --csv -", "only one output"},
         {"run --loop floor=libuv", "the label 'floor' is taken"},
         {"compare --loop libuv", "or two results files"},
@@ -172,8 +222,8 @@ TEST(input, a_results_file_is_refused_when_it_is_empty_huge_or_at_odds_with_itse
 #ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
 TEST(input, a_results_file_that_memory_cannot_hold_is_no_crash)
 {
-    static const char *const sources[] = {"cat /dev/zero",
-                                          "echo [; yes {}, | head -n 3000000; echo 1]"};
+    static const char *const sources[] = {
+        "cat /dev/zero", "echo [; yes '{},                    ' | head -n 1000000; echo 1]"};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         struct ran ran = run("{ %s; } | (ulimit -v 60000; loopbench export -)", sources[i]);
         assert_status(ran, 3);

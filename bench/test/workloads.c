@@ -45,7 +45,7 @@ static void assert_caught(const char *loop, const char *workload, const char *wh
 
 TEST(workloads, a_loop_that_skips_work_has_no_figure)
 {
-    assert_caught(SPOILED("skips-turns"), "turn", "(fail): a readable descriptor went unheard");
+    assert_caught(SPOILED("skips-turns"), "turn", "(fail): a readable descriptor was not reported");
     assert_caught(SPOILED("skips-work"), "pool", "(fail): a job completed without its work");
     assert_caught(SPOILED("repeats-timers"), "timer-fire", "(fail): the timers did not each fire");
     assert_caught(SPOILED("skips-restarts") " --set shortest-ms=60000", "timer-reset",
@@ -170,9 +170,10 @@ TEST(costs, each_library_has_twins_that_price_its_adapter)
         if (!g_str_equal(cost->metric, METRIC_ADAPTER_COST))
             continue;
         const char *metric = results_workload(results, cost->workload)->metric;
-        const double direct = measurement_on(results, cost, METRIC_DIRECT)->median;
+        const double direct = figure(results, cost->loop, cost->workload, 0, METRIC_DIRECT)->median;
         cr_assert_gt(direct, 0);
-        cr_assert_float_eq(cost->median, measurement_on(results, cost, metric)->median - direct,
+        cr_assert_float_eq(cost->median,
+                           figure(results, cost->loop, cost->workload, 0, metric)->median - direct,
                            1e-3);
         priced++;
     }

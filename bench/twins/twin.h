@@ -149,6 +149,8 @@ static inline void handle_turn(void)
 
 static void open_quiet_loop(lb_bench *the_bench)
 {
+    if (the_bench->parameters[0] > 0)
+        the_bench->unsupported("a twin makes only quiet turns");
     open_loop(the_bench);
     struct link *quiet = bench->allocate(bench->size * sizeof *quiet);
     for (size_t i = 0; i < bench->size; i++) {

@@ -65,6 +65,7 @@ static const lb_workload workloads[] = {
         .size = {"timers", NULL, 1000000, 1, 20000000},
         .sweep = {10, 10000},
         .parameters = {[LONGEST] = {"longest-ms", "the longest delay", 200, 1, 60000}},
+        .sweeps = {{"longest-ms", {20}, .size = 10000}, {"longest-ms", {2000}, .is_long = true}},
         .main_size = 100000,
         .sample = sample,
     },

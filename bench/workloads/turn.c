@@ -9,38 +9,59 @@ enum way {
 };
 
 enum {
+    EVENT_EVERY
+};
+
+enum {
     PATIENCE = 100 /* turns */
 };
 
 static lb_bench *bench;
 static void *loop;
 static int last_fd;
-static unsigned turns_since_write;
-static bool heard;
+static uint64_t event_every, turns_since_event;
+static uint64_t unread;       /* events that have been written */
+static uint64_t unread_turns; /* for which there have been some */
 
 static void on_readable(void *io, unsigned events)
 {
-    if (turns_since_write == 0)
+    if (unread == 0)
         bench->wrong("a watcher fired on a quiet descriptor");
     /* While it stays readable, libev would not run the idle hook. */
     eventfd_t count;
-    eventfd_read(last_fd, &count);
-    heard = true;
+    if (eventfd_read(last_fd, &count) == 0)
+        unread = unread_turns = 0;
 }
 
-/* A loop that only seemed to turn would now miss the descriptor. */
-static bool keep_listening(void)
+static void write_event(void)
 {
-    if (turns_since_write++ == 0)
-        eventfd_write(last_fd, 1);
-    if (turns_since_write > PATIENCE)
-        bench->wrong("a readable descriptor went unheard for %d turns", PATIENCE);
-    return !heard;
+    lb_require(bench, eventfd_write(last_fd, 1) != 0 ? -errno : 0, "write to a descriptor");
+    unread++;
+}
+
+/* Counts a turn, and says whether there is to be another. One more event follows the timed part,
+ * which a loop that only seemed to turn would miss. */
+static bool next_turn(void)
+{
+    static bool wrote_last_event;
+    if (unread > 0 && ++unread_turns > PATIENCE)
+        bench->wrong("a readable descriptor was not reported for %d turns", PATIENCE);
+    if (lb_next(bench)) {
+        if (++turns_since_event == event_every) {
+            turns_since_event = 0;
+            write_event();
+        }
+        return true;
+    }
+    if (!wrote_last_event)
+        write_event();
+    wrote_last_event = true;
+    return unread > 0;
 }
 
 static void on_turn(void *hook, unsigned events)
 {
-    if (!lb_next(bench) && !keep_listening())
+    if (!next_turn())
         bench->stop();
 }
 
@@ -52,6 +73,7 @@ static void start_hook(const lc_source *hook, lb_notify_fn *notify)
 static void open_loop(unsigned needs)
 {
     const lc_adapter *adapter = bench->adapter;
+    bench->cycle = event_every = bench->parameters[EVENT_EVERY];
     bench->need_descriptors(bench->size);
     loop = bench->open(needs | LB_IO, LC_ALLOWS_CACHED_TIME);
     for (size_t i = 0; i < bench->size; i++) {
@@ -67,14 +89,16 @@ static void make_turns(void)
     int (*const turn)(void *, bool) = bench->adapter->turn;
     do
         lb_require(bench, turn(loop, false), "make a turn");
-    while (lb_next(bench) || keep_listening());
+    while (next_turn());
 }
 
 static void sample_turn(lb_bench *the_bench)
 {
     bench = the_bench;
     const lc_adapter *adapter = bench->adapter;
-    bool with_hook = bench->way == WITH_AN_IDLE_HOOK;
+    /* libev skips its idle hook in a turn that has an event, so the hook would miscount turns. */
+    const bool has_events = bench->parameters[EVENT_EVERY] > 0;
+    const bool with_hook = has_events ? adapter->turn == NULL : bench->way == WITH_AN_IDLE_HOOK;
     if (with_hook ? adapter->idle.start == NULL : adapter->turn == NULL)
         bench->unsupported("the loop has neither a turn nor an idle hook");
     bench->idiom(with_hook ? "idle" : "turn", with_hook ? "an idle hook" : "a turn with no wait");
@@ -98,7 +122,7 @@ static void queue_immediate(void)
 
 static void on_immediate(void *immediate, unsigned events)
 {
-    if (lb_next(bench) || keep_listening())
+    if (next_turn())
         queue_immediate();
     else
         bench->stop();
@@ -127,6 +151,8 @@ static void sample_chain(lb_bench *the_bench)
     }
 }
 
+#define EVENTS "event-every", "turns from one event to the next; 0 is no event", 0, 0, 1000000
+
 static const lb_workload workloads[] = {
     {
         .contract = LB_CONTRACT,
@@ -134,6 +160,8 @@ static const lb_workload workloads[] = {
         .operation = "one turn of the loop, kept from blocking in the library's cheapest way",
         .metric = "cpu",
         .size = {"quiet descriptors", NULL, 1, 1, 1000000},
+        .parameters = {[EVENT_EVERY] = {EVENTS}},
+        .sweeps = {{"event-every", {1, 5, 100}}, {"event-every", {2, 10, 30}, .is_long = true}},
         .ways = 2,
         .main_size = 1,
         .sample = sample_turn,
@@ -144,6 +172,8 @@ static const lb_workload workloads[] = {
         .operation = "one turn, whose immediate queues the next",
         .metric = "cpu",
         .size = {"quiet descriptors", NULL, 1, 1, 1000000},
+        .parameters = {[EVENT_EVERY] = {EVENTS}},
+        .sweeps = {{"event-every", {5}}, {"event-every", {1, 100}, .is_long = true}},
         .sample = sample_chain,
     },
     {0},

@@ -6,6 +6,12 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "adapters/harness/common/clock.h"
+
+enum {
+    GAP_US
+};
+
 static lb_bench *bench;
 static void *loop, *wake;
 static sem_t progress;
@@ -15,15 +21,30 @@ static struct {
     atomic_bool over;
 } sent, received;
 
+/* The sender's work between two messages. It is measured in the thread's CPU time, so any time
+ * for which a spinning loop keeps the sender from a core still counts against the loop. */
+static void compute(uint64_t duration)
+{
+    const uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t spent = 0;
+    while (spent < duration) {
+        clock_spin(duration - spent);
+        spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    }
+    bench->exclude(spent);
+}
+
 static void *send_all(void *unused)
 {
     void (*const send)(void *, void *) = bench->adapter->wake_send;
-    const uint64_t window = bench->size;
+    const uint64_t window = bench->size, gap = bench->parameters[GAP_US] * LC_US;
     for (uint64_t count = 0; !received.over;) {
         if (count - received.count >= window) {
             sem_wait(&progress);
             continue;
         }
+        if (gap > 0)
+            compute(gap);
         sent.count = ++count;
         send(loop, wake);
     }
@@ -71,6 +92,7 @@ static const lb_workload workloads[] = {
         .operation = "another thread posts a message and wakes the loop, which takes it",
         .metric = "wall",
         .size = {"messages in flight", NULL, 1000, 1, 1000000},
+        .sweeps = {{"cores", {1}}},
         .sample = sample,
     },
     {
@@ -79,6 +101,12 @@ static const lb_workload workloads[] = {
         .operation = "another thread wakes the loop, and sleeps until the callback answers",
         .metric = "wall",
         .size = {"messages in flight", NULL, 1, 1, 1000000},
+        .parameters = {[GAP_US] = {"gap-us",
+                                   "the sender's work between wake-ups, which is not counted", 0, 0,
+                                   100000}},
+        .sweeps = {{"gap-us", {3, 30, 1000}},
+                   {"cores", {1}},
+                   {"gap-us", {10, 100}, .is_long = true}},
         .sample = sample,
     },
     {0},

@@ -3,13 +3,53 @@
 #include <math.h>
 #include <string.h>
 
-static void free_ranking(void *data)
+static struct ranking *ranking_new(const char *setting)
+{
+    struct ranking *ranking = g_new(struct ranking, 1);
+    *ranking = (struct ranking){
+        .setting = g_strdup(setting),
+        .rows = g_ptr_array_new(),
+        .all = g_ptr_array_new(),
+        .metrics = g_ptr_array_new(),
+        .lacks = g_ptr_array_new(),
+        .index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return ranking;
+}
+
+static void ranking_free(void *data)
 {
     struct ranking *ranking = data;
     g_free(ranking->setting);
     g_ptr_array_unref(ranking->rows);
     g_ptr_array_unref(ranking->all);
+    g_ptr_array_unref(ranking->metrics);
+    g_ptr_array_unref(ranking->lacks);
+    g_hash_table_unref(ranking->index);
     g_free(ranking);
+}
+
+static char *index_key(const char *loop, const char *metric)
+{
+    return loop != NULL ? g_strdup_printf("%zu %s%s", strlen(loop), loop, metric)
+                        : g_strconcat(" ", metric, NULL);
+}
+
+const struct measurement *ranking_find(const struct ranking *ranking, const char *loop,
+                                       const char *metric)
+{
+    g_autofree char *key = index_key(loop, metric);
+    return g_hash_table_lookup(ranking->index, key);
+}
+
+static void add_measurement(struct ranking *ranking, struct measurement *row)
+{
+    g_ptr_array_add(ranking->all, row);
+    g_hash_table_insert(ranking->index, index_key(row->loop, row->metric), row);
+    if (ranking_find(ranking, NULL, row->metric) == NULL) {
+        g_hash_table_insert(ranking->index, index_key(NULL, row->metric), row);
+        g_ptr_array_add(ranking->metrics, row);
+    }
 }
 
 static int by_median(const void *a, const void *b)
@@ -18,26 +58,20 @@ static int by_median(const void *a, const void *b)
     return ((*left)->median > (*right)->median) - ((*left)->median < (*right)->median);
 }
 
-const struct measurement *ranking_find(const struct ranking *ranking, const char *loop,
-                                       const char *metric)
-{
-    for (guint i = 0; i < ranking->all->len; i++) {
-        const struct measurement *row = ranking->all->pdata[i];
-        if (g_strcmp0(row->metric, metric) == 0 && (loop == NULL || strcmp(row->loop, loop) == 0))
-            return row;
-    }
-    return NULL;
-}
-
 /* On the metric that the file names for the workload, or else the first that it has. */
 static void rank(const struct results *results, struct ranking *ranking)
 {
     const struct measurement *first = ranking->all->pdata[0];
     const struct workload_info *workload = results_workload(results, first->workload);
-    const bool is_named = workload != NULL && ranking_find(ranking, NULL, workload->metric) != NULL;
+    if (workload != NULL && workload->metric != NULL &&
+        ranking_find(ranking, NULL, workload->metric) != NULL)
+        first = ranking_find(ranking, NULL, workload->metric);
+    g_ptr_array_remove(ranking->metrics, (void *)first);
+    g_ptr_array_insert(ranking->metrics, 0, (void *)first);
+
     for (guint i = 0; i < ranking->all->len; i++) {
         struct measurement *row = ranking->all->pdata[i];
-        if (strcmp(row->metric, is_named ? workload->metric : first->metric) == 0)
+        if (strcmp(row->metric, first->metric) == 0)
             g_ptr_array_add(ranking->rows, row);
     }
     g_ptr_array_sort(ranking->rows, by_median);
@@ -45,141 +79,119 @@ static void rank(const struct results *results, struct ranking *ranking)
 
 GPtrArray *rankings_of(const struct results *results)
 {
-    GPtrArray *rankings = g_ptr_array_new_with_free_func(free_ranking);
+    GPtrArray *rankings = g_ptr_array_new_with_free_func(ranking_free);
     g_autoptr(GHashTable) by_setting = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < results->measurements->len; i++) {
         g_autofree char *setting = measurement_setting(results->measurements->pdata[i]);
         struct ranking *ranking = g_hash_table_lookup(by_setting, setting);
         if (ranking == NULL) {
-            ranking = g_new(struct ranking, 1);
-            *ranking = (struct ranking){g_strdup(setting), g_ptr_array_new(), g_ptr_array_new()};
+            ranking = ranking_new(setting);
             g_ptr_array_add(rankings, ranking);
             g_hash_table_insert(by_setting, ranking->setting, ranking);
         }
-        g_ptr_array_add(ranking->all, results->measurements->pdata[i]);
+        add_measurement(ranking, results->measurements->pdata[i]);
+    }
+    for (guint i = 0; i < results->unmeasured->len; i++) {
+        struct unmeasured *lack = results->unmeasured->pdata[i];
+        g_autofree char *setting = SETTING_OF(lack);
+        struct ranking *ranking = g_hash_table_lookup(by_setting, setting);
+        if (ranking != NULL && lack->metric == NULL)
+            g_ptr_array_add(ranking->lacks, lack);
     }
     for (guint i = 0; i < rankings->len; i++)
         rank(results, rankings->pdata[i]);
     return rankings;
 }
 
+const char *library_of(const struct results *results, const struct measurement *row)
+{
+    return results_loop(results, row->loop)->name;
+}
+
 bool is_floor_row(const struct results *results, const struct measurement *row)
 {
-    return strcmp(results_loop(results, row->loop)->name, FLOOR_NAME) == 0;
+    return strcmp(library_of(results, row), FLOOR_NAME) == 0;
 }
 
 bool is_ranked(const struct results *results, const struct measurement *row)
 {
-    return row->support == SUPPORT_NATIVE && !isnan(row->median + row->low + row->high) &&
-           !is_floor_row(results, row);
+    return row->support == SUPPORT_NATIVE && !isnan(row->median) && !isnan(row->low) &&
+           !isnan(row->high) && !is_floor_row(results, row);
 }
 
-struct standing standing_of(const struct results *results, const struct ranking *ranking)
+struct estimate ratio_of(const struct measurement *over, const struct measurement *under)
 {
-    struct standing standing = {0};
-    for (guint i = 0; i < ranking->rows->len; i++) {
-        const struct measurement *row = ranking->rows->pdata[i];
-        if (!is_ranked(results, row))
-            continue;
-        if (standing.best == NULL) {
-            standing.best = row;
-            continue;
-        }
-        if (row->low <= standing.best->high)
-            return (struct standing){standing.best, row, true};
-        standing.next = standing.next != NULL ? standing.next : row;
-    }
-    return standing;
+    if (over->samples->len > 0 && under->samples->len > 0)
+        return estimate_ratio(DOUBLES(over->samples), DOUBLES(under->samples), estimate_median,
+                              ALPHA);
+    /* A file may leave its samples out. All that is then known is the two intervals. */
+    if (under->median <= 0 || under->low <= 0)
+        return (struct estimate){NAN, NAN, NAN};
+    return (struct estimate){over->median / under->median, over->low / under->high,
+                             over->high / under->low};
 }
 
-char *leaders_phrase(const struct results *results, const struct ranking *ranking)
+enum change ratio_outcome(struct estimate ratio)
 {
-    const struct measurement *best = standing_of(results, ranking).best;
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; best != NULL && i < ranking->rows->len; i++) {
-        const struct measurement *row = ranking->rows->pdata[i];
-        if (row == best || (is_ranked(results, row) && row->low <= best->high))
-            g_string_append_printf(text, "%s%s", row == best ? "" : ", ", row->loop);
-    }
-    return g_string_free(text, FALSE);
+    const double more = 1 + EQUAL_MARGIN, less = 1 / more;
+    if (ratio.low >= less && ratio.high <= more)
+        return CHANGE_SAME;
+    if (ratio.low > 1 && ratio.value > more)
+        return CHANGE_SLOWER;
+    return ratio.high < 1 && ratio.value < less ? CHANGE_FASTER : CHANGE_INCONCLUSIVE;
 }
 
-struct ratio ratio_of(const struct measurement *over, const struct measurement *under)
+/* A row whose median is higher, and which yet wins most rounds, is as good as unknown. */
+static enum change outcome_against(const struct measurement *row, const struct measurement *best)
 {
-    if (!(under->low > 0 && under->median > 0))
-        return (struct ratio){NAN, NAN, NAN};
-    return (struct ratio){over->median / under->median, over->low / under->high,
-                          over->high / under->low};
+    const enum change outcome = row == best ? CHANGE_SAME : ratio_outcome(ratio_of(row, best));
+    return outcome == CHANGE_FASTER ? CHANGE_INCONCLUSIVE : outcome;
 }
 
-char *ranking_sentence(const struct results *results, const struct ranking *ranking)
+static GPtrArray *ranked_rows(const struct results *results, const struct ranking *ranking,
+                              const char *left_out)
 {
-    const struct standing standing = standing_of(results, ranking);
-    const struct measurement *best = standing.best, *next = standing.next;
-    if (next == NULL)
-        return g_strdup("no ranking: that needs two native loops with at least six samples each");
-    if (standing.is_tie) {
-        g_autofree char *leaders = leaders_phrase(results, ranking);
-        return g_strdup_printf("a tie on %s: %s", best->metric, leaders);
-    }
-    const bool is_speed = strcmp(best->unit, "ns/op") == 0;
-    const struct ratio ratio = is_speed ? ratio_of(next, best) : ratio_of(best, next);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s is %s on %s", best->loop, is_speed ? "fastest" : "lowest",
-                    best->metric);
-    if (!isnan(ratio.value))
-        g_string_append_printf(text, ": %.2f times %s %s (%.2f to %.2f)", ratio.value,
-                               is_speed ? "as fast as" : "that of", next->loop, ratio.low,
-                               ratio.high);
-    return g_string_free(text, FALSE);
-}
-
-GPtrArray *measurements_beside(const struct results *results, const struct measurement *row)
-{
-    g_autofree char *setting = measurement_setting(row);
     GPtrArray *rows = g_ptr_array_new();
-    for (guint i = 0; i < results->measurements->len; i++) {
-        struct measurement *other = results->measurements->pdata[i];
-        if (other->size != row->size || strcmp(other->workload, row->workload) != 0 ||
-            strcmp(other->loop, row->loop) != 0)
-            continue;
-        g_autofree char *other_setting = measurement_setting(other);
-        if (strcmp(setting, other_setting) == 0)
-            g_ptr_array_add(rows, other);
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        struct measurement *row = ranking->rows->pdata[i];
+        if (is_ranked(results, row) && g_strcmp0(library_of(results, row), left_out) != 0)
+            g_ptr_array_add(rows, row);
     }
     return rows;
 }
 
-const struct measurement *measurement_on(const struct results *results,
-                                         const struct measurement *row, const char *metric)
+GPtrArray *rows_that_are(const struct results *results, const struct ranking *ranking,
+                         const char *left_out, enum change outcome)
 {
-    g_autoptr(GPtrArray) rows = measurements_beside(results, row);
-    for (guint i = 0; i < rows->len; i++) {
-        const struct measurement *other = rows->pdata[i];
-        if (strcmp(other->metric, metric) == 0)
-            return other;
+    g_autoptr(GPtrArray) rows = ranked_rows(results, ranking, left_out);
+    GPtrArray *found = g_ptr_array_new();
+    for (guint i = 0; i < rows->len; i++)
+        if (outcome_against(rows->pdata[i], rows->pdata[0]) == outcome)
+            g_ptr_array_add(found, rows->pdata[i]);
+    return found;
+}
+
+struct standing standing_of(const struct results *results, const struct ranking *ranking,
+                            const char *left_out)
+{
+    g_autoptr(GPtrArray) rows = ranked_rows(results, ranking, left_out);
+    if (rows->len == 0)
+        return (struct standing){0};
+    const struct measurement *best = rows->pdata[0];
+    g_autoptr(GPtrArray) rivals = ranked_rows(results, ranking, library_of(results, best));
+    for (guint i = rivals->len; i-- > 0;)
+        if (g_strcmp0(library_of(results, rivals->pdata[i]), left_out) == 0)
+            g_ptr_array_remove_index(rivals, i);
+    if (rivals->len == 0) {
+        g_ptr_array_extend(rivals, rows, NULL, NULL);
+        g_ptr_array_remove_index(rivals, 0);
     }
-    return NULL;
-}
 
-char *figure_phrase(double value)
-{
-    const double size = fabs(value);
-    const int decimals = size >= 100 ? 0 : size >= 10 ? 1 : size >= 1 || size == 0 ? 2 : 3;
-    return g_strdup_printf("%.*f", decimals, value);
-}
-
-char *estimate_phrase(const struct measurement *row)
-{
-    g_autofree char *median = figure_phrase(row->median);
-    g_autofree char *low = figure_phrase(row->low);
-    g_autofree char *high = figure_phrase(row->high);
-    if (isnan(row->low) || isnan(row->high))
-        return g_strconcat(median, " (no interval)", NULL);
-    return g_strdup_printf("%s (%s to %s)", median, low, high);
-}
-
-char *row_label(const struct measurement *row)
-{
-    return g_strconcat(row->loop, row->support == SUPPORT_LAYERED ? " (layered)" : "", NULL);
+    static const enum change closest_first[] = {CHANGE_SAME, CHANGE_INCONCLUSIVE, CHANGE_SLOWER};
+    for (size_t i = 0; i < G_N_ELEMENTS(closest_first); i++)
+        for (guint j = 0; j < rivals->len; j++)
+            if (outcome_against(rivals->pdata[j], best) == closest_first[i])
+                return (struct standing){best, rivals->pdata[j], ratio_of(rivals->pdata[j], best),
+                                         closest_first[i]};
+    return (struct standing){.best = best};
 }

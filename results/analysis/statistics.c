@@ -1,6 +1,5 @@
 #include "results/analysis/statistics.h"
 
-#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <stdlib.h>
@@ -37,11 +36,23 @@ static double binomial(size_t heads, size_t tosses)
     return exp(-log_beta(k + 1, n - k + 1) - log(n + 1) - n * M_LN2);
 }
 
+/* For uniform noise, the range misses the median with a chance of (1 + factor)^(1 - count) once
+ * it is stretched by `factor` about its middle. No symmetric noise with one peak does worse. */
+static struct estimate widened_range(const double *values, size_t count, double alpha)
+{
+    const struct estimate range = by_rank(values, count, 1);
+    const double factor = pow(alpha, 1 / (1 - (double)count)) - 1;
+    const double extra = (factor - 1) * (range.high - range.low) / 2;
+    return (struct estimate){range.value, range.low - extra, range.high + extra};
+}
+
 struct estimate estimate_median(const double *values, size_t count, double alpha)
 {
     size_t rank = 0;
     for (double tail = binomial(0, count); 2 * tail <= alpha; tail += binomial(rank, count))
         rank++;
+    if (rank == 0 && count >= FEWEST_SAMPLES)
+        return widened_range(values, count, alpha);
     return by_rank(values, count, rank);
 }
 
@@ -62,45 +73,17 @@ struct estimate estimate_running_median(const double *values, size_t count, doub
     return by_rank(values, count, rank);
 }
 
-/* The regularised incomplete beta function, by its hypergeometric series (DLMF 8.17.8). */
-static double incomplete_beta(double x, double a, double b)
+struct estimate estimate_ratio(const double *over, size_t over_count, const double *under,
+                               size_t under_count, median_fn *median, double alpha)
 {
-    if (x > (a + 1) / (a + b + 2)) /* the series is short only below the peak */
-        return 1 - incomplete_beta(1 - x, b, a);
-    double sum = 0, term = 1;
-    for (unsigned n = 0; term > sum * DBL_EPSILON; n++) {
-        sum += term;
-        term *= x * (a + b + n) / (a + 1 + n);
+    /* The noise of a ratio is symmetric in its logarithm. */
+    const size_t count = MIN(over_count, under_count);
+    g_autofree double *logs = g_new(double, count);
+    for (size_t i = 0; i < count; i++) {
+        if (over[i] < 0 || under[i] < 0)
+            return (struct estimate){NAN, NAN, NAN};
+        logs[i] = over[i] == under[i] ? 0 : log(over[i]) - log(under[i]);
     }
-    return sum * exp(a * log(x) + b * log1p(-x) - log_beta(a, b)) / a;
-}
-
-double student_quantile(double alpha, double freedom)
-{
-    /* Both tails beyond t hold I(x; freedom/2, 1/2), where x is freedom / (freedom + t^2). */
-    double low = 0, high = 1;
-    for (int step = 0; step < 100; step++) {
-        const double x = (low + high) / 2;
-        *(incomplete_beta(x, freedom / 2, 0.5) < alpha ? &low : &high) = x;
-    }
-    return sqrt(freedom / high - freedom);
-}
-
-struct estimate estimate_contrast(const struct group *groups, size_t count, double alpha)
-{
-    double contrast = 0, variance = 0, spread_of_variance = 0;
-    for (const struct group *group = groups; group < groups + count; group++) {
-        const double n = (double)group->count;
-        double mean = 0, own = 0;
-        for (size_t i = 0; i < group->count; i++)
-            mean += group->values[i] / n;
-        for (size_t i = 0; i < group->count; i++)
-            own += pow(group->weight * (group->values[i] - mean), 2) / (n - 1) / n;
-        contrast += group->weight * mean;
-        variance += own;
-        spread_of_variance += own * own / (n - 1);
-    }
-    const double freedom = variance * variance / spread_of_variance;
-    const double margin = sqrt(variance) * (variance > 0 ? student_quantile(alpha, freedom) : 1);
-    return (struct estimate){contrast, contrast - margin, contrast + margin};
+    const struct estimate estimate = median(logs, count, alpha);
+    return (struct estimate){exp(estimate.value), exp(estimate.low), exp(estimate.high)};
 }

@@ -1,4 +1,4 @@
-/* Estimates with intervals. Those of a median assume nothing about the shape of the noise. */
+/* Medians and ratios, with their intervals. Every interval in a report comes from here. */
 #ifndef ANALYSIS_STATISTICS_H
 #define ANALYSIS_STATISTICS_H
 
@@ -10,7 +10,7 @@ enum {
     FEWEST_SAMPLES = 6 /* that give an interval */
 };
 
-/* A GArray of double, as the two arguments that these functions take. */
+/* A GArray of double, as the pointer and the count that these functions take. */
 #define DOUBLES(array) (const double *)(const void *)(array)->data, (array)->len
 
 /* `low` and `high` are NAN where the data are too few for an interval. */
@@ -18,26 +18,22 @@ struct estimate {
     double value, low, high;
 };
 
-/* The interval is a pair of order statistics, and misses the true median with a chance of at most
- * `alpha`. At 0.05 that takes six values. */
-struct estimate estimate_median(const double *values, size_t count, double alpha);
+/* An estimate of the median, whose interval misses it with a chance of at most `alpha`. */
+typedef struct estimate median_fn(const double *values, size_t count, double alpha);
 
-/* The same for values that keep coming: the chance that any of the intervals ever misses is at
- * most `alpha`, so one may look after each value and stop at will. */
-struct estimate estimate_running_median(const double *values, size_t count, double alpha);
+/* The interval is a pair of order statistics, and assumes nothing about the shape of the noise.
+ * If `alpha` is so small that not even the least and the greatest value will do, their range is
+ * widened. That assumes noise that is symmetric and has one peak. */
+median_fn estimate_median;
 
-/* The t that Student's distribution exceeds, on either side, with a chance of `alpha`. */
-double student_quantile(double alpha, double freedom);
+/* For values that keep coming. The chance that any of the intervals ever misses is at most
+ * `alpha`, so the caller may look after each value and stop at any time. */
+median_fn estimate_running_median;
 
-struct group {
-    const double *values;
-    size_t count; /* at least two */
-    double weight;
-};
-
-/* The weighted sum of the means of independent groups, with Welch and Satterthwaite's interval. It
- * takes the noise to be roughly normal: a rank test cannot reach a small `alpha` from six values.
- */
-struct estimate estimate_contrast(const struct group *groups, size_t count, double alpha);
+/* The median of over[i] / under[i], for each i that both have. The samples of one round share the
+ * machine's drift, which therefore cancels. Samples of separate runs may be paired too, since they
+ * are independent. All is NAN if a value is negative. */
+struct estimate estimate_ratio(const double *over, size_t over_count, const double *under,
+                               size_t under_count, median_fn *median, double alpha);
 
 #endif

@@ -1,5 +1,6 @@
 #include "results/format/results.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "adapters/harness/common/errors.h"
@@ -30,6 +31,7 @@ static const struct schema machine_schema = SCHEMA(machine,
     FIELD(machine, commit, FIELD_TEXT),
     FIELD(machine, project_commit, FIELD_TEXT),
     FIELD(machine, load, FIELD_REAL),
+    FIELD(machine, foreign_load, FIELD_REAL),
     FIELD(machine, noise, FIELD_REAL));
 
 static const struct schema loop_schema = SCHEMA(loop_info,
@@ -39,7 +41,9 @@ static const struct schema loop_schema = SCHEMA(loop_info,
     FIELD(loop_info, profile, FIELD_CHOICE, .choices = profile_names),
     FIELD(loop_info, options, FIELD_TEXT),
     FIELD(loop_info, backend, FIELD_TEXT),
-    FIELD(loop_info, capabilities, FIELD_PAIRS));
+    FIELD(loop_info, capabilities, FIELD_PAIRS),
+    FIELD(loop_info, environment, FIELD_TEXTS, .omit_empty = true),
+    FIELD(loop_info, plain_of, FIELD_TEXT));
 
 const struct schema rule_schema = SCHEMA(rule,
     FIELD(rule, id, FIELD_TEXT, .required = true),
@@ -98,6 +102,7 @@ const struct schema workload_schema = SCHEMA(workload_info,
     FIELD(workload_info, metric, FIELD_TEXT),
     FIELD(workload_info, size_counts, FIELD_TEXT),
     FIELD(workload_info, size, FIELD_INTEGER),
+    FIELD(workload_info, parameters, FIELD_PAIRS),
     FIELD(workload_info, main, FIELD_FLAG));
 
 const struct schema measurement_schema = SCHEMA(measurement,
@@ -109,6 +114,7 @@ const struct schema measurement_schema = SCHEMA(measurement,
     FIELD(measurement, unit, FIELD_TEXT, .required = true),
     FIELD(measurement, support, FIELD_CHOICE, .choices = support_names),
     FIELD(measurement, idiom, FIELD_TEXT),
+    FIELD(measurement, plain, FIELD_FLAG, .omit_empty = true),
     FIELD(measurement, samples, FIELD_REALS),
     FIELD(measurement, median, FIELD_REAL, .required = true),
     FIELD(measurement, low, FIELD_REAL),
@@ -136,6 +142,8 @@ const struct schema comparison_schema = SCHEMA(comparison,
     FIELD(comparison, ratio, FIELD_REAL),
     FIELD(comparison, low, FIELD_REAL),
     FIELD(comparison, high, FIELD_REAL),
+    FIELD(comparison, threshold, FIELD_REAL),
+    FIELD(comparison, warn_only, FIELD_FLAG, .omit_empty = true),
     FIELD(comparison, message, FIELD_TEXT));
 
 #define NAMES .most = RESULTS_MAX_NAMES
@@ -163,6 +171,7 @@ struct results *results_new(void)
     results->format = RESULTS_FORMAT;
     results->machine = schema_new(&machine_schema);
     machine_describe(results->machine);
+    results->machine->foreign_load = NAN;
     return results;
 }
 
@@ -291,6 +300,11 @@ bool results_merge(struct results *into, struct results *from, GError **error)
     if (into->machine == NULL || (into->measurements->len == 0 && from->measurements->len > 0)) {
         schema_free(&machine_schema, into->machine);
         into->machine = g_steal_pointer(&from->machine);
+    } else if (from->machine != NULL && from->measurements->len > 0) {
+        /* One disturbed shard spoils the whole. */
+        into->machine->foreign_load =
+            fmax(into->machine->foreign_load, from->machine->foreign_load);
+        into->machine->noise = fmax(into->machine->noise, from->machine->noise);
     }
     if (into->base == NULL)
         into->base = g_steal_pointer(&from->base);

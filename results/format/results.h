@@ -23,6 +23,7 @@ struct machine {
     char *kernel, *compiler, *date, *commit;
     char *project_commit; /* of the user's checkout, where `commit` is loopcheck's own */
     double load;          /* the load average as the run began */
+    double foreign_load;  /* the fraction of the cores' time that other processes took meanwhile */
     double noise;         /* how far a typical sample lies from its median, as a fraction of that */
 };
 
@@ -31,6 +32,8 @@ struct loop_info {
     lc_profile profile;
     char *options, *backend;
     GPtrArray *capabilities; /* struct pair */
+    GPtrArray *environment;  /* char *: each NAME=VALUE that was set for this loop alone */
+    char *plain_of; /* the loop that this row runs on read and write, and not on its streams */
 };
 
 struct outcome {
@@ -75,9 +78,10 @@ struct case_change {
 
 struct workload_info {
     char *workload, *operation;
-    char *metric;      /* the one that ranks it */
-    char *size_counts; /* such as "timers" */
-    int64_t size;      /* the default; the others are its sweep */
+    char *metric;          /* the one that ranks it */
+    char *size_counts;     /* such as "timers" */
+    int64_t size;          /* the default; the others are its sweep */
+    GPtrArray *parameters; /* struct pair: the defaults */
     bool main;
 };
 
@@ -89,6 +93,7 @@ struct measurement {
     char *metric, *unit;
     enum support support;
     char *idiom;
+    bool plain;      /* a server that calls read and write itself, in a workload about streams */
     GArray *samples; /* double */
     double median, low, high;
     GArray *curve; /* double: from one sample, such as each job's wait in ascending order */
@@ -123,6 +128,8 @@ struct comparison {
     enum support support;
     enum change verdict;
     double ratio, low, high; /* the loop's cost over the base's */
+    double threshold;        /* a fraction, such as 0.03 */
+    bool warn_only;          /* a slowdown does not change the exit status */
     char *message;
 };
 

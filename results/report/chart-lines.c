@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "results/report/charts.h"
-#include "results/report/runs.h"
+#include "results/report/input.h"
 
 enum {
     LOG_FROM = 12, /* a range this many times its least value gets a logarithmic axis */
+    MOST_TICS = 8,
     DAY = 24 * 3600,
 };
 
@@ -42,11 +43,11 @@ static void lines_clear(struct lines *lines)
 
 static void add_point(struct lines *lines, const char *loop, bool layered, struct point point)
 {
-    if (isnan(point.y))
+    if (!plot_can_draw(point.y))
         return;
     point.line = key_add(lines->key, lines->results, loop, layered);
-    point.low = isnan(point.low) ? point.y : point.low;
-    point.high = isnan(point.high) ? point.y : point.high;
+    point.low = plot_can_draw(point.low) ? point.low : point.y;
+    point.high = plot_can_draw(point.high) ? point.high : point.y;
     g_array_append_val(lines->points, point);
     lines->least_x = fmin(lines->least_x, point.x);
     lines->most_x = fmax(lines->most_x, point.x);
@@ -67,7 +68,7 @@ static bool has_a_line(const struct lines *lines)
 
 static struct plot *begin(const struct lines *lines, char *name, char *title, bool may_be_log)
 {
-    struct plot *plot = plot_new(name, title, (struct frame){210, 84}, lines->key);
+    struct plot *plot = plot_new(name, title, (struct frame){210, 80}, lines->key);
     plot_printf(plot, "set grid ytics lt 99\nset format y \"%%.10g\"\n");
     if (may_be_log && lines->least_y > 0 && lines->most_y > LOG_FROM * lines->least_y)
         plot_log_axis(plot, 'y', lines->least_y, lines->most_y);
@@ -98,7 +99,7 @@ static struct plot *finish(struct plot *plot, const struct lines *lines, bool ha
             plot_printf(plot, "linespoints pt %u ps 0.8", entry->look.point);
         else
             plot_printf(plot, "fsteps");
-        plot_printf(plot, " lw 1.6 dt %d lc rgb \"#%06X\"", entry->layered ? 2 : 1,
+        plot_printf(plot, " lw 1.6 dt %d lc rgb \"#%06X\"", entry->layered ? 2 : entry->look.dashes,
                     entry->look.colour);
         if (has_points)
             plot_printf(plot,
@@ -109,22 +110,45 @@ static struct plot *finish(struct plot *plot, const struct lines *lines, bool ha
     return plot;
 }
 
-struct plot *chart_sizes(const struct results *results, const struct sweep *sweep)
+/* A size is drawn on a logarithmic axis. A parameter may be 0, so its values are evenly spaced. */
+static void add_axis_tics(struct plot *plot, const struct lines *lines, const struct axis *axis)
+{
+    if (axis->parameter == NULL) {
+        plot_log_axis(plot, 'x', lines->least_x, lines->most_x);
+        return;
+    }
+    plot_printf(plot, "set xrange [-0.3:%g]\nset xtics ()\n", axis->rankings->len - 0.7);
+    for (guint i = 0; i < axis->rankings->len; i += 1 + axis->rankings->len / MOST_TICS) {
+        g_autofree char *value = axis_value_phrase(axis, axis->rankings->pdata[i]);
+        plot_tic(plot, 'x', i, value, G_MAXLONG);
+    }
+}
+
+struct plot *chart_axis(const struct results *results, const struct sweep *sweep,
+                        const struct axis *axis, const char *metric)
 {
     auto_lines lines = lines_new(results);
-    for (guint i = 0; i < sweep->rankings->len; i++) {
-        const struct ranking *ranking = sweep->rankings->pdata[i];
-        for (guint j = 0; j < ranking->rows->len && ranking_first(ranking)->size > 0; j++)
-            add_measurement(&lines, (double)ranking_first(ranking)->size, ranking->rows->pdata[j]);
+    const struct measurement *any = NULL;
+    for (guint i = 0; i < axis->rankings->len; i++) {
+        const struct ranking *ranking = axis->rankings->pdata[i];
+        const double x = axis->parameter != NULL ? i : (double)ranking_first(ranking)->size;
+        for (guint j = 0; j < ranking->all->len && (axis->parameter != NULL || x > 0); j++)
+            if (strcmp(((struct measurement *)ranking->all->pdata[j])->metric, metric) == 0)
+                add_measurement(&lines, x, any = ranking->all->pdata[j]);
     }
-    if (!has_a_line(&lines))
+    if (any == NULL || !has_a_line(&lines))
         return NULL;
-    const struct measurement *first = ranking_first(sweep->headline);
-    struct plot *plot = begin(&lines, g_strdup_printf("sizes-%s", sweep->name),
-                              g_strdup_printf("%s, by size", sweep->name), true);
-    plot_log_axis(plot, 'x', lines.least_x, lines.most_x);
-    plot_axis_label(plot, 'x', "%s", sweep_counts(sweep));
-    plot_axis_label(plot, 'y', "%s, %s (less is better)", first->metric, first->unit);
+    const bool is_ranking = strcmp(metric, ranking_first(sweep->headline)->metric) == 0;
+    g_autofree char *name = axis_phrase(sweep, axis);
+    g_autofree char *label = metric_label(any);
+    struct plot *plot =
+        begin(&lines,
+              g_strdup_printf("%s-%s%s%s", axis->parameter != NULL ? axis->parameter : "sizes",
+                              sweep->name, is_ranking ? "" : "-", is_ranking ? "" : metric),
+              g_strdup_printf("%s: %s", sweep->name, label), true);
+    add_axis_tics(plot, &lines, axis);
+    plot_axis_label(plot, 'x', "%s", name);
+    plot_axis_label(plot, 'y', "%s, %s (less is better)", metric, any->unit);
     return finish(plot, &lines, true);
 }
 
@@ -146,16 +170,14 @@ struct plot *chart_percentiles(const struct results *results, const struct sweep
     }
     if (!has_a_line(&lines))
         return NULL;
-    g_autofree char *what = strlen(prefix) > 1 && g_str_has_suffix(prefix, "-")
-                                ? g_strndup(prefix, strlen(prefix) - 1)
-                                : g_strconcat(prefix, "latency", NULL);
+    g_autofree char *what = percentiles_subject(ranking_first(sweep->headline)->workload, prefix);
     struct plot *plot = begin(&lines, g_strdup_printf("percentiles-%s-%s", sweep->name, what),
-                              g_strdup_printf("%s: %s by percentile", sweep->name, what), true);
+                              g_strdup_printf("%s: %s", sweep->name, what), true);
     plot_printf(plot, "set xrange [-0.2:%g]\nset xtics ()\n", lines.most_x + 0.2);
     for (size_t level = 0; level < G_N_ELEMENTS(levels); level++)
         plot_tic(plot, 'x', (double)level, levels[level], G_MAXLONG);
     plot_axis_label(plot, 'x', "percentile");
-    plot_axis_label(plot, 'y', "%s, %s (less is better)", what, unit);
+    plot_axis_label(plot, 'y', "%s (less is better)", unit);
     return finish(plot, &lines, true);
 }
 
@@ -172,10 +194,9 @@ struct plot *chart_curves(const struct results *results, const struct sweep *swe
     }
     if (!has_a_line(&lines))
         return NULL;
-    g_autofree char *size = size_phrase(sweep, ranking);
-    struct plot *plot =
-        begin(&lines, g_strdup_printf("curve-%s-%s", sweep->name, size),
-              g_strdup_printf("%s (%s): one sample, in full", sweep->name, size), false);
+    g_autofree char *size = setting_phrase(sweep, ranking);
+    struct plot *plot = begin(&lines, g_strdup_printf("curve-%s-%s", sweep->name, size),
+                              g_strdup_printf("%s (%s): one sample", sweep->name, size), false);
     plot_printf(plot, "set xrange [0:100]\n");
     plot_axis_label(plot, 'x', "share of the operations, %%, the quickest first");
     plot_axis_label(plot, 'y', "time, us (less is better)");

@@ -24,7 +24,7 @@ static void begin_rows(struct plot *plot, double rows)
 
 static double or_median(const struct measurement *row, double bound)
 {
-    return isnan(bound) ? row->median : bound;
+    return plot_can_draw(bound) ? bound : row->median;
 }
 
 /* The least of 1, 2 and 5 times a power of ten that is no less. */
@@ -34,44 +34,78 @@ static double round_step(double step)
     return power * (step <= power ? 1 : step <= 2 * power ? 2 : step <= 5 * power ? 5 : 10);
 }
 
+/* Rows that have no bar still have their name, and the reason. */
+static void add_text_row(struct plot *plot, guint position, const char *name, const char *text)
+{
+    plot_tic(plot, 'y', position, name, PLOT_NAME_LENGTH);
+    plot_label(plot, 0, position, text, G_MAXLONG, "offset 0.6,0");
+}
+
+static void add_bar(struct plot *plot, const struct results *results, const struct measurement *row,
+                    guint position, double edge)
+{
+    g_autofree char *label = row_label(row);
+    g_autofree char *figure = figure_phrase(row->median);
+    if (!plot_can_draw(row->median)) {
+        add_text_row(plot, position, label, figure);
+        return;
+    }
+    const double high = or_median(row, row->high);
+    plot_tic(plot, 'y', position, label, PLOT_NAME_LENGTH);
+    plot_label(plot, fmin(high, edge), position, figure, PLOT_NAME_LENGTH,
+               high > edge ? "offset 0.6,0.4" : "offset 0.6,0");
+    plot_comment(plot, label);
+    g_string_append_printf(plot->data, "%u %.12g %u %.12g %.12g\n", position, row->median,
+                           look_of(results, row->loop).colour |
+                               (row->support == SUPPORT_NATIVE ? 0 : PALE),
+                           or_median(row, row->low), high);
+}
+
+static unsigned room_for_names(const struct ranking *ranking)
+{
+    unsigned room = 0;
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        g_autofree char *label = row_label(ranking->rows->pdata[i]);
+        room = MAX(room, plot_room_for(label));
+    }
+    for (guint i = 0; i < ranking->lacks->len; i++)
+        room = MAX(room, plot_room_for(((struct unmeasured *)ranking->lacks->pdata[i])->loop));
+    return room;
+}
+
 struct plot *chart_bars(const struct results *results, const struct sweep *sweep,
                         const struct ranking *ranking)
 {
-    const struct measurement *first = ranking_first(ranking);
-    unsigned left = 0;
-    double least = 0, most = 0, tallest = 0;
+    double least = 0, most = 0, tallest = -INFINITY;
     for (guint i = 0; i < ranking->rows->len; i++) {
         const struct measurement *row = ranking->rows->pdata[i];
-        g_autofree char *label = row_label(row);
-        left = MAX(left, plot_room_for(label));
+        if (!plot_can_draw(row->median))
+            continue;
         least = fmin(least, or_median(row, row->low));
         most = fmax(most, or_median(row, row->high));
         tallest = fmax(tallest, row->median);
     }
-    /* One wild interval must not flatten every bar, so it runs off the edge. */
+    if (isinf(tallest))
+        return NULL;
+    /* One very wide interval must not flatten every bar, so it runs off the edge. */
     const double edge = tallest > 0 ? fmin(most, 3 * tallest) : 1;
-    g_autofree char *size = size_phrase(sweep, ranking);
+    const guint rows = ranking->rows->len + ranking->lacks->len;
+    g_autofree char *setting = setting_phrase(sweep, ranking);
+    g_autofree char *metric = metric_label(ranking_first(ranking));
     struct plot *plot = plot_new(g_strdup_printf("bars-%s", sweep->name),
-                                 g_strdup_printf("%s (%s)", sweep->name, size),
-                                 (struct frame){ROW * ranking->rows->len + 6, left}, NULL);
-    begin_rows(plot, ranking->rows->len);
+                                 g_strdup_printf("%s (%s)", sweep->name, setting),
+                                 (struct frame){ROW * rows + 6, room_for_names(ranking)}, NULL);
+    begin_rows(plot, rows);
     plot_printf(plot, "set xrange [%.12g:%.12g]\nset xtics %.12g\nset format x \"%%.10g\"\n", least,
-                edge * 1.2, round_step((edge * 1.2 - least) / 5));
-    plot_axis_label(plot, 'x', "%s, %s (less is better)", first->metric, first->unit);
+                edge * 1.25, round_step((edge * 1.25 - least) / 4));
+    plot_axis_label(plot, 'x', "%s, %s (less is better)", metric, ranking_first(ranking)->unit);
     plot_comment(plot, "row, median, colour, low, high");
-    for (guint i = 0; i < ranking->rows->len; i++) {
-        const struct measurement *row = ranking->rows->pdata[i];
-        g_autofree char *label = row_label(row);
-        g_autofree char *figure = figure_phrase(row->median);
-        const double high = or_median(row, row->high);
-        plot_tic(plot, 'y', i, label, PLOT_NAME_LENGTH);
-        plot_label(plot, isnan(high) ? 0 : fmin(high, edge), i, figure, PLOT_NAME_LENGTH,
-                   high > edge ? "offset 0.6,0.4" : "offset 0.6,0");
-        plot_comment(plot, label);
-        g_string_append_printf(plot->data, "%u %.12g %u %.12g %.12g\n", i, row->median,
-                               look_of(results, row->loop).colour |
-                                   (row->support == SUPPORT_NATIVE ? 0 : PALE),
-                               or_median(row, row->low), high);
+    for (guint i = 0; i < ranking->rows->len; i++)
+        add_bar(plot, results, ranking->rows->pdata[i], i, edge);
+    for (guint i = 0; i < ranking->lacks->len; i++) {
+        const struct unmeasured *lack = ranking->lacks->pdata[i];
+        g_autofree char *reason = g_strconcat("no figure: ", verdict_names[lack->verdict], NULL);
+        add_text_row(plot, ranking->rows->len + i, lack->loop, reason);
     }
     plot_printf(plot, BARS ", \\\n     data using 2:1:4:5 with xerrorbars pt -1 lc \"black\"\n");
     return plot;
@@ -79,15 +113,23 @@ struct plot *chart_bars(const struct results *results, const struct sweep *sweep
 
 /* ---- The overview ---- */
 
-static bool is_shown(const struct results *results, const struct measurement *row)
-{
-    return is_ranked(results, row) && row->low > 0 && row->median > 0;
-}
-
+/* NULL if the workload has no ranking, or its ratios mean nothing. */
 static const struct measurement *best_of(const struct results *results, const struct sweep *sweep)
 {
-    const struct standing standing = standing_of(results, sweep->headline);
-    return standing.next != NULL && is_shown(results, standing.best) ? standing.best : NULL;
+    const struct standing standing = standing_of(results, sweep->headline, NULL);
+    return standing.rival != NULL && has_ratios(standing.best) && standing.best->median > 0
+               ? standing.best
+               : NULL;
+}
+
+static bool is_shown(const struct results *results, const struct measurement *row,
+                     const struct measurement *best)
+{
+    if (row == NULL || !is_ranked(results, row) ||
+        results_loop(results, row->loop)->plain_of != NULL)
+        return false;
+    const struct estimate ratio = ratio_of(row, best);
+    return ratio.low > 0 && plot_can_draw(ratio.high);
 }
 
 /* Each loop keeps its own height within a row, so that equal figures do not hide each other. */
@@ -100,10 +142,12 @@ static void add_overview_loop(struct plot *plot, const struct results *results,
         const struct sweep *sweep = shown->pdata[i];
         const struct measurement *best = best_of(results, sweep);
         const struct measurement *row = ranking_find(sweep->headline, entry->loop, best->metric);
-        if (row != NULL && is_shown(results, row))
-            g_string_append_printf(
-                plot->data, "%.3f %.6g %.6g %.6g\n", i + 0.76 * ((index + 0.5) / key->len - 0.5),
-                row->median / best->median, row->low / best->median, row->high / best->median);
+        if (!is_shown(results, row, best))
+            continue;
+        const struct estimate ratio = ratio_of(row, best);
+        g_string_append_printf(plot->data, "%.3f %.6g %.6g %.6g\n",
+                               i + 0.76 * ((index + 0.5) / key->len - 0.5), ratio.value, ratio.low,
+                               ratio.high);
     }
     g_string_append(plot->data, "\n\n");
     plot_printf(plot,
@@ -126,10 +170,10 @@ struct plot *chart_overview(const struct results *results, const GPtrArray *swee
         left = MAX(left, plot_room_for(sweep->name));
         for (guint j = 0; j < sweep->headline->all->len; j++) {
             const struct measurement *row = sweep->headline->all->pdata[j];
-            if (strcmp(row->metric, best->metric) != 0 || !is_shown(results, row))
+            if (strcmp(row->metric, best->metric) != 0 || !is_shown(results, row, best))
                 continue;
             key_add(key, results, row->loop, false);
-            most = fmax(most, row->median / best->median);
+            most = fmax(most, ratio_of(row, best).value);
         }
     }
     if (shown->len < 2)
@@ -140,7 +184,7 @@ struct plot *chart_overview(const struct results *results, const GPtrArray *swee
                  (struct frame){MAX(ROW, 4 * key->len + 4) * shown->len, left}, key);
     begin_rows(plot, shown->len);
     plot_log_axis(plot, 'x', 0.9, most * 1.1);
-    plot_axis_label(plot, 'x', "times the best loop's median (less is better)");
+    plot_axis_label(plot, 'x', "times the best loop's cost (less is better)");
     plot_printf(plot, "set errorbars 0\n");
     for (guint i = 0; i < shown->len; i++) {
         plot_tic(plot, 'y', i, ((struct sweep *)shown->pdata[i])->name, PLOT_NAME_LENGTH);
@@ -197,7 +241,7 @@ static void add_race_bars(struct plot *plot, const struct results *results, cons
 {
     g_autofree char *phrase = order_phrase(order);
     g_autofree char *heading = g_strconcat("order: ", phrase, NULL);
-    plot_label(plot, 1, top + 0.1, heading, 48, "font \",13\"");
+    plot_label(plot, 1, top + 0.1, heading, 32, "font \",13\"");
     plot_comment(plot, heading);
     for (guint i = 0; i < cells->len; i++) {
         const struct case_result *cell = cells->pdata[i];
@@ -234,7 +278,7 @@ struct plot *chart_race(const struct results *results, const struct matrix *matr
                                  (struct frame){18 * rows, left}, NULL);
     begin_rows(plot, rows);
     plot_printf(plot, "set xrange [0:125]\nset xtics 0, 25, 100\n");
-    plot_axis_label(plot, 'x', "share of the runs, %% (neither more nor less is better)");
+    plot_axis_label(plot, 'x', "share of the runs, %% (no order is better)");
     plot_comment(plot, "row, percent, colour");
     for (guint i = 0; i < orders->len; i++)
         add_race_bars(plot, results, cells, orders->pdata[i], i * (cells->len + 1));

@@ -17,8 +17,9 @@ struct plot *chart_bars(const struct results *results, const struct sweep *sweep
 struct plot *chart_race(const struct results *results, const struct matrix *matrix,
                         const struct case_row *row);
 
-/* Cost against size. */
-struct plot *chart_sizes(const struct results *results, const struct sweep *sweep);
+/* One metric against the size, or against a parameter. */
+struct plot *chart_axis(const struct results *results, const struct sweep *sweep,
+                        const struct axis *axis, const char *metric);
 
 /* The metrics PREFIXp50, PREFIXp99 and their kin, at the headline's size. */
 struct plot *chart_percentiles(const struct results *results, const struct sweep *sweep,

@@ -3,14 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/report/export-ratios.h"
 #include "results/report/export.h"
 #include "results/report/text.h"
 
 static void add_csv_field(GString *csv, const char *text)
 {
     g_autoptr(GString) field = g_string_new(text);
-    /* A spreadsheet would take these for the start of a formula. */
-    if (*text != '\0' && strchr("=+-@", *text) != NULL)
+    /* A spreadsheet would take these for the start of a formula, after white space too. */
+    const char first = text[strspn(text, " ")];
+    if (first != '\0' && strchr("=+-@\t\r\n", first) != NULL)
         g_string_prepend_c(field, '\'');
     g_string_replace(field, "\"", "\"\"", 0);
     const char *quote = strpbrk(text, ",\"\r\n") != NULL ? "\"" : "";
@@ -24,24 +26,82 @@ static void add_csv_number(GString *csv, double number)
     g_string_append_c(csv, ',');
 }
 
+static void add_csv_setting(GString *csv, const struct measurement *row)
+{
+    g_autofree char *parameters = pairs_join(row->parameters, " ");
+    add_csv_field(csv, row->workload);
+    add_csv_number(csv, (double)row->size);
+    add_csv_field(csv, parameters);
+    add_csv_field(csv, row->metric);
+}
+
 char *export_csv(const struct results *results)
 {
     GString *csv =
         g_string_new("loop,workload,size,parameters,metric,unit,support,median,low,high,samples\n");
     for (guint i = 0; i < results->measurements->len; i++) {
         const struct measurement *row = results->measurements->pdata[i];
-        g_autofree char *parameters = pairs_join(row->parameters, " ");
         add_csv_field(csv, row->loop);
-        add_csv_field(csv, row->workload);
-        add_csv_number(csv, (double)row->size);
-        add_csv_field(csv, parameters);
-        add_csv_field(csv, row->metric);
+        add_csv_setting(csv, row);
         add_csv_field(csv, row->unit);
         add_csv_field(csv, support_names[row->support]);
         add_csv_number(csv, row->median);
         add_csv_number(csv, row->low);
         add_csv_number(csv, row->high);
         g_string_append_printf(csv, "%u\n", row->samples->len);
+    }
+    return g_string_free(csv, FALSE);
+}
+
+/* The lowest native figure of another library on the row's metric, or NULL. */
+static const struct measurement *best_other(const struct results *results,
+                                            const struct ranking *ranking,
+                                            const struct measurement *row)
+{
+    const struct measurement *best = NULL;
+    for (guint i = 0; i < ranking->rows->len; i++) {
+        const char *loop = ((const struct measurement *)ranking->rows->pdata[i])->loop;
+        const struct measurement *other = ranking_find(ranking, loop, row->metric);
+        if (other != NULL && other->support == SUPPORT_NATIVE && !is_floor_row(results, other) &&
+            strcmp(library_of(results, other), library_of(results, row)) != 0 &&
+            (best == NULL || other->median < best->median))
+            best = other;
+    }
+    return best;
+}
+
+static void add_csv_ratio(GString *csv, const struct measurement *row,
+                          const struct measurement *base)
+{
+    static const char *const outcomes[] = {[CHANGE_INCONCLUSIVE] = "too-noisy",
+                                           [CHANGE_SAME] = "equal",
+                                           [CHANGE_FASTER] = "lower",
+                                           [CHANGE_SLOWER] = "higher"};
+    const struct estimate ratio = ratio_of(row, base);
+    add_csv_field(csv, row->loop);
+    add_csv_field(csv, base->loop);
+    add_csv_setting(csv, row);
+    add_csv_number(csv, ratio.value);
+    add_csv_number(csv, ratio.low);
+    add_csv_number(csv, ratio.high);
+    g_string_append_printf(csv, "%s\n", outcomes[ratio_outcome(ratio)]);
+}
+
+char *export_ratios(const struct results *results, const char *base)
+{
+    GString *csv =
+        g_string_new("loop,base,workload,size,parameters,metric,ratio,low,high,outcome\n");
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const struct ranking *ranking = rankings->pdata[i];
+        for (guint j = 0; j < ranking->all->len; j++) {
+            const struct measurement *row = ranking->all->pdata[j];
+            const struct measurement *under = base != NULL
+                                                  ? ranking_find(ranking, base, row->metric)
+                                                  : best_other(results, ranking, row);
+            if (under != NULL && under != row)
+                add_csv_ratio(csv, row, under);
+        }
     }
     return g_string_free(csv, FALSE);
 }
@@ -77,18 +137,22 @@ static void add_repetitions(json_t *list, const struct measurement *wall,
 char *export_google_benchmark(const struct results *results)
 {
     json_t *list = json_array();
-    for (guint i = 0; i < results->measurements->len; i++) {
-        const struct measurement *row = results->measurements->pdata[i];
-        const struct measurement *cpu =
-            strcmp(row->metric, "wall") == 0 ? measurement_on(results, row, "cpu") : NULL;
-        if (cpu != NULL)
-            add_repetitions(list, row, cpu);
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    for (guint i = 0; i < rankings->len; i++) {
+        const struct ranking *ranking = rankings->pdata[i];
+        for (guint j = 0; j < ranking->all->len; j++) {
+            const struct measurement *row = ranking->all->pdata[j];
+            const struct measurement *cpu = ranking_find(ranking, row->loop, "cpu");
+            if (strcmp(row->metric, "wall") == 0 && cpu != NULL)
+                add_repetitions(list, row, cpu);
+        }
     }
     return text_of(
         json_pack("{s{ss} so}", "context", "executable", "loopbench", "benchmarks", list));
 }
 
-/* The two trackers raise an alert on any figure that grows, so they get the ranking ones only. */
+/* The two trackers raise an alert on any figure that grows, so they get the ranking ones only.
+ * They do not get the floor, which would raise alerts about the machine. */
 static char *export_ranking(const struct results *results, json_t *json,
                             void (*add)(json_t *json, const char *name,
                                         const struct measurement *row))
@@ -98,7 +162,8 @@ static char *export_ranking(const struct results *results, json_t *json,
         const struct ranking *ranking = rankings->pdata[i];
         for (guint j = 0; j < ranking->rows->len; j++) {
             g_autofree char *name = name_of(ranking->rows->pdata[j]);
-            add(json, name, ranking->rows->pdata[j]);
+            if (!is_floor_row(results, ranking->rows->pdata[j]))
+                add(json, name, ranking->rows->pdata[j]);
         }
     }
     return text_of(json);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/errors.h"
+#include "results/analysis/machine-load.h"
 #include "results/report/text.h"
 
 enum {
@@ -372,8 +373,12 @@ struct report_input *report_input_new(const char *const *names, GPtrArray *resul
                                    g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(input->trend, clear_point);
     report_mixed_processors(input, files);
-    if (add_datasets(input, files, true, error) && add_datasets(input, files, false, error))
+    if (add_datasets(input, files, true, error) && add_datasets(input, files, false, error)) {
+        char *warning = machine_warning(input->latest);
+        if (warning != NULL)
+            g_ptr_array_insert(input->notices, 0, warning);
         return input;
+    }
     report_input_free(input);
     return NULL;
 }

@@ -24,6 +24,10 @@ static void add_machine(struct page *page, const struct machine *machine)
     add_fact(page, "loopcheck", machine->commit);
     if (!isnan(machine->load))
         markup_printf(page->html, "<dt>Load</dt><dd>%.2f as the run began</dd>\n", machine->load);
+    if (!isnan(machine->foreign_load))
+        markup_printf(page->html,
+                      "<dt>Others</dt><dd>other processes took %.1f%% of the cores' time</dd>\n",
+                      100 * machine->foreign_load);
     if (!isnan(machine->noise))
         markup_printf(page->html,
                       "<dt>Noise</dt><dd>a typical sample lies %.1f%% from its median</dd>\n",
@@ -42,14 +46,24 @@ static char *capabilities_that_are(const struct loop_info *loop, enum support su
     return g_string_free(text, FALSE);
 }
 
+static char *environment_phrase(const struct loop_info *loop)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < loop->environment->len; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? " " : "", (char *)loop->environment->pdata[i]);
+    return g_string_free(text, text->len == 0);
+}
+
 static struct table loops_table(const struct results *results)
 {
     struct table table = TABLE("Loop", "Library", "Options");
     for (guint i = 0; i < results->loops->len; i++) {
         const struct loop_info *loop = results->loops->pdata[i];
+        if (loop->plain_of != NULL)
+            continue;
         table_add(table, "%s", loop->loop);
         table_add(table, "%s %s", loop->name, loop->version)->note = g_strdup(loop->backend);
-        table_take(table, g_strdup(loop->options));
+        table_take(table, g_strdup(loop->options))->note = environment_phrase(loop);
     }
     return table;
 }
@@ -59,6 +73,8 @@ static struct table capabilities_table(const struct results *results)
     struct table table = TABLE("Loop", "Layered", "Absent");
     for (guint i = 0; i < results->loops->len; i++) {
         const struct loop_info *loop = results->loops->pdata[i];
+        if (loop->capabilities->len == 0)
+            continue;
         table_add(table, "%s", loop->loop);
         table_take(table, capabilities_that_are(loop, SUPPORT_LAYERED));
         table_take(table, capabilities_that_are(loop, SUPPORT_ABSENT));
@@ -70,19 +86,19 @@ static struct table capabilities_table(const struct results *results)
 struct remark {
     const char *loop;
     char *text;
-    GPtrArray *subjects;
+    GPtrArray *names;
 };
 
 static void free_remark(void *data)
 {
     struct remark *remark = data;
     g_free(remark->text);
-    g_ptr_array_unref(remark->subjects);
+    g_ptr_array_unref(remark->names);
     g_free(remark);
 }
 
-/* Takes over the subject. */
-static void add_remark(GPtrArray *remarks, const char *loop, const char *text, char *subject)
+/* Takes over the name. */
+static void add_remark(GPtrArray *remarks, const char *loop, const char *text, char *name)
 {
     struct remark *remark = NULL;
     for (guint i = 0; i < remarks->len && remark == NULL; i++) {
@@ -94,10 +110,10 @@ static void add_remark(GPtrArray *remarks, const char *loop, const char *text, c
         *remark = (struct remark){loop, g_strdup(text), g_ptr_array_new_with_free_func(g_free)};
         g_ptr_array_add(remarks, remark);
     }
-    if (g_ptr_array_find_with_equal_func(remark->subjects, subject, g_str_equal, NULL))
-        g_free(subject);
+    if (g_ptr_array_find_with_equal_func(remark->names, name, g_str_equal, NULL))
+        g_free(name);
     else
-        g_ptr_array_add(remark->subjects, subject);
+        g_ptr_array_add(remark->names, name);
 }
 
 /* Fills a table of three columns, loop by loop, and frees the remarks. */
@@ -109,10 +125,10 @@ static struct table with_remarks(struct table table, const struct results *resul
             const struct remark *remark = remarks->pdata[j];
             if (results_loop(results, remark->loop) != results->loops->pdata[i])
                 continue;
-            g_ptr_array_add(remark->subjects, NULL);
+            g_ptr_array_add(remark->names, NULL);
             table_add(table, "%s", remark->loop);
             table_add(table, "%s", remark->text);
-            table_take(table, g_strjoinv(", ", (char **)remark->subjects->pdata));
+            table_take(table, g_strjoinv(", ", (char **)remark->names->pdata));
         }
     g_ptr_array_unref(remarks);
     return table;
@@ -157,7 +173,7 @@ static void add_adapter_costs(struct table table, const struct sweep *sweep,
         const struct measurement *cost = ranking_find(ranking, row->loop, METRIC_ADAPTER_COST);
         if (cost == NULL)
             continue;
-        table_add(table, "%s", sweep->name)->note = size_phrase(sweep, ranking);
+        table_add(table, "%s", sweep->name)->note = setting_phrase(sweep, ranking);
         table_take(table, row_label(row));
         table_estimate(table, row);
         table_estimate(table, ranking_find(ranking, row->loop, METRIC_DIRECT));
@@ -204,12 +220,12 @@ void page_method(struct page *page)
                         "<p>Each sample is a fresh process that checks its own work, and the loops "
                         "take turns in shuffled order. An interval is a pair of the samples that "
                         "holds the true median at least 95 times in 100, whatever the noise looks "
-                        "like. A ratio's interval runs between the far ends of the two. Figures "
-                        "hold for this machine only.</p>\n");
+                        "like. A ratio is the median of the ratios within each round, with the "
+                        "same kind of interval. Figures hold for this machine only.</p>\n");
     if (results->machine != NULL)
         add_machine(page, results->machine);
     table_to_html(loops_table(results), page->html);
-    add_topic(page, "What each library lacks",
+    add_topic(page, "What each adapter lacks",
               "The harness builds a layered capability on the library's public calls. What needs "
               "an absent one is skipped.",
               capabilities_table(results));

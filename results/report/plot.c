@@ -4,30 +4,68 @@
 #include <string.h>
 
 #include "results/report/markup.h"
-#include "results/report/sweep.h"
+#include "results/report/speed-phrases.h"
 
 enum {
     TITLE_HEIGHT = 32,
-    TITLE_LENGTH = 66,
+    TITLE_LENGTH = 56,
     KEY_LINE = 17,
     BOTTOM = 48,
     RIGHT = 22,
 };
 
-struct look look_of(const struct results *results, const char *loop)
+static struct look library_look(const char *library)
 {
     /* The first six are Okabe and Ito's, which stay distinct under colour blindness. */
-    static const unsigned colours[] = {0x0072B2, 0x009E73, 0xE69F00, 0xCC79A7, 0xD55E00,
-                                       0x56B4E9, 0x8E5FD6, 0x9A9A1E, 0xA0694B, 0xE0457B};
-    static const unsigned points[] = {7, 5, 9, 13, 11, 15, 6, 4, 8, 12, 10};
+    static const struct {
+        const char *library;
+        unsigned colour, point;
+    } known[] = {
+        {"phaseloop", 0x0072B2, 7}, {"libuv", 0x009E73, 5},    {"libev", 0xE69F00, 9},
+        {"libevent", 0xCC79A7, 13}, {"glib", 0xD55E00, 11},    {"sd-event", 0x56B4E9, 15},
+        {"tevent", 0x8E5FD6, 7},    {"liburing", 0x9A9A1E, 5}, {"asio", 0xA0694B, 9},
+        {"node", 0x5FA04E, 13},     {FLOOR_NAME, 0x8C8C8C, 3},
+    };
+    static const unsigned colours[] = {0xE0457B, 0x2AA7A7, 0xB5482F, 0x6C7AE0,
+                                       0xC2A21B, 0xB04FC4, 0x4F8F6B};
+    static const unsigned points[] = {7, 5, 9, 13, 11, 15};
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+        if (strcmp(known[i].library, library) == 0)
+            return (struct look){known[i].colour, known[i].point, .dashes = 1};
+    const guint hash = g_str_hash(library);
+    return (struct look){colours[hash % G_N_ELEMENTS(colours)], points[hash % G_N_ELEMENTS(points)],
+                         .dashes = 1};
+}
+
+static unsigned darker(unsigned colour)
+{
+    return colour - (colour >> 2 & 0x3F3F3FU);
+}
+
+struct look look_of(const struct results *results, const char *loop)
+{
     const struct loop_info *info = results_loop(results, loop);
-    if (info != NULL && strcmp(info->name, FLOOR_NAME) == 0)
-        return (struct look){0x8C8C8C, 2, G_MAXUINT};
-    guint place = 0;
-    for (guint i = 0; i < results->loops->len && results->loops->pdata[i] != info; i++)
-        place += strcmp(((struct loop_info *)results->loops->pdata[i])->name, FLOOR_NAME) != 0;
-    return (struct look){colours[place % G_N_ELEMENTS(colours)],
-                         points[place % G_N_ELEMENTS(points)], place};
+    if (info == NULL)
+        return library_look(loop);
+    const char *label = info->plain_of != NULL ? info->plain_of : loop;
+    struct look look = library_look(info->name);
+    for (unsigned builds = 0; look.place < results->loops->len; look.place++) {
+        const struct loop_info *other = results->loops->pdata[look.place];
+        if (strcmp(other->loop, label) == 0)
+            break;
+        if (other->plain_of == NULL && strcmp(other->name, info->name) == 0 && ++builds <= 3)
+            look.colour = darker(look.colour);
+    }
+    if (info->plain_of != NULL) {
+        look.point--; /* the same shape, hollow */
+        look.dashes = 3;
+    }
+    return look;
+}
+
+bool plot_can_draw(double value)
+{
+    return value == 0 || (fabs(value) > 1e-100 && fabs(value) < 1e100);
 }
 
 void plot_printf(struct plot *plot, const char *format, ...)
@@ -45,6 +83,12 @@ static bool needs_parting(const char *text)
            g_str_has_prefix(text, "\\U");
 }
 
+/* gnuplot reads four digits of an octal escape that starts with 0, and three of any other. */
+static void add_escaped_byte(GString *script, unsigned byte)
+{
+    g_string_append_printf(script, "\\%0*o", byte < 0100 ? 4 : 3, byte);
+}
+
 /* A backtick or a newline in a string runs a command, so little is written as it is. */
 static void add_string(GString *script, const char *text, long length, bool is_format)
 {
@@ -59,7 +103,7 @@ static void add_string(GString *script, const char *text, long length, bool is_f
             g_string_append_c(script, ' ');
         else
             for (const char *byte = at; byte < g_utf8_next_char(at); byte++)
-                g_string_append_printf(script, "\\%03o", (unsigned char)*byte);
+                add_escaped_byte(script, (unsigned char)*byte);
         if (needs_parting(at))
             g_string_append(script, "\\342\\201\\240"); /* a word joiner, which is not seen */
     }
@@ -141,7 +185,7 @@ struct plot *plot_new(char *name, char *title, struct frame frame, const GArray 
         PLOT_WIDTH, plot->height, (double)frame.left / PLOT_WIDTH, 1 - (double)RIGHT / PLOT_WIDTH,
         (double)BOTTOM / plot->height, 1 - (double)top / plot->height);
     plot_string(plot, title, TITLE_LENGTH);
-    plot_printf(plot, " at screen 0.02, screen %.4f font \",13.5\"\n", 1 - 15.0 / plot->height);
+    plot_printf(plot, " at screen 0.02, screen %.4f font \",13\"\n", 1 - 15.0 / plot->height);
     add_key(plot, key);
     return plot;
 }

@@ -4,9 +4,9 @@
 
 #include "results/format/results.h"
 
-/* In pixels. A plot is narrow, so that a phone can show it whole. */
+/* In pixels. A plot is narrow, so that a phone shows it whole, with text of 11 pixels or more. */
 enum {
-    PLOT_WIDTH = 480,
+    PLOT_WIDTH = 396,
     PLOT_CHARACTER = 7,
     PLOT_NAME_LENGTH = 24, /* characters of a loop's or a workload's name */
 };
@@ -25,10 +25,12 @@ struct frame {
 
 struct look {
     unsigned colour, point;
+    int dashes;     /* a dash type of gnuplot */
     unsigned place; /* in a key */
 };
 
-/* The same in every picture of a report. */
+/* The colour goes by the name of the library, so it is the same in every report. Further builds and
+ * settings of one library have darker shades of it. */
 struct look look_of(const struct results *results, const char *loop);
 
 /* `key` lists struct key_entry, or is NULL. The plot takes over `name` and `title`. */
@@ -43,6 +45,9 @@ struct key_entry {
 
 /* The index of the loop in a GArray of struct key_entry, to which it is added if it is new. */
 guint key_add(GArray *key, const struct results *results, const char *loop, bool layered);
+
+/* Whether the value is a number that gnuplot can do arithmetic on. */
+bool plot_can_draw(double value);
 
 /* Not for users' text. */
 void plot_printf(struct plot *plot, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -2,24 +2,32 @@
 #include "results/report/page.h"
 
 enum {
-    LOOPS_SHOWN = 16,
     FAILURES_SHOWN = 10,
-    WORKLOADS_SHOWN = 32,
+    ROWS_SHOWN = 32,
 };
 
-struct table broken_workloads_table(const struct results *results)
+static char *ranking_note(void)
 {
-    struct table table = TABLE("No figure for", "Loop", "Why");
-    for (guint i = 0; i < results->unmeasured->len; i++) {
-        const struct unmeasured *row = results->unmeasured->pdata[i];
-        if (row->verdict == VERDICT_UNSUPPORTED || row->metric != NULL)
-            continue;
-        g_autofree char *size = count_phrase(row->size);
-        table_add(table, "%s, size %s", row->workload, size);
-        table_add(table, "%s", row->loop);
-        table_add(table, "%s: %s", verdict_names[row->verdict], row->message);
-    }
-    return table;
+    return g_strdup_printf(
+        "Two loops are equal if the 95%% interval of their ratio lies within %.0f%% of 1. They "
+        "differ if it excludes 1 and the ratio is past that margin. Anything else is too noisy to "
+        "tell. Layered rows are not ranked.",
+        100 * EQUAL_MARGIN);
+}
+
+static void add_leaders(struct page *page)
+{
+    table_to_html(leaders_table(page, true), page->html);
+    struct table rest = leaders_table(page, false);
+    const guint rows = table_rows(rest);
+    if (rows > 0)
+        markup_printf(page->html, "<details><summary>%u more workload%s</summary>\n", rows,
+                      plural(rows));
+    table_to_html(rest, page->html);
+    if (rows > 0)
+        g_string_append(page->html, "</details>");
+    g_autofree char *note = ranking_note();
+    markup_printf(page->html, "<p class=\"faint\">%s</p>\n", note);
 }
 
 void page_speed_summary(struct page *page)
@@ -30,44 +38,48 @@ void page_speed_summary(struct page *page)
         page->html,
         "<section class=\"winners\" id=\"winners\"><h2>%s</h2>\n<p class=\"headline\">%s</p>\n",
         compares ? "What changed" : "Which is fastest at what", headline);
-    if (!compares) {
-        g_string_append(page->html, "<div class=\"places\">");
-        table_to_html(places_table(page), page->html);
-        g_string_append(page->html, "</div>\n");
-    }
-    table_to_html(compares ? comparisons_table(page->results) : winners_table(page, true),
-                  page->html);
-    if (!compares && page->sweeps->len > 0) {
-        struct table rest = winners_table(page, false);
-        const guint rows = table_rows(rest);
-        if (rows > 0)
-            g_string_append_printf(page->html,
-                                   "<details><summary>%u more without a winner</summary>\n", rows);
-        table_to_html(rest, page->html);
-        g_string_append_printf(page->html, "%s<p class=\"faint\">%s</p>\n",
-                               rows > 0 ? "</details>" : "", RANKING_NOTE);
-    }
+    if (compares)
+        table_to_html(comparisons_table(page->results), page->html);
+    else if (page->sweeps->len > 0)
+        add_leaders(page);
     g_string_append(page->html, "</section>\n");
+}
+
+static void add_rankings_markdown(GString *out, const struct page *page)
+{
+    struct table needs = needs_table(page);
+    const bool has_needs = table_rows(needs) > 0;
+    if (has_needs)
+        g_string_append(out, "### Which loop for what\n\n");
+    table_to_markdown(needs, out, ROWS_SHOWN);
+    table_to_markdown(trade_offs_table(page), out, ROWS_SHOWN);
+
+    g_autofree char *headline = speed_headline(page);
+    markdown_paragraph(out, has_needs ? "### Workloads\n\n" : "", headline);
+    table_to_markdown(leaders_table(page, true), out, ROWS_SHOWN);
+    struct table rest = leaders_table(page, false);
+    const guint rows = table_rows(rest);
+    if (rows > 0)
+        g_string_append_printf(out, "<details><summary>%u more workload%s</summary>\n\n", rows,
+                               plural(rows));
+    table_to_markdown(rest, out, ROWS_SHOWN);
+    if (rows > 0)
+        g_string_append(out, "</details>\n\n");
+    g_autofree char *note = ranking_note();
+    if (page->sweeps->len > 0)
+        markdown_paragraph(out, "", note);
 }
 
 void speed_markdown(GString *out, const struct page *page)
 {
     const struct results *results = page->results;
-    const bool compares = results->comparisons->len > 0;
-    g_autofree char *headline = speed_headline(page);
-    markdown_paragraph(out, "## Speed\n\n", headline);
-    if (!compares)
-        table_to_markdown(places_table(page), out, LOOPS_SHOWN);
-    table_to_markdown(compares ? comparisons_table(results) : winners_table(page, true), out,
-                      WORKLOADS_SHOWN);
-    if (!compares && page->sweeps->len > 0) {
-        struct table rest = winners_table(page, false);
-        const guint rows = table_rows(rest);
-        if (rows > 0)
-            g_string_append_printf(out, "<details><summary>%u more without a winner</summary>\n\n",
-                                   rows);
-        table_to_markdown(rest, out, WORKLOADS_SHOWN);
-        g_string_append_printf(out, "%s%s\n\n", rows > 0 ? "</details>\n\n" : "", RANKING_NOTE);
+    g_string_append(out, "## Speed\n\n");
+    if (results->comparisons->len > 0) {
+        g_autofree char *headline = speed_headline(page);
+        markdown_paragraph(out, "", headline);
+        table_to_markdown(comparisons_table(results), out, ROWS_SHOWN);
+    } else {
+        add_rankings_markdown(out, page);
     }
     table_to_markdown(broken_workloads_table(results), out, FAILURES_SHOWN);
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/report/sweep.h"
+
 enum {
     RANKINGS_SHOWN = 12
 };
@@ -19,6 +21,8 @@ char *comparison_sentence(const struct comparison *row)
     }
     if (row->support == SUPPORT_LAYERED)
         g_string_append(text, " (layered)");
+    if (row->verdict == CHANGE_SLOWER && row->warn_only)
+        g_string_append(text, "; only a warning");
     if (row->message != NULL)
         g_string_append_printf(text, "; %s", row->message);
     return g_string_free(text, FALSE);
@@ -28,10 +32,11 @@ static void add_unmeasured(GString *text, const struct results *results)
 {
     for (guint i = 0; i < results->unmeasured->len; i++) {
         const struct unmeasured *row = results->unmeasured->pdata[i];
-        g_string_append_printf(
-            text, "%s, size %" G_GINT64_FORMAT " on %s has no %s%sfigure (%s): %s\n", row->workload,
-            row->size, row->loop, row->metric != NULL ? row->metric : "",
-            row->metric != NULL ? " " : "", verdict_names[row->verdict], row->message);
+        g_autofree char *setting = SETTING_OF(row);
+        g_string_append_printf(text, "%s on %s has no %s%sfigure (%s): %s\n", setting, row->loop,
+                               row->metric != NULL ? row->metric : "",
+                               row->metric != NULL ? " " : "", verdict_names[row->verdict],
+                               row->message);
     }
 }
 
@@ -41,26 +46,20 @@ static void add_ranking(GString *text, const struct results *results, const stru
     g_string_append_printf(text, "%s: %s\n", ranking->setting, sentence);
 }
 
-static bool is_headline(const struct results *results, const struct ranking *ranking)
-{
-    const struct measurement *row = ranking->rows->pdata[0];
-    const struct workload_info *workload = results_workload(results, row->workload);
-    return workload != NULL && workload->main && workload->size == row->size;
-}
-
+/* Every setting, or if there are many, the default of each main workload. */
 static void add_headlines(GString *text, const struct results *results)
 {
     g_autoptr(GPtrArray) rankings = rankings_of(results);
-    guint headlines = 0;
-    for (guint i = 0; i < rankings->len; i++)
-        headlines += is_headline(results, rankings->pdata[i]);
-    const bool shortens = headlines > 0 && rankings->len > RANKINGS_SHOWN;
-    for (guint i = 0; i < rankings->len; i++)
-        if (!shortens || is_headline(results, rankings->pdata[i]))
+    g_autoptr(GPtrArray) sweeps = sweeps_of(results, rankings);
+    if (rankings->len <= RANKINGS_SHOWN || !sweep_is_main(sweeps->pdata[0])) {
+        for (guint i = 0; i < rankings->len; i++)
             add_ranking(text, results, rankings->pdata[i]);
-    if (shortens)
-        g_string_append_printf(text, "The report has %u more settings.\n",
-                               rankings->len - headlines);
+        return;
+    }
+    guint shown = 0;
+    for (; shown < sweeps->len && sweep_is_main(sweeps->pdata[shown]); shown++)
+        add_ranking(text, results, ((const struct sweep *)sweeps->pdata[shown])->headline);
+    g_string_append_printf(text, "The report has %u more settings.\n", rankings->len - shown);
 }
 
 void speed_summary_append(GString *text, const struct results *results)
@@ -76,22 +75,47 @@ void speed_summary_append(GString *text, const struct results *results)
     }
 }
 
-static void add_figures(GString *text, const struct results *results, const struct measurement *row)
+/* Whether a metric is printed beside the ranking one. */
+static bool is_shown_beside(const struct measurement *metric, const struct measurement *first)
+{
+    static const char *const always[] = {METRIC_ADAPTER_COST, METRIC_SYSCALLS, "requests",
+                                         "bandwidth",         "fixed",         NULL};
+    const bool is_latency =
+        !has_ratios(first) && !has_ratios(metric) &&
+        (g_str_has_suffix(metric->metric, "p50") || g_str_has_suffix(metric->metric, "p99") ||
+         g_str_has_suffix(metric->metric, "max"));
+    return is_latency || g_strv_contains(always, metric->metric);
+}
+
+static void add_figures(GString *text, const struct ranking *ranking, const struct measurement *row)
 {
     g_autofree char *label = row_label(row);
     g_autofree char *estimate = estimate_phrase(row);
     g_string_append_printf(text, "    %-20s %s %s", label, estimate, row->unit);
-
-    g_autoptr(GPtrArray) others = measurements_beside(results, row);
-    for (guint i = 0; i < others->len; i++) {
-        const struct measurement *other = others->pdata[i];
+    for (guint i = 1; i < ranking->metrics->len; i++) {
+        const struct measurement *metric = ranking->metrics->pdata[i];
+        const struct measurement *other = ranking_find(ranking, row->loop, metric->metric);
+        if (other == NULL || !is_shown_beside(other, row))
+            continue;
+        g_autofree char *name = metric_label(other);
         g_autofree char *median = figure_phrase(other->median);
-        bool is_latency = strcmp(row->unit, "us") == 0 && strcmp(other->unit, "us") == 0;
-        if (other != row && (is_latency || strcmp(other->metric, METRIC_ADAPTER_COST) == 0 ||
-                             strcmp(other->metric, METRIC_SYSCALLS) == 0))
-            g_string_append_printf(text, ", %s %s", other->metric, median);
+        g_string_append_printf(text, ", %s %s %s", name, median, other->unit);
     }
     g_string_append_c(text, '\n');
+}
+
+static void add_ranges(GString *text, const struct results *results, const GPtrArray *rankings)
+{
+    g_autoptr(GPtrArray) sweeps = sweeps_of(results, rankings);
+    for (guint i = 0; i < sweeps->len; i++) {
+        const struct sweep *sweep = sweeps->pdata[i];
+        for (guint j = 0;
+             j < sweep->axes->len && standing_of(results, sweep->headline, NULL).rival != NULL;
+             j++) {
+            g_autofree char *range = range_phrase(results, sweep, sweep->axes->pdata[j], NULL);
+            g_string_append_printf(text, "%s, by %s\n", sweep->name, range);
+        }
+    }
 }
 
 char *figures_of(const struct results *results)
@@ -102,8 +126,12 @@ char *figures_of(const struct results *results)
         const struct ranking *ranking = rankings->pdata[i];
         add_ranking(text, results, ranking);
         for (guint j = 0; j < ranking->rows->len; j++)
-            add_figures(text, results, ranking->rows->pdata[j]);
+            add_figures(text, ranking, ranking->rows->pdata[j]);
+        g_autofree char *limit = client_limit_sentence(ranking);
+        if (limit != NULL)
+            g_string_append_printf(text, "    %s\n", limit);
     }
+    add_ranges(text, results, rankings);
     add_unmeasured(text, results);
     return g_string_free(text, FALSE);
 }

@@ -2,7 +2,7 @@
 #ifndef RESULTS_SPEED_TEXT_H
 #define RESULTS_SPEED_TEXT_H
 
-#include "results/analysis/ranking.h"
+#include "results/report/speed-phrases.h"
 
 /* Such as "slower: 1.052 (1.031 to 1.074) times the cpu of libuv". */
 char *comparison_sentence(const struct comparison *row);

@@ -12,6 +12,8 @@ void page_speed_summary(struct page *page);
 void page_speed(struct page *page);
 
 void speed_markdown(GString *out, const struct page *page);
+
+/* How many workloads or comparisons have each outcome, in a new string. */
 char *speed_headline(const struct page *page);
 
 /* Adds a cell with the median and its interval, which is empty if `row` is NULL. */
@@ -20,16 +22,13 @@ void table_estimate(struct table table, const struct measurement *row);
 struct table comparisons_table(const struct results *results);
 struct table broken_workloads_table(const struct results *results);
 
-/* At how many workloads each loop is best, tied for best, behind and unranked. It is empty if there
- * is only one. */
-struct table places_table(const struct page *page);
+/* The best loop at each workload, and over which settings that holds. If there are many workloads,
+ * the main ones are `foremost`, and the others are not. */
+struct table leaders_table(const struct page *page, bool foremost);
 
-/* The foremost workloads are the main ones and those that have a winner. */
-struct table winners_table(const struct page *page, bool foremost);
-
-#define RANKING_NOTE                                                                               \
-    "Loops whose 95% intervals overlap are tied. A ranking needs two native loops with six "       \
-    "samples each. A loop that is layered or has no figure is unranked. Only the default size "    \
-    "counts."
+/* "Which loop for what": the best loops for each of a user's needs, and what each of those loops
+ * gives up at the others. They have no rows if the results answer no need. */
+struct table needs_table(const struct page *page);
+struct table trade_offs_table(const struct page *page);
 
 #endif

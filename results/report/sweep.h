@@ -1,34 +1,50 @@
-/* A workload's rankings at all of its sizes. */
+/* A workload's rankings at all of its settings. */
 #ifndef RESULTS_SWEEP_H
 #define RESULTS_SWEEP_H
 
-#include "results/analysis/ranking.h"
+#include "results/report/speed-phrases.h"
+
+/* Two or more rankings that differ only in the size, or only in one parameter. */
+struct axis {
+    const char *parameter; /* NULL for the size */
+    GPtrArray *rankings;   /* in order of its value */
+};
 
 struct sweep {
-    char *name;                       /* with its parameters, if the workload has several sweeps */
+    char *name;                       /* the workload's, which is also its anchor on the page */
     const struct workload_info *info; /* or NULL */
-    GPtrArray *rankings;              /* the smallest first */
-    const struct ranking *headline;   /* at the default size, or else the largest */
+    GPtrArray *rankings;
+    const struct ranking *headline; /* the one nearest to the workload's defaults */
+    GPtrArray *axes;                /* struct axis */
 };
 
 /* A new array of struct sweep, those of the main workloads first. It borrows the rankings. */
 GPtrArray *sweeps_of(const struct results *results, const GPtrArray *rankings);
 
-/* Any row tells a ranking's workload, size, parameters, metric and unit. */
-static inline const struct measurement *ranking_first(const struct ranking *ranking)
-{
-    return ranking->rows->pdata[0];
-}
-
 bool sweep_is_main(const struct sweep *sweep);
 
-/* What the size counts, such as "timers". */
-const char *sweep_counts(const struct sweep *sweep);
+/* What the axis counts, such as "timers" or "gap-us". */
+const char *axis_name(const struct sweep *sweep, const struct axis *axis);
 
-/* Such as "timers: 1,000,000". */
-char *size_phrase(const struct sweep *sweep, const struct ranking *ranking);
+/* Where the ranking lies on the axis. A parameter that a setting leaves out is 0. */
+int64_t axis_value(const struct axis *axis, const struct ranking *ranking);
 
-/* Such as "1,000,000". */
-char *count_phrase(int64_t count);
+/* Each of these returns a new string. */
+
+/* Such as "1,000", or "all" for the cores. */
+char *axis_value_phrase(const struct axis *axis, const struct ranking *ranking);
+
+/* The size and whatever differs from the defaults, such as "timers: 1,000, longest-ms: 20". */
+char *setting_phrase(const struct sweep *sweep, const struct ranking *ranking);
+
+/* The axis's name, and what is held at other than the headline's value along it. */
+char *axis_phrase(const struct sweep *sweep, const struct axis *axis);
+
+/* Who leads over which part of the axis, and by how much. `left_out` is as for standing_of. */
+char *range_phrase(const struct results *results, const struct sweep *sweep,
+                   const struct axis *axis, const char *left_out);
+
+/* The same for each of the axes. It is empty if there are none. */
+char *ranges_phrase(const struct results *results, const struct sweep *sweep, const char *left_out);
 
 #endif

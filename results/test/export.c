@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 
+#include "results/report/export-ratios.h"
 #include "results/test/sample.h"
 
 /* Without white space, so that one line shows the shape. */
@@ -24,6 +25,23 @@ TEST(export, csv_has_a_row_for_each_measurement)
                      "floor,pool,1000,threads=4,wall,ns/op,native,50,,,1\n");
 }
 
+TEST(export, csv_starts_no_formula_after_white_space)
+{
+    assert_contains(keep(export_csv(sample("\"two\"", "\"\\t=1+1\""))), "\n'\t=1+1,pool");
+    assert_contains(keep(export_csv(sample("\"two\"", "\" =1+1\""))), "\n' =1+1,pool");
+}
+
+TEST(export, ratios_are_to_the_best_other_library_or_to_a_named_loop)
+{
+    cr_assert_str_eq(keep(export_ratios(sample(NULL, NULL), NULL)),
+                     "loop,base,workload,size,parameters,metric,ratio,low,high,outcome\n"
+                     "one,two,pool,1000,threads=4,wall,0.5,0.5,0.5,lower\n"
+                     "two,one,pool,1000,threads=4,wall,2,2,2,higher\n"
+                     "floor,one,pool,1000,threads=4,wall,0.555555555556,,,too-noisy\n");
+    assert_contains(keep(export_ratios(sample(NULL, NULL), "floor")),
+                    "\ntwo,floor,pool,1000,threads=4,wall,3.6,");
+}
+
 TEST(export, google_benchmark_has_a_row_for_each_repetition)
 {
     const char *json = compact(export_google_benchmark(sample(NULL, NULL)));
@@ -35,16 +53,14 @@ TEST(export, google_benchmark_has_a_row_for_each_repetition)
 TEST(export, the_trackers_get_the_ranking_metric)
 {
     const char *github = compact(export_github_action_benchmark(sample(NULL, NULL)));
-    assert_contains(github,
-                    "[{'name':'pool/1000/threads:4/floor','unit':'ns/op','value':50.0,'extra'");
+    assert_lacks(github, "floor");
     assert_contains(github, "/one','unit':'ns/op','value':100.0,'range':'90.0 to 110'");
     assert_lacks(github, "900");
-    cr_assert_str_eq(
-        compact(export_bencher(sample(NULL, NULL))),
-        "{'pool/1000/threads:4/floor':{'wall':{'value':50.0}},"
-        "'pool/1000/threads:4/one':{'wall':{'value':100.0,'lower_value':90.0,'upper_value':110.0}},"
-        "'pool/1000/threads:4/"
-        "two':{'wall':{'value':200.0,'lower_value':180.0,'upper_value':220.0}}}");
+    cr_assert_str_eq(compact(export_bencher(sample(NULL, NULL))),
+                     "{'pool/1000/threads:4/"
+                     "one':{'wall':{'value':100.0,'lower_value':90.0,'upper_value':110.0}},"
+                     "'pool/1000/threads:4/"
+                     "two':{'wall':{'value':200.0,'lower_value':180.0,'upper_value':220.0}}}");
 }
 
 TEST(export, junit_and_tap_fail_only_what_fails_the_run)

@@ -62,21 +62,32 @@ TEST(publish, renews_the_run_and_the_readme_between_its_marks)
 {
     put_project();
     const struct ran ran = run("results/publish $BUILD/bin from . && cp README.md once && "
+                               "touch results/published/other.md && "
                                "results/publish $BUILD/bin from results/published && "
                                "cmp README.md once && cd results && echo * published/*");
     assert_status(ran, 0);
-    assert_contains(ran.out,
-                    "make-report publish published published/bench.json published/charts "
-                    "published/conformance.json published/report.html published/report.md\n");
+    assert_contains(ran.out, "make-report publish published published/bench.json published/charts "
+                             "published/conformance.json published/other.md published/report.html "
+                             "published/report.md\n");
     const char *readme = get_file("README.md");
     cr_assert(g_str_has_prefix(readme, "before\n<!-- published:begin -->\n\n3 cases on 2 loops"));
     cr_assert(g_str_has_suffix(readme, "\n<!-- published:end -->\nafter\n"));
-    assert_contains(readme, " | x | core | 0 | 1 | 0 | 1 | 0 | 1 | 0 |");
-    assert_contains(readme, "2 workloads: good is best at 1, other at 1.\n\n| Loop | Best |");
-    assert_contains(readme, "(1.86 to 2.16, on cpu) |\n\nLoops whose 95%");
-    assert_contains(readme, "2026-01-01 · cpu x · 2 cores · x · noise 1.2%");
+    assert_contains(readme, "| [loop x](results/published/report.html#loop-");
+    assert_lacks(readme, "workloads");
     assert_lacks(readme, "stale");
-    assert_status(run("grep -o 'results/published/[^)]*' README.md | xargs ls"), 0);
+    assert_status(run("grep -o '](results/published/[^)#]*' README.md | cut -c3- | xargs ls"), 0);
+}
+
+TEST(publish, refuses_a_disturbed_run)
+{
+    put_project();
+    const struct ran ran = run("sed -i 's|\"noise\"|\"foreign_load\": 0.5, &|' bench.json;"
+                               "results/publish $BUILD/bin from .");
+    assert_status(ran, 1);
+    assert_contains(ran.err, "other processes took 50% of its cores' time");
+    assert_contains(ran.err, "is not published");
+    cr_assert_str_eq(get_file("README.md"), README);
+    cr_assert_str_eq(run("ls results").out, "make-report\npublish\n");
 }
 
 TEST(publish, refuses_a_path_or_a_readme_without_marks)
@@ -94,19 +105,21 @@ TEST(publish, refuses_a_path_or_a_readme_without_marks)
     assert_contains(ran.err, "README.md needs the line");
 }
 
-/* The stand-ins cut a real run down to two cases and two workloads. */
+/* The stand-ins cut a real run down to one case and two workloads, and hide the machine's load. */
 TEST(publish, runs_the_other_libuv_under_a_name_that_is_no_path)
 {
     put_project();
     put_script("bin/loopcheck", "$BUILD/bin/loopcheck \"$@\" --case empty-script-ends");
     put_script("bin/loopbench",
-               "[ $1 = run ] && set -- \"$@\" --workload timer-memory --workload "
-               "watcher-memory --size 10 --samples 6\n$BUILD/bin/loopbench \"$@\"");
+               "[ $1 = run ] || exec $BUILD/bin/loopbench \"$@\"\n"
+               "[ $4 = --full ] && $BUILD/bin/loopbench \"$@\" --workload timer-memory --workload "
+               "watcher-memory --size 10 --samples 6 && sed -i 's/\"foreign_load\": "
+               "[^,]*/\"foreign_load\": 0/' \"$3\"");
     const struct ran ran =
         run("mkdir lib; cp $(ldd $BUILD/lib/loopcheck/libuv.so | grep -o '/\\S*libuv.so.1') lib;"
             "results/publish bin run $PWD/lib libuv libev");
     assert_status(ran, 0);
-    assert_contains(get_file("README.md"), "| libuv-1.");
+    assert_contains(get_file("README.md"), "| [libuv-1.");
     assert_contains(get_file("results/published/conformance.json"), "--loop libuv@libuv-1.");
     assert_status(run("grep -rF $PWD README.md results/published"), 1);
 }

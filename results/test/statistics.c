@@ -5,13 +5,12 @@
 
 #include "impl/test/test.h"
 #include "results/analysis/gate.h"
+#include "results/analysis/ranking.h"
 
 enum {
     MOST = 1000,
     TRIALS = 4000,
 };
-
-typedef struct estimate estimator(const double *values, size_t count, double alpha);
 
 struct rank {
     size_t count;
@@ -20,7 +19,7 @@ struct rank {
 };
 
 /* On the values 1 to n, an interval's ends are their own ranks. */
-static void assert_ranks(estimator *estimate, const struct rank *table)
+static void assert_ranks(median_fn *estimate, const struct rank *table)
 {
     double values[MOST];
     for (; table->count > 0; table++) {
@@ -41,9 +40,10 @@ static void assert_ranks(estimator *estimate, const struct rank *table)
 TEST(statistics, the_median_has_the_interval_of_the_sign_test)
 {
     static const struct rank table[] = {
-        {5, .05, 0},  {6, .05, 1},   {8, .05, 1},   {9, .05, 2},    {12, .05, 3},     {17, .05, 5},
-        {20, .05, 6}, {30, .05, 10}, {50, .05, 18}, {100, .05, 40}, {1000, .05, 469}, {7, .01, 0},
-        {8, .01, 1},  {12, .01, 2},  {20, .01, 4},  {100, .01, 37}, {1000, .01, 459}, {0},
+        {5, .05, 0},      {6, .05, 1},  {8, .05, 1},   {9, .05, 2},   {12, .05, 3},
+        {17, .05, 5},     {20, .05, 6}, {30, .05, 10}, {50, .05, 18}, {100, .05, 40},
+        {1000, .05, 469}, {8, .01, 1},  {12, .01, 2},  {20, .01, 4},  {100, .01, 37},
+        {1000, .01, 459}, {0},
     };
     assert_ranks(estimate_median, table);
 }
@@ -58,27 +58,15 @@ TEST(statistics, the_running_median_has_the_interval_of_the_mixture_test)
     assert_ranks(estimate_running_median, table);
 }
 
-TEST(statistics, quantiles_of_t)
+TEST(statistics, a_ratio_is_taken_round_by_round_so_that_drift_cancels)
 {
-    static const double table[][3] = {
-        {.05, 1, 12.706205},   {.05, 2, 4.302653},    {.05, 5, 2.570582}, {.05, 10, 2.228139},
-        {.05, 30, 2.042272},   {.05, 120, 1.979930},  {.01, 5, 4.032143}, {.001, 10, 4.586894},
-        {1e-4, 7.5, 7.463771}, {.01, 3998, 2.577060},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
-        cr_assert_float_eq(student_quantile(table[i][0], table[i][1]), table[i][2], 1e-6, "row %zu",
-                           i);
-}
-
-TEST(statistics, a_contrast_of_two_groups_is_the_interval_of_welch)
-{
-    const double before[] = {618, 620, 622, 624, 627, 640};
-    const double after[] = {650, 641, 699, 655, 662, 648, 671, 644, 690};
-    const struct estimate found =
-        estimate_contrast((struct group[]){{after, 9, 1}, {before, 6, -1}}, 2, 0.01);
-    cr_assert_float_eq(found.value, 37.055556, 1e-6);
-    cr_assert_float_eq(found.low, 13.538809, 1e-6);
-    cr_assert_float_eq(found.high, 60.572302, 1e-6);
+    const double under[] = {100, 400, 50, 900, 200, 10}, over[] = {120, 440, 55, 990, 220, 10};
+    const struct estimate ratio = estimate_ratio(over, 6, under, 6, estimate_median, ALPHA);
+    cr_assert_float_eq(ratio.value, 1.1, 1e-9);
+    cr_assert_float_eq(ratio.low, 1.0, 1e-9);
+    cr_assert_float_eq(ratio.high, 1.2, 1e-9);
+    cr_assert(isnan(estimate_ratio(over, 6, under, 5, estimate_median, ALPHA).low));
+    cr_assert(isnan(estimate_ratio((double[]){-1}, 1, under, 1, estimate_median, ALPHA).value));
 }
 
 /* ---- Coverage, by simulation ---- */
@@ -126,7 +114,7 @@ TEST(coverage, of_the_median_is_that_of_its_ranks)
     }
 }
 
-static unsigned misses_when_peeking(estimator *estimate, unsigned trials)
+static unsigned misses_when_peeking(median_fn *estimate, unsigned trials)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     unsigned misses = 0;
@@ -148,37 +136,91 @@ TEST(coverage, of_the_running_median_survives_a_look_after_each_value)
     cr_assert_gt(misses_when_peeking(estimate_median, 1000), 150, "the plain interval must not");
 }
 
-TEST(coverage, of_a_contrast_holds_for_unequal_groups)
+static double uniform(GRand *random)
 {
-    static const double spreads[] = {1, 3, 0.5, 2};
-    g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    unsigned misses = 0;
-    for (unsigned trial = 0; trial < TRIALS; trial++) {
-        double values[4][12];
-        for (size_t group = 0; group < 4; group++)
-            for (size_t i = 0; i < 12; i++)
-                values[group][i] = 7 + spreads[group] * normal(random);
-        const struct group groups[] = {
-            {values[0], 6, 1}, {values[1], 12, -1}, {values[2], 6, -1}, {values[3], 9, 1}};
-        misses += misses_zero(estimate_contrast(groups, 4, ALPHA));
-    }
-    assert_rate(misses, TRIALS, ALPHA, ALPHA);
+    return g_rand_double_range(random, -1, 1);
 }
 
-/* ---- The gate's rule ---- */
+static unsigned misses_of_six(double (*noise)(GRand *random), double alpha, unsigned trials)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    unsigned misses = 0;
+    for (unsigned trial = 0; trial < trials; trial++) {
+        double values[6];
+        for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+            values[i] = noise(random);
+        misses += misses_zero(estimate_median(values, G_N_ELEMENTS(values), alpha));
+    }
+    return misses;
+}
+
+TEST(coverage, of_a_widened_range_is_exact_for_uniform_noise_and_holds_for_normal)
+{
+    assert_rate(misses_of_six(uniform, 0.005, 40000), 40000, 0.005, 0.005);
+    assert_rate(misses_of_six(normal, 0.005, 40000), 40000, 0, 0.005);
+}
+
+/* ---- The three outcomes of a ranking ---- */
+
+TEST(outcome, a_wide_interval_is_too_noisy_and_never_equal)
+{
+    cr_assert_eq(ratio_outcome((struct estimate){1.02, 0.95, 1.09}), CHANGE_SAME);
+    cr_assert_eq(ratio_outcome((struct estimate){1.02, 0.30, 4.50}), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(ratio_outcome((struct estimate){1.08, 1.02, 1.15}), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(ratio_outcome((struct estimate){1.50, 0.99, 2.00}), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(ratio_outcome((struct estimate){1.50, 1.01, 2.00}), CHANGE_SLOWER);
+    cr_assert_eq(ratio_outcome((struct estimate){0.50, 0.40, 0.99}), CHANGE_FASTER);
+    cr_assert_eq(ratio_outcome((struct estimate){1.00, NAN, NAN}), CHANGE_INCONCLUSIVE);
+}
+
+/* ---- The gate ---- */
 
 static enum change judge(double ratio, double low, double high)
 {
-    return gate_judge((struct estimate){log(ratio), log(low), log(high)}, 0.03);
+    return gate_judge((struct estimate){ratio, low, high}, 0.03);
 }
 
-TEST(gate, a_change_must_be_both_significant_and_past_the_threshold)
+TEST(gate, the_whole_interval_must_be_past_the_threshold)
 {
-    cr_assert_eq(judge(1.05, 1.001, 1.10), CHANGE_SLOWER);
-    cr_assert_eq(judge(1.05, 0.999, 1.10), CHANGE_INCONCLUSIVE);
-    cr_assert_eq(judge(1.02, 1.01, 1.04), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(judge(1.05, 1.031, 1.10), CHANGE_SLOWER);
+    cr_assert_eq(judge(1.05, 1.029, 1.10), CHANGE_INCONCLUSIVE);
     cr_assert_eq(judge(1.02, 1.01, 1.029), CHANGE_SAME);
     cr_assert_eq(judge(1.00, 0.96, 1.02), CHANGE_INCONCLUSIVE);
-    cr_assert_eq(judge(0.95, 0.90, 0.999), CHANGE_FASTER);
+    cr_assert_eq(judge(0.95, 0.90, 0.999), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(judge(0.95, 0.90, 0.97), CHANGE_FASTER);
     cr_assert_eq(judge(2.00, NAN, NAN), CHANGE_INCONCLUSIVE);
+}
+
+/* Samples scatter by 3%, and one in twenty is disturbed. */
+static double timing(GRand *random, double cost)
+{
+    const double disturbance = g_rand_int_range(random, 0, 20) == 0 ? 1 + g_rand_double(random) : 1;
+    return cost * exp(0.03 * normal(random)) * disturbance;
+}
+
+/* How many live comparisons end as slower. Each looks after every fourth of 600 pairs. */
+static unsigned alarms_in(unsigned comparisons, double slowdown)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    unsigned alarms = 0;
+    for (unsigned i = 0; i < comparisons; i++) {
+        g_autoptr(GArray) base = g_array_new(FALSE, FALSE, sizeof(double));
+        g_autoptr(GArray) new = g_array_new(FALSE, FALSE, sizeof(double));
+        struct comparison row = {.threshold = 0.03};
+        do {
+            const double before = timing(random, 100), after = timing(random, 100 * slowdown);
+            g_array_append_val(base, before);
+            g_array_append_val(new, after);
+        } while (new->len < 600 &&
+                 (new->len % 4 != 0 || !gate_record_pairs(&row, base, new, GATE_ALPHA)));
+        alarms += row.verdict == CHANGE_SLOWER;
+    }
+    return alarms;
+}
+
+TEST(gate, raises_no_alarm_below_its_threshold_and_catches_what_is_above)
+{
+    cr_assert_leq(alarms_in(100, 1.00), 1);
+    cr_assert_leq(alarms_in(100, 1.02), 1);
+    cr_assert_geq(alarms_in(100, 1.05), 90);
 }

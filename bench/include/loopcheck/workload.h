@@ -15,12 +15,14 @@
 extern "C" {
 #endif
 
-/* Raised by any change, except a new member at the end of lb_bench. */
-#define LB_CONTRACT 1
+/* Raised by any change, except a new member at the end of lb_bench. Workloads that were compiled
+ * for an earlier contract still load. */
+#define LB_CONTRACT 2
 
 enum {
     LB_MAX_SIZES = 8,
     LB_MAX_PARAMETERS = 8,
+    LB_MAX_SWEEPS = 6,
 };
 
 /* What a workload uses besides timers. The host layers it where the library lacks it, and marks the
@@ -38,6 +40,15 @@ typedef struct lb_parameter {
     const char *name, *meaning;
     uint64_t value, min, max;
 } lb_parameter;
+
+/* Further values of one parameter, with the others at their defaults. A report says over which of
+ * them a lead holds. */
+typedef struct lb_sweep {
+    const char *parameter;         /* one of the workload's, or "size", or "cores" */
+    uint64_t values[LB_MAX_SIZES]; /* the unused ones are zero */
+    uint64_t size;                 /* at which it is swept; 0 is the default size */
+    bool is_long;                  /* only `run --full` takes it */
+} lb_sweep;
 
 typedef void lb_notify_fn(void *handle, unsigned events);
 
@@ -86,6 +97,12 @@ typedef struct lb_bench {
     /* For the functions below. */
     uint64_t countdown, random;
     bool (*lap)(void);
+
+    /* ---- Since contract 2 ---- */
+
+    /* Takes so many nanoseconds of the workload's own computing out of `cpu` and `wall`. Any thread
+     * may call it. */
+    void (*exclude)(uint64_t duration);
 } lb_bench;
 
 typedef struct lb_workload {
@@ -96,11 +113,15 @@ typedef struct lb_workload {
     const char *operation;
     const char *metric; /* the one that ranks it: "cpu", "wall" or its own. Less is better. */
     lb_parameter size;  /* named for what it counts, such as "timers" */
-    uint64_t sweep[LB_MAX_SIZES];               /* other sizes of a full run */
+    uint64_t sweep[LB_MAX_SIZES];               /* other sizes, unless the run is quick */
     lb_parameter parameters[LB_MAX_PARAMETERS]; /* the unused ones are zero */
     /* Unless 0, a quick run or a comparison that names no workload takes this one, at this size. */
     uint64_t main_size;
     void (*sample)(lb_bench *bench);
+
+    /* ---- Since contract 2 ---- */
+
+    lb_sweep sweeps[LB_MAX_SWEEPS]; /* the unused ones are zero */
 } lb_workload;
 
 /* The one symbol that a workload file exports. The array ends with a zeroed entry. */

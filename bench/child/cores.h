@@ -1,0 +1,12 @@
+/* Which cores a sample runs on. */
+#ifndef BENCH_CORES_H
+#define BENCH_CORES_H
+
+#include <stdint.h>
+
+/* Moves the process to the core that `seed` picks, and then allows it `count` cores, or all if that
+ * is 0. Cores differ from moment to moment, most of all in a virtual machine, so the samples of a
+ * round start on the same one. The sample is unsupported if there are not so many. */
+void cores_choose(uint64_t seed, uint64_t count);
+
+#endif

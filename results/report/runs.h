@@ -1,2 +1,0 @@
-/* The former name of input.h. */
-#include "results/report/input.h"
