@@ -69,10 +69,11 @@ $(BUILD)/test/examples: $(call objects,impl/test/examples/*.c)
 
 .PHONY: examples bench-targets bench-health bench-monitor
 examples: $(EXAMPLES) ## build phaseloop's examples into build/examples
-bench-targets: all ## hold phaseloop to its speed targets; PEERS adds loops, ONLY picks workloads (slow)
+bench-targets: all ## hold phaseloop to its speed targets; PEERS adds loops, ONLY picks workloads (6 minutes)
 	@impl/bench/targets $(BUILD) '$(or $(ONLY),*)' $(PEERS)
 bench-health: $(EXAMPLES) $(BUILD)/impl-bench/health ## measure /health on the example servers (2 minutes)
-	@$(BUILD)/impl-bench/health $(BUILD)/examples
+	@$(BUILD)/impl-bench/health $(BUILD)/examples >$(BUILD)/impl-bench/health.md
+	@tee results/published/phaseloop-health.md <$(BUILD)/impl-bench/health.md
 bench-monitor: all ## measure what monitoring costs a turn of phaseloop while it is off
 	@$(MAKE) BUILD=$(BUILD)/unobservable CPPFLAGS=-DPL_OBSERVABLE=0 \
 		$(BUILD)/unobservable/lib/$(notdir $(PHASELOOP))

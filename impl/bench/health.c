@@ -1,23 +1,24 @@
 /*
  * Usage: health FOLDER_OF_EXAMPLES
  *
- * How long /health takes on the example servers while /report is being computed. A probe leaves
- * every 2 ms whether or not the last has been answered, so a stall counts for all that it delays.
- * The set-ups take turns, each round on a fresh server.
+ * Measures /health on the example servers while /report is being computed, and prints a page of
+ * Markdown. print_method gives the method.
  */
 #include <phaseloop/await.h>
 #include <phaseloop/stream.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../examples/check.h"
 
 enum {
     ROUNDS = 7,
-    PROBES = 1000,
+    REQUESTS = 1000,
     GAP_NS = 2000000,
 };
 
@@ -44,8 +45,8 @@ static struct round {
     pl_address address;
     uint64_t began, last_report;
     int sent, answered, reports;
-    double latencies[PROBES], report_ms;
-} now;
+    double latencies[REQUESTS], report_ms;
+} current;
 
 /* In milliseconds, from before the connect to the end of the answer. */
 static double get(pl_loop *loop, pl_coroutine *self, const char *path)
@@ -54,7 +55,7 @@ static double get(pl_loop *loop, pl_coroutine *self, const char *path)
     pl_op op = {0};
     char text[256];
     uint64_t began = pl_update_time(loop);
-    pl_stream_connect(loop, &op, &stream, &now.address);
+    pl_stream_connect(loop, &op, &stream, &current.address);
     check(pl_await_op(self, &op), "connect");
     int size = snprintf(text, sizeof text, "GET %s HTTP/1.0\r\n\r\n", path);
     pl_stream_write(loop, &op, &stream, text, (size_t)size);
@@ -72,27 +73,28 @@ static double get(pl_loop *loop, pl_coroutine *self, const char *path)
 
 static pl_outcome ask_for_reports(pl_loop *loop, pl_coroutine *self, void *data)
 {
-    while (now.sent < PROBES) {
+    while (current.sent < REQUESTS) {
         double took = get(loop, self, "/report");
-        now.report_ms += took;
-        now.reports++;
-        now.last_report = pl_now(loop);
+        current.report_ms += took;
+        current.reports++;
+        current.last_report = pl_now(loop);
     }
     return (pl_outcome){0};
 }
 
-static pl_outcome probe(pl_loop *loop, pl_coroutine *self, void *data)
+static pl_outcome ask_for_health(pl_loop *loop, pl_coroutine *self, void *data)
 {
     double took = get(loop, self, "/health");
-    now.latencies[now.answered++] = took;
+    current.latencies[current.answered++] = took;
     return (pl_outcome){0};
 }
 
-static void send_probe(pl_loop *loop, pl_timer *timer)
+static void start_health_request(pl_loop *loop, pl_timer *timer)
 {
-    check(pl_async(loop, probe, NULL, 0, NULL), "start a coroutine");
-    if (++now.sent < PROBES)
-        pl_timer_start_at(loop, timer, now.began + (uint64_t)now.sent * GAP_NS, send_probe);
+    check(pl_async(loop, ask_for_health, NULL, 0, NULL), "start a coroutine");
+    if (++current.sent < REQUESTS)
+        pl_timer_start_at(loop, timer, current.began + (uint64_t)current.sent * GAP_NS,
+                          start_health_request);
 }
 
 static pid_t start_server(const struct setup *setup, FILE **output)
@@ -112,7 +114,8 @@ static pid_t start_server(const struct setup *setup, FILE **output)
     char line[64];
     if (fgets(line, sizeof line, *output) == NULL)
         errx(EXIT_FAILURE, "%s did not start", setup->program);
-    pl_address_ip(&now.address, "127.0.0.1", (uint16_t)strtol(strrchr(line, ':') + 1, NULL, 10));
+    pl_address_ip(&current.address, "127.0.0.1",
+                  (uint16_t)strtol(strrchr(line, ':') + 1, NULL, 10));
     for (long left = setup->processes != NULL ? strtol(setup->processes, NULL, 10) : 0; left > 0;
          left--)
         if (fgets(line, sizeof line, *output) == NULL)
@@ -129,25 +132,25 @@ static void measure(pl_loop *loop, struct setup *setup, int round)
 {
     FILE *output;
     pl_timer timer = {0};
-    now = (struct round){0};
+    current = (struct round){0};
     pid_t server = start_server(setup, &output);
-    now.began = pl_update_time(loop);
+    current.began = pl_update_time(loop);
     for (int i = 0; i < setup->clients; i++)
         check(pl_async(loop, ask_for_reports, NULL, 0, NULL), "start a coroutine");
-    send_probe(loop, &timer);
+    start_health_request(loop, &timer);
     check(pl_run(loop), "run the loop");
 
     int status;
     if (kill(server, SIGTERM) != 0 || waitpid(server, &status, 0) != server || status != 0)
         errx(EXIT_FAILURE, "%s did not stop cleanly", setup->program);
     fclose(output);
-    qsort(now.latencies, PROBES, sizeof(double), ascending);
-    setup->figures[P50][round] = now.latencies[PROBES / 2 - 1];
-    setup->figures[P99][round] = now.latencies[PROBES * 99 / 100 - 1];
-    if (now.reports > 0) {
-        setup->figures[REPORT_MS][round] = now.report_ms / now.reports;
+    qsort(current.latencies, REQUESTS, sizeof(double), ascending);
+    setup->figures[P50][round] = current.latencies[REQUESTS / 2 - 1];
+    setup->figures[P99][round] = current.latencies[REQUESTS * 99 / 100 - 1];
+    if (current.reports > 0) {
+        setup->figures[REPORT_MS][round] = current.report_ms / current.reports;
         setup->figures[REPORTS_PER_SECOND][round] =
-            now.reports * 1e9 / (double)(now.last_report - now.began);
+            current.reports * 1e9 / (double)(current.last_report - current.began);
     }
 }
 
@@ -162,6 +165,25 @@ static void print_row(struct setup *setup)
            setup->figures[REPORT_MS][ROUNDS / 2], setup->figures[REPORTS_PER_SECOND][ROUNDS / 2]);
 }
 
+static void print_method(void)
+{
+    char date[16];
+    struct utsname system;
+    strftime(date, sizeof date, "%F", gmtime(&(time_t){time(NULL)}));
+    uname(&system);
+    printf(
+        "# /health on phaseloop's example servers\n\n"
+        "`make bench-health` wrote this file. A request for `/health` starts every %d ms,\n"
+        "whether or not the last has been answered, so a stall counts for all that it delays.\n"
+        "Meanwhile each report client asks for one `/report` after another. A row gives the\n"
+        "server's command line, and medians of %d rounds of %d requests. The servers take turns,\n"
+        "and each round starts a fresh one. The clients share the servers' cores, so when workers\n"
+        "fill all of those, a request also waits for the kernel's scheduler.\n\n"
+        "Measured on %s, on %ld cores, %s %s.\n\n",
+        GAP_NS / 1000000, ROUNDS, REQUESTS, date, sysconf(_SC_NPROCESSORS_ONLN), system.sysname,
+        system.release);
+}
+
 int main(int argc, char **argv)
 {
     const size_t count = sizeof setups / sizeof *setups;
@@ -173,6 +195,7 @@ int main(int argc, char **argv)
         for (size_t i = 0; i < count; i++)
             measure(loop, &setups[i], round);
 
+    print_method();
     puts("| Server | Report clients | /health p50, ms | p99 (range) | /report, ms | Reports/s |\n"
          "|---|---|---|---|---|---|");
     for (size_t i = 0; i < count; i++)

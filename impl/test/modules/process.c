@@ -113,7 +113,7 @@ LOOP_TEST(process, many_end_at_once_and_only_its_own_are_reaped)
     if (stranger == 0)
         _exit(0);
     for (int i = 0; i < 20; i++) {
-        char script[16];
+        char script[32];
         snprintf(script, sizeof script, "exit %d", i);
         pl_spawn(loop, &ops[i], &(pl_command){SHELL(script)}, NULL);
     }
