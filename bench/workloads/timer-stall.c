@@ -118,8 +118,8 @@ static const lb_workload workloads[] = {
         .operation =
             "restart one of many idle timeouts while the loop turns, until the first is due",
         .metric = "longest-turn",
-        .size = {"timers", NULL, 1000000, 1, 20000000},
-        .sweep = {10000},
+        .size = {"timers", NULL, 100000, 1, 20000000},
+        .sweeps = {{"size", {1000000}, .is_long = true}},
         .parameters = {[SPAN_MS] = {"span-ms", "until the first timeout; 0 suits the size", 0, 0,
                                     3600000},
                        [RESTARTS] = {"restarts", "in each turn", 100, 1, 1000000}},
