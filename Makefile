@@ -22,15 +22,17 @@ else
 BUILD := build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
 VERSION := $(shell sed -n 's/^.define PL_VERSION "\(.*\)"/\1/p' impl/include/phaseloop.h)
 
 BIN := $(BUILD)/bin
 PRIVATE := $(BUILD)/lib/loopcheck
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wformat=2 -Wno-unused-parameter
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-unused-parameter
 ALL_CPPFLAGS = -D_GNU_SOURCE -DLOOPCHECK_VERSION='"$(VERSION)"' -I. -Iadapters/include \
 	-I$(BUILD)/generated $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(CFLAGS)
+ALL_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) -Wstrict-prototypes \
+	-Wmissing-prototypes $(CFLAGS)
+ALL_CXXFLAGS = -std=gnu++17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(CXXFLAGS)
 
 # $(call package_flags,PACKAGES): other projects' headers are not held to these warnings.
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $1))
@@ -84,16 +86,18 @@ test: test-programs ## run all tests
 	awk 'sub(/^ok - /, "Skipped ") && sub(/ *\# SKIP/, ":") { print; count++ } \
 		END { if (count) print "Tests skipped: " count }' $(TESTS:=.tap) && exit $$status
 
-C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]')
+C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]' -o -name '*.[ch]pp')
+$(BUILD)/lint/%.cpp.ok: %.cpp .clang-tidy $$(wildcard $$(*D)/*.hpp) adapters/include/loopcheck/adapter.h
+	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu++17 -fno-caret-diagnostics $(ALL_CPPFLAGS) && touch $@
 $(BUILD)/lint/%.ok: % .clang-tidy $$(filter %.h,$$(C_FILES)) | $(BUILD)/generated/commit.h
 	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) \
 		-Iimpl/include $(PARENT_FLAGS) $(TEST_FLAGS) $(LINT_FLAGS) && touch $@
-lint: $$(patsubst %,$(BUILD)/lint/%.ok,$$(filter %.c,$$(C_FILES))) ## check with clang-format, clang-tidy and shellcheck
+lint: $$(patsubst %,$(BUILD)/lint/%.ok,$$(filter %.c %.cpp,$$(C_FILES))) ## check with clang-format, clang-tidy and shellcheck
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $$(grep -rlE '^.!.*sh$$' .ci impl adapters spec results suites bench)
 	@.ci/check-includes
 
-format: ## format all C with clang-format
+format: ## format all C and C++ with clang-format
 	@clang-format -i $(C_FILES)
 
 clean: ## remove build/

@@ -4,11 +4,17 @@ libevent_PACKAGES := libevent_core libevent_pthreads
 glib_PACKAGES := glib-2.0
 sd-event_PACKAGES := libsystemd
 tevent_PACKAGES := tevent talloc
+liburing_PACKAGES := 'liburing >= 2.3'
 
-ALL_ADAPTERS := $(patsubst adapters/%/adapter.c,%,$(wildcard adapters/*/adapter.c))
+# An adapter is all the C or C++ files of a folder that has an adapter.c or an adapter.cpp.
+ALL_ADAPTERS := $(notdir $(patsubst %/,%,$(dir $(wildcard adapters/*/adapter.c adapters/*/adapter.cpp))))
+adapter_sources = $(wildcard adapters/$1/*.c adapters/$1/*.cpp)
+adapter_objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call adapter_sources,$1)))
+
 $(foreach name,$(ALL_ADAPTERS),$(eval $(name)_LIBS := $(if $($(name)_PACKAGES),$(call package_libs,$($(name)_PACKAGES)))))
-# libev has no pkg-config file.
+# These two have no pkg-config file. Asio is all headers.
 libev_LIBS := $(shell $(CC) $(CPPFLAGS) -E -include ev.h -x c /dev/null >/dev/null 2>&1 && echo -lev)
+asio_LIBS := $(shell $(CXX) $(CPPFLAGS) -E -include asio/version.hpp -x c++ /dev/null >/dev/null 2>&1 && echo -pthread)
 # RUNPATH and not RPATH, so that phaseloop@DIR can go ahead of it.
 phaseloop_LIBS := $(PHASELOOP) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/..'
 
@@ -16,21 +22,24 @@ ADAPTERS := $(foreach name,$(ALL_ADAPTERS),$(if $($(name)_LIBS),$(name))) tinypo
 LEFT_OUT := $(filter-out $(ADAPTERS),$(ALL_ADAPTERS))
 PRODUCTS += $(ADAPTERS:%=$(PRIVATE)/%.so)
 
-# Every adapter is built by these two rules, and sees no header of the project but the contract.
-adapter_flags = $(if $1,$(call package_flags,$1) \
-	-DLIBRARY_VERSION='"$(shell pkg-config --modversion $(firstword $1))"')
-$(BUILD)/obj/adapters/%/adapter.o: adapters/%/adapter.c
-	$(call say,cc  ) $(CC) -D_GNU_SOURCE -Iadapters/include $(CPPFLAGS) $(FLAGS) \
-		$(call adapter_flags,$($*_PACKAGES)) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+# An adapter sees no header of the project but the contract.
+ADAPTER_FLAGS = -D_GNU_SOURCE -Iadapters/include $(CPPFLAGS) $(FLAGS) \
+	$(if $($(*D:adapters/%=%)_PACKAGES),$(call package_flags,$($(*D:adapters/%=%)_PACKAGES)))
+ADAPTER_SOURCES := $(foreach name,$(ALL_ADAPTERS),$(call adapter_sources,$(name)))
+$(call objects,$(filter %.c,$(ADAPTER_SOURCES))): $(BUILD)/obj/%.o: %.c
+	$(call say,cc  ) $(CC) $(ADAPTER_FLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+$(BUILD)/obj/%.o: %.cpp
+	$(call say,c++ ) $(CXX) $(ADAPTER_FLAGS) $(ALL_CXXFLAGS) -MMD -MP -c -o $@ $<
 LINK_ADAPTER = $(LINK) -shared -Wl,-z,now
-$(ADAPTERS:%=$(PRIVATE)/%.so): $(PRIVATE)/%.so: $(BUILD)/obj/adapters/%/adapter.o
-	$(LINK_ADAPTER) $($*_LIBS)
+$(ADAPTERS:%=$(PRIVATE)/%.so): $(PRIVATE)/%.so: $$(call adapter_objects,$$*)
+	$(LINK_ADAPTER) $($*_LIBS) $(if $(wildcard adapters/$*/*.cpp),-lstdc++)
 
 $(BUILD)/obj/adapters/phaseloop/%.o: FLAGS += -Iimpl/include
 $(PRIVATE)/phaseloop.so: $(PHASELOOP)
 
 # For `loopcheck build`, which can also make an adapter that was left out, and for `loopcheck new`.
-PRODUCTS += $(addprefix $(BUILD)/share/loopcheck/,$(ALL_ADAPTERS:%=adapters/%/adapter.c) adapters/tinypoll/tinypoll.h)
+PRODUCTS += $(addprefix $(BUILD)/share/loopcheck/,$(ADAPTER_SOURCES) \
+	$(wildcard $(ALL_ADAPTERS:%=adapters/%/*.h) $(ALL_ADAPTERS:%=adapters/%/*.hpp)))
 $(BUILD)/share/loopcheck/adapters/%: adapters/%
 	$(call say,copy) cp $< $@
 adapters_DATA := $(addprefix adapters/tinypoll/,adapter.c tinypoll.h Makefile.in)

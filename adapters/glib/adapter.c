@@ -4,7 +4,7 @@
 #include <loopcheck/adapter.h>
 
 /* Every kind of handle is a reference to a source, for as long as that is attached. */
-struct handle {
+struct attached_source {
     GSource *source;
 };
 
@@ -46,7 +46,8 @@ static void stop(void *loop)
     g_main_loop_quit(loop);
 }
 
-static int attach(GMainLoop *loop, struct handle *handle, GSource *source, GSourceFunc callback)
+static int attach(GMainLoop *loop, struct attached_source *handle, GSource *source,
+                  GSourceFunc callback)
 {
     handle->source = source;
     g_source_set_callback(source, callback, handle, NULL);
@@ -56,7 +57,7 @@ static int attach(GMainLoop *loop, struct handle *handle, GSource *source, GSour
 
 static int detach(void *loop, void *data)
 {
-    struct handle *handle = data;
+    struct attached_source *handle = data;
     g_source_destroy(handle->source);
     g_source_unref(handle->source);
     return LC_STOPPED;
@@ -64,7 +65,7 @@ static int detach(void *loop, void *data)
 
 static gboolean on_once(void *data)
 {
-    const struct handle *handle = data;
+    const struct attached_source *handle = data;
     g_source_unref(handle->source); /* the context holds it until this returns */
     lc_notify(data, 0);
     return G_SOURCE_REMOVE;
@@ -121,25 +122,86 @@ static int wake_start(void *loop, void *wake)
 
 static void wake_send(void *loop, void *wake)
 {
-    g_source_set_ready_time(((struct handle *)wake)->source, 0);
+    g_source_set_ready_time(((struct attached_source *)wake)->source, 0);
+}
+
+static int immediate_start(void *loop, void *immediate)
+{
+    return attach(loop, immediate, g_idle_source_new(), on_once);
 }
 
 static int idle_start(void *loop, void *idle)
 {
-    /* At its own lower priority it would wait for a turn with nothing else to do. */
-    GSource *source = g_idle_source_new();
-    g_source_set_priority(source, G_PRIORITY_DEFAULT);
-    return attach(loop, idle, source, on_each);
+    return attach(loop, idle, g_idle_source_new(), on_each);
 }
 
+/* A GThreadPool has no default size, so this is the one that cases assume. */
+enum {
+    DEFAULT_THREADS = 4
+};
+
+static unsigned pool_threads = DEFAULT_THREADS;
+
+struct glib_job {
+    GMainContext *context;
+};
+
+static void pool_configure(unsigned threads)
+{
+    pool_threads = threads > 0 ? threads : DEFAULT_THREADS;
+}
+
+static gboolean on_job_done(void *job)
+{
+    lc_notify(job, 0);
+    return G_SOURCE_REMOVE;
+}
+
+static void work(void *data, void *unused)
+{
+    struct glib_job *job = data;
+    lc_notify(job, LC_WORK);
+    g_main_context_invoke(job->context, on_job_done, job);
+}
+
+static void *create_pool(void *unused)
+{
+    return g_thread_pool_new(work, NULL, (int)pool_threads, FALSE, NULL);
+}
+
+static int job_queue(void *loop, void *data)
+{
+    static GOnce once = G_ONCE_INIT;
+    GThreadPool *pool = g_once(&once, create_pool, NULL);
+    struct glib_job *job = data;
+    job->context = g_main_loop_get_context(loop);
+    return g_thread_pool_push(pool, job, NULL) ? 0 : -EAGAIN;
+}
+
+static const char *backend(void)
+{
+    return "poll";
+}
+
+/* The library allocates its sources, and a handle that is not active has none. */
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    return LC_STOPPED;
+}
+
+/* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_signals glib_signals __attribute__((weak));
+extern const lc_children glib_children __attribute__((weak));
+
 static const lc_note notes[] = {
-    {"options", "a context of its own; every source at G_PRIORITY_DEFAULT"},
-    {"backend", "poll"},
+    {"options", "a context of its own; each source at its default priority"},
     {"timer", "g_timeout_source_new"},
     {"turn", "g_main_context_iteration"},
     {"idle", "g_idle_source_new"},
     {"io", "g_unix_fd_source_new"},
     {"wake", "g_source_set_ready_time"},
+    {"pool", "g_thread_pool_push, then g_main_context_invoke"},
+    {"immediate", "an idle source that runs once"},
     {NULL, NULL},
 };
 
@@ -157,16 +219,24 @@ static const lc_adapter table = {
     .turn = turn,
     .run = run,
     .stop = stop,
-    .timer_size = sizeof(struct handle),
+    .timer_size = sizeof(struct attached_source),
     .timer_start = timer_start,
     .timer_cancel = detach,
     .interval_start = interval_start,
-    .io_size = sizeof(struct handle),
+    .io_size = sizeof(struct attached_source),
     .io_start = io_start,
     .io_stop = detach,
-    .wake = {sizeof(struct handle), wake_start, detach},
+    .wake = {sizeof(struct attached_source), wake_start, detach},
     .wake_send = wake_send,
-    .idle = {sizeof(struct handle), idle_start, detach},
+    .job_size = sizeof(struct glib_job),
+    .job_queue = job_queue,
+    .pool_configure = pool_configure,
+    .immediate = {sizeof(struct attached_source), immediate_start, detach},
+    .idle = {sizeof(struct attached_source), idle_start, detach},
+    .backend = backend,
+    .signals = &glib_signals,
+    .children = &glib_children,
+    .release = release,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -1,4 +1,4 @@
-/* libev. */
+/* libev. It has no streams: its users read and write over its watchers. */
 #include <errno.h>
 #include <ev.h>
 #include <loopcheck/adapter.h>
@@ -7,7 +7,7 @@
 /* In a handle's scratch word. */
 enum {
     UNREFERENCED = 1,
-    LENT = 2, /* ev_unref has been called for it */
+    UNREF_APPLIED = 2, /* ev_unref has been called for it */
     IS_INTERVAL = 4,
 };
 
@@ -15,21 +15,21 @@ static bool has_unreferenced; /* whether any handle ever was */
 
 /* libev has one count of references for the whole loop. Its manual says to unreference after
  * starting a watcher, and to reference again before it stops. */
-static void lend_reference(struct ev_loop *loop, void *watcher)
+static void apply_unref(struct ev_loop *loop, void *watcher)
 {
     uint64_t *flags = lc_scratch(watcher);
-    if ((*flags & (UNREFERENCED | LENT)) == UNREFERENCED && ev_is_active(watcher)) {
+    if ((*flags & (UNREFERENCED | UNREF_APPLIED)) == UNREFERENCED && ev_is_active(watcher)) {
         ev_unref(loop);
-        *flags |= LENT;
+        *flags |= UNREF_APPLIED;
     }
 }
 
-static void take_reference_back(struct ev_loop *loop, void *watcher)
+static void undo_unref(struct ev_loop *loop, void *watcher)
 {
     uint64_t *flags = lc_scratch(watcher);
-    if (*flags & LENT) {
+    if (*flags & UNREF_APPLIED) {
         ev_ref(loop);
-        *flags &= ~(uint64_t)LENT;
+        *flags &= ~(uint64_t)UNREF_APPLIED;
     }
 }
 
@@ -37,14 +37,14 @@ static void unreference(struct ev_loop *loop, void *watcher)
 {
     has_unreferenced = true;
     *lc_scratch(watcher) |= UNREFERENCED;
-    lend_reference(loop, watcher);
+    apply_unref(loop, watcher);
 }
 
 static void set_ref(void *loop, void *watcher, lc_ref_kind kind, bool referenced)
 {
     if (referenced) {
         *lc_scratch(watcher) &= ~(uint64_t)UNREFERENCED;
-        take_reference_back(loop, watcher);
+        undo_unref(loop, watcher);
     } else {
         unreference(loop, watcher);
     }
@@ -59,7 +59,8 @@ static const char *version(void)
 
 static int create(void **result, unsigned flags)
 {
-    *result = ev_loop_new(EVFLAG_AUTO);
+    /* Only the default loop can watch children. */
+    *result = flags & LC_NEEDS_CHILDREN ? ev_default_loop(EVFLAG_AUTO) : ev_loop_new(EVFLAG_AUTO);
     return *result != NULL ? 0 : -ENOMEM;
 }
 
@@ -101,7 +102,7 @@ static ev_tstamp seconds(uint64_t ns)
 
 static int timer_cancel(void *loop, void *timer)
 {
-    take_reference_back(loop, timer);
+    undo_unref(loop, timer);
     ev_timer_stop(loop, timer);
     return LC_STOPPED;
 }
@@ -109,7 +110,7 @@ static int timer_cancel(void *loop, void *timer)
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     if ((*lc_scratch(timer) & IS_INTERVAL) == 0) {
-        take_reference_back(loop, timer);
+        undo_unref(loop, timer);
         if (ev_is_active(timer)) /* ev_timer_again made it repeat */
             ev_timer_stop(loop, timer);
     }
@@ -120,7 +121,7 @@ static int start(struct ev_loop *loop, ev_timer *timer, ev_tstamp after, ev_tsta
 {
     ev_timer_init(timer, on_timer, after, repeat);
     ev_timer_start(loop, timer);
-    lend_reference(loop, timer);
+    apply_unref(loop, timer);
     return 0;
 }
 
@@ -139,7 +140,7 @@ static int interval_start(void *loop, void *timer, uint64_t period)
 
 /* Out of line, so that the usual restart saves no registers and reads no scratch word. Among a
  * million timers, those two show in libev's figure. */
-__attribute__((noinline)) static int restart_anew(void *loop, void *timer, uint64_t delay)
+__attribute__((noinline)) static int stop_and_start(void *loop, void *timer, uint64_t delay)
 {
     const bool repeats = (*lc_scratch(timer) & IS_INTERVAL) != 0;
     timer_cancel(loop, timer);
@@ -151,7 +152,7 @@ static int timer_restart(void *loop, void *handle, uint64_t delay)
     ev_timer *timer = handle;
     /* To ev_timer_again, 0 means "stop". */
     if (delay == 0 || (has_unreferenced && (*lc_scratch(timer) & UNREFERENCED)))
-        return restart_anew(loop, timer, delay);
+        return stop_and_start(loop, timer, delay);
     timer->repeat = seconds(delay);
     ev_timer_again(loop, timer);
     return 0;
@@ -160,7 +161,7 @@ static int timer_restart(void *loop, void *handle, uint64_t delay)
 static void on_io(struct ev_loop *loop, ev_io *io, int events)
 {
     if (!ev_is_active(io)) /* libev stops a watcher whose descriptor is bad */
-        take_reference_back(loop, io);
+        undo_unref(loop, io);
     lc_notify(io, (events & EV_READ ? LC_READABLE : 0U) | (events & EV_WRITE ? LC_WRITABLE : 0U) |
                       (events & EV_ERROR ? LC_ERROR : 0U));
 }
@@ -173,13 +174,13 @@ static int io_start(void *loop, void *handle, int fd, unsigned events)
     if ((io->events & (EV_READ | EV_WRITE)) != wanted)
         ev_io_init(io, on_io, fd, wanted);
     ev_io_start(loop, io);
-    lend_reference(loop, io);
+    apply_unref(loop, io);
     return 0;
 }
 
 static int io_stop(void *loop, void *io)
 {
-    take_reference_back(loop, io);
+    undo_unref(loop, io);
     ev_io_stop(loop, io);
     return LC_STOPPED;
 }
@@ -199,7 +200,7 @@ static int wake_start(void *loop, void *handle)
 
 static int wake_stop(void *loop, void *wake)
 {
-    take_reference_back(loop, wake);
+    undo_unref(loop, wake);
     ev_async_stop(loop, wake);
     return LC_STOPPED;
 }
@@ -207,6 +208,19 @@ static int wake_stop(void *loop, void *wake)
 static void wake_send(void *loop, void *wake)
 {
     ev_async_send(loop, wake);
+}
+
+static void on_pending(struct ev_loop *loop, ev_watcher *watcher, int events)
+{
+    lc_notify(watcher, 0);
+}
+
+static int pending_start(void *loop, void *handle)
+{
+    ev_watcher *watcher = handle;
+    ev_init(watcher, on_pending);
+    ev_feed_event(loop, watcher, EV_CUSTOM);
+    return 0;
 }
 
 static void on_idle(struct ev_loop *loop, ev_idle *hook, int events)
@@ -244,7 +258,7 @@ static int prepare_start(void *loop, void *handle)
 
 static int prepare_stop(void *loop, void *hook)
 {
-    take_reference_back(loop, hook);
+    undo_unref(loop, hook);
     ev_prepare_stop(loop, hook);
     return LC_STOPPED;
 }
@@ -266,10 +280,44 @@ static int check_start(void *loop, void *handle)
 
 static int check_stop(void *loop, void *hook)
 {
-    take_reference_back(loop, hook);
+    undo_unref(loop, hook);
     ev_check_stop(loop, hook);
     return LC_STOPPED;
 }
+
+static int on_fork(void *loop, lc_fork_stage stage)
+{
+    if (stage == LC_IN_CHILD)
+        ev_loop_fork(loop);
+    return 0;
+}
+
+/* The choice lies with the build and with $LIBEV_FLAGS. */
+static const char *backend(void)
+{
+    /* In the order of the EVBACKEND_ bits, the last two of which older headers lack. */
+    static const char *const names[] = {"select",  "poll", "epoll",     "kqueue",
+                                        "devpoll", "port", "linux-aio", "io_uring"};
+    struct ev_loop *loop = ev_loop_new(EVFLAG_AUTO);
+    if (loop == NULL)
+        return "none";
+    const unsigned chosen = ev_backend(loop);
+    ev_loop_destroy(loop);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (chosen == 1U << i)
+            return names[i];
+    return "unknown";
+}
+
+/* A watcher that is neither active nor pending is its user's to free. */
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    return LC_STOPPED;
+}
+
+/* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_signals libev_signals __attribute__((weak));
+extern const lc_children libev_children __attribute__((weak));
 
 static const lc_note notes[] = {
     {"options", "EVFLAG_AUTO; check watchers at EV_MINPRI"},
@@ -310,9 +358,15 @@ static const lc_adapter table = {
     .set_ref = set_ref,
     .wake = {sizeof(ev_async), wake_start, wake_stop},
     .wake_send = wake_send,
+    .pending = {sizeof(ev_watcher), pending_start, NULL},
     .idle = {sizeof(ev_idle), idle_start, idle_stop},
     .prepare = {sizeof(ev_prepare), prepare_start, prepare_stop},
     .check = {sizeof(ev_check), check_start, check_stop},
+    .backend = backend,
+    .signals = &libev_signals,
+    .children = &libev_children,
+    .on_fork = on_fork,
+    .release = release,
 };
 
 const lc_adapter *loopcheck_adapter(void)

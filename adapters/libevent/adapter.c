@@ -1,4 +1,4 @@
-/* libevent 2.1. It has no hooks and no unreferenced events, so the host drives it turn by turn. */
+/* libevent 2.1 and later. It has no idle hook and no unreferenced events. */
 #include <errno.h>
 #include <event2/event.h>
 #include <event2/event_struct.h>
@@ -138,6 +138,39 @@ static void wake_send(void *base, void *wake)
     event_active(wake, EV_READ, 0);
 }
 
+static int pending_start(void *base, void *event)
+{
+    event_assign(event, base, -1, 0, on_event, event);
+    event_active(event, EV_TIMEOUT, 0);
+    return 0;
+}
+
+static int on_fork(void *base, lc_fork_stage stage)
+{
+    return stage == LC_IN_CHILD && event_reinit(base) != 0 ? -EIO : 0;
+}
+
+/* The choice lies with the build and with variables such as $EVENT_NOEPOLL. */
+static const char *backend(void)
+{
+    struct event_base *base = event_base_new();
+    if (base == NULL)
+        return "none";
+    const char *name = event_base_get_method(base);
+    event_base_free(base);
+    return name;
+}
+
+/* An event that is neither pending nor active is its user's to free. */
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    return LC_STOPPED;
+}
+
+/* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_streams libevent_streams __attribute__((weak));
+extern const lc_signals libevent_signals __attribute__((weak));
+
 static const lc_note notes[] = {
     {"options", "EVENT_BASE_FLAG_PRECISE_TIMER where timers are judged; locks only for wake-ups"},
     {"timer", "event_assign and event_add"},
@@ -146,6 +179,7 @@ static const lc_note notes[] = {
     {"turn", "event_base_loop with EVLOOP_ONCE and EVLOOP_NONBLOCK"},
     {"io", "EV_PERSIST events under event_base_dispatch"},
     {"wake", "event_active, with evthread_use_pthreads"},
+    {"stream", "a bufferevent; input moves to the output buffer without a copy"},
     {NULL, NULL},
 };
 
@@ -176,6 +210,12 @@ static const lc_adapter table = {
     .io_stop = cancel,
     .wake = {sizeof(struct event), wake_start, cancel},
     .wake_send = wake_send,
+    .pending = {sizeof(struct event), pending_start, NULL},
+    .backend = backend,
+    .streams = &libevent_streams,
+    .signals = &libevent_signals,
+    .on_fork = on_fork,
+    .release = release,
 };
 
 const lc_adapter *loopcheck_adapter(void)

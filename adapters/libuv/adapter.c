@@ -15,7 +15,7 @@ static int create(void **result, unsigned flags)
     return error;
 }
 
-static void close_quietly(uv_handle_t *handle, void *unused)
+static void close_if_open(uv_handle_t *handle, void *unused)
 {
     if (!uv_is_closing(handle))
         uv_close(handle, NULL);
@@ -23,7 +23,7 @@ static void close_quietly(uv_handle_t *handle, void *unused)
 
 static void destroy(void *loop)
 {
-    uv_walk(loop, close_quietly, NULL);
+    uv_walk(loop, close_if_open, NULL);
     uv_run(loop, UV_RUN_NOWAIT);
     if (uv_loop_close(loop) == 0)
         free(loop);
@@ -130,9 +130,29 @@ static int wake_start(void *loop, void *wake)
     return uv_async_init(loop, wake, on_wake);
 }
 
+static void on_released(uv_handle_t *handle)
+{
+    lc_notify(handle, LC_RELEASED);
+}
+
+/* Only uv_close stops a wake-up, and its release may come before or after the close callback. Its
+ * scratch word says which came first. */
+enum {
+    WAKE_CLOSED = 1,
+    WAKE_AWAITS_RELEASE,
+};
+
+static void on_wake_closed(uv_handle_t *wake)
+{
+    if (*lc_scratch(wake) == WAKE_AWAITS_RELEASE)
+        on_released(wake);
+    else
+        *lc_scratch(wake) = WAKE_CLOSED;
+}
+
 static int wake_stop(void *loop, void *wake)
 {
-    uv_close(wake, NULL);
+    uv_close(wake, on_wake_closed);
     return LC_STOPPED;
 }
 
@@ -244,6 +264,33 @@ static int check_stop(void *loop, void *hook)
     return uv_check_stop(hook);
 }
 
+static int on_fork(void *loop, lc_fork_stage stage)
+{
+    return stage == LC_IN_CHILD ? uv_loop_fork(loop) : 0;
+}
+
+/* libuv has one back end for each system. */
+static const char *backend(void)
+{
+    return "epoll";
+}
+
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    if (kind == LC_HANDLE_JOB || (kind == LC_HANDLE_WAKE && *lc_scratch(handle) == WAKE_CLOSED))
+        return LC_STOPPED;
+    if (kind == LC_HANDLE_WAKE)
+        *lc_scratch(handle) = WAKE_AWAITS_RELEASE;
+    else
+        uv_close(handle, on_released);
+    return LC_LATER;
+}
+
+/* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_streams libuv_streams __attribute__((weak));
+extern const lc_signals libuv_signals __attribute__((weak));
+extern const lc_children libuv_children __attribute__((weak));
+
 static const lc_note notes[] = {
     {"options", "none; the loop runs with UV_RUN_DEFAULT"},
     {"timer", "uv_timer_init and uv_timer_start"},
@@ -253,6 +300,7 @@ static const lc_note notes[] = {
     {"io", "uv_poll_start"},
     {"wake", "uv_async_send"},
     {"pool", "uv_queue_work"},
+    {"stream", "uv_tcp_t or uv_pipe_t; one read buffer; uv_try_write, then uv_write"},
     {NULL, NULL},
 };
 
@@ -292,6 +340,12 @@ static const lc_adapter table = {
     .idle = {sizeof(uv_idle_t), idle_start, idle_stop},
     .prepare = {sizeof(uv_prepare_t), prepare_start, prepare_stop},
     .check = {sizeof(uv_check_t), check_start, check_stop},
+    .backend = backend,
+    .streams = &libuv_streams,
+    .signals = &libuv_signals,
+    .children = &libuv_children,
+    .on_fork = on_fork,
+    .release = release,
 };
 
 const lc_adapter *loopcheck_adapter(void)

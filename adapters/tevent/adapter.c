@@ -2,32 +2,44 @@
  * Samba's tevent. It has no stop, so the host drives it turn by turn. Each turn runs one callback,
  * and may always block.
  *
- * Its immediate events are left out. They go ahead of every timer and descriptor by design, which
- * makes them neither the model's immediates nor, with no second queue, its ticks.
+ * Its immediate events run before the loop next polls, so they are the contract's `pending`.
  */
+#include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <loopcheck/adapter.h>
+#include <stdlib.h>
+#include <string.h>
 #include <talloc.h>
 #include <tevent.h>
 
-/* The library cannot say which version it is, so the build does. */
-#ifndef LIBRARY_VERSION
-#define LIBRARY_VERSION "unknown"
-#endif
-
-/* Older releases tell of an error only to a watcher that reads. */
+/* Releases before 0.16 ignore this flag. It is set anyway, since a newer one may be loaded. */
 #ifndef TEVENT_FD_ERROR
-#define TEVENT_FD_ERROR 0
+#define TEVENT_FD_ERROR 4
 #endif
 
-/* A timer's or a watcher's event, while that is active. */
-struct handle {
+enum {
+    WAKE_IS_STOPPED = 1 /* in a wake-up's scratch word */
+};
+
+/* What the library allocated for a handle that is active, and else NULL. */
+struct event_reference {
     void *event;
 };
 
+/* No call gives the version, but the file is named like libtevent.so.0.14.1. */
 static const char *version(void)
 {
+#ifdef LIBRARY_VERSION
     return LIBRARY_VERSION;
+#else
+    static char path[PATH_MAX];
+    Dl_info library;
+    if (dladdr((void *)tevent_context_init, &library) == 0 || !realpath(library.dli_fname, path))
+        return "unknown";
+    const char *suffix = strstr(strrchr(path, '/'), ".so.0.");
+    return suffix != NULL ? suffix + strlen(".so.") : "unknown";
+#endif
 }
 
 static int create(void **result, unsigned flags)
@@ -48,9 +60,10 @@ static int turn(void *loop, bool block)
     return tevent_loop_once(loop) == 0 ? 1 : -EIO;
 }
 
-static int release(void *loop, void *handle)
+static int free_event(void *loop, void *data)
 {
-    talloc_free(((struct handle *)handle)->event);
+    struct event_reference *handle = data;
+    TALLOC_FREE(handle->event);
     return LC_STOPPED;
 }
 
@@ -58,17 +71,22 @@ static int release(void *loop, void *handle)
 static void on_timer(struct tevent_context *loop, struct tevent_timer *event, struct timeval time,
                      void *timer)
 {
+    ((struct event_reference *)timer)->event = NULL;
     lc_notify(timer, 0);
 }
 
+/* This is also the restart. */
 static int timer_start(void *loop, void *data, uint64_t delay)
 {
-    struct handle *timer = data;
+    struct event_reference *timer = data;
     if (delay / LC_SECOND > UINT32_MAX)
         return -ENOTSUP;
     const struct timeval deadline = tevent_timeval_current_ofs(
         (uint32_t)(delay / LC_SECOND), (uint32_t)(delay % LC_SECOND / LC_US));
-    timer->event = tevent_add_timer(loop, loop, deadline, on_timer, timer);
+    if (timer->event != NULL)
+        tevent_update_timer(timer->event, deadline);
+    else
+        timer->event = tevent_add_timer(loop, loop, deadline, on_timer, timer);
     return timer->event != NULL ? 0 : -ENOMEM;
 }
 
@@ -81,18 +99,84 @@ static void on_io(struct tevent_context *loop, struct tevent_fd *event, uint16_t
 
 static int io_start(void *loop, void *data, int fd, unsigned events)
 {
-    struct handle *io = data;
+    struct event_reference *io = data;
     int wanted =
         (events & LC_READABLE ? TEVENT_FD_READ : 0) | (events & LC_WRITABLE ? TEVENT_FD_WRITE : 0);
     io->event = tevent_add_fd(loop, loop, fd, (uint16_t)(wanted | TEVENT_FD_ERROR), on_io, io);
     return io->event != NULL ? 0 : -ENOMEM;
 }
 
+static void on_pending(struct tevent_context *loop, struct tevent_immediate *event, void *pending)
+{
+    talloc_free(event);
+    lc_notify(pending, 0);
+}
+
+static int pending_start(void *loop, void *pending)
+{
+    struct tevent_immediate *event = tevent_create_immediate(loop);
+    if (event == NULL)
+        return -ENOMEM;
+    tevent_schedule_immediate(event, loop, on_pending, pending);
+    return 0;
+}
+
+static int wake_start(void *loop, void *data)
+{
+    struct event_reference *wake = data;
+    wake->event = tevent_threaded_context_create(loop, loop);
+    return wake->event != NULL ? 0 : -ENOMEM;
+}
+
+/* The context stays until the loop is freed, because another thread may still be sending. */
+static int wake_stop(void *loop, void *wake)
+{
+    *lc_scratch(wake) = WAKE_IS_STOPPED;
+    return LC_STOPPED;
+}
+
+static void on_wake(struct tevent_context *loop, struct tevent_immediate *event, void *wake)
+{
+    talloc_free(event);
+    if (*lc_scratch(wake) != WAKE_IS_STOPPED)
+        lc_notify(wake, 0);
+}
+
+/* An immediate event carries one send. It has no parent, since talloc's trees have no lock. */
+static void wake_send(void *loop, void *data)
+{
+    struct event_reference *wake = data;
+    struct tevent_immediate *event = tevent_create_immediate(NULL);
+    if (event == NULL)
+        abort();
+    tevent_threaded_schedule_immediate(wake->event, event, on_wake, wake);
+}
+
+/* The default back end, "standard", is epoll if the library has that, and else poll. */
+static const char *backend(void)
+{
+    struct tevent_context *loop = tevent_context_init_byname(NULL, "epoll");
+    const char *name = loop != NULL ? "epoll" : "poll";
+    talloc_free(loop);
+    return name;
+}
+
+/* A send that is still queued will look at its wake-up. */
+static int release(void *loop, void *handle, lc_handle_kind kind)
+{
+    return kind == LC_HANDLE_WAKE ? -ENOTSUP : LC_STOPPED;
+}
+
+/* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_signals tevent_signals __attribute__((weak));
+
 static const lc_note notes[] = {
     {"options", "the default back end"},
     {"timer", "tevent_add_timer"},
+    {"restart", "tevent_update_timer"},
     {"turn", "tevent_loop_once"},
     {"io", "tevent_add_fd"},
+    {"wake", "tevent_threaded_schedule_immediate"},
     {NULL, NULL},
 };
 
@@ -108,12 +192,19 @@ static const lc_adapter table = {
     .create = create,
     .destroy = destroy,
     .turn = turn,
-    .timer_size = sizeof(struct handle),
+    .timer_size = sizeof(struct event_reference),
     .timer_start = timer_start,
-    .timer_cancel = release,
-    .io_size = sizeof(struct handle),
+    .timer_cancel = free_event,
+    .timer_restart = timer_start,
+    .io_size = sizeof(struct event_reference),
     .io_start = io_start,
-    .io_stop = release,
+    .io_stop = free_event,
+    .wake = {sizeof(struct event_reference), wake_start, wake_stop},
+    .wake_send = wake_send,
+    .pending = {sizeof(struct event_reference), pending_start, NULL},
+    .backend = backend,
+    .signals = &tevent_signals,
+    .release = release,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -11,17 +11,49 @@ struct recipe {
     char *out, *version;
 };
 
-static char *find_source(const char *name)
+static bool is_cxx(const char *file)
 {
-    if (g_str_has_suffix(name, ".c")) {
-        if (!g_file_test(name, G_FILE_TEST_IS_REGULAR))
-            cli_die(STATUS_USAGE, "there is no file %s", name);
-        return g_canonicalize_filename(name, NULL);
-    }
+    return g_str_has_suffix(file, ".cpp") || g_str_has_suffix(file, ".cc");
+}
+
+static bool is_source(const char *file)
+{
+    return g_str_has_suffix(file, ".c") || is_cxx(file);
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* A built-in adapter is all the sources in its folder. */
+static void add_built_in_sources(GPtrArray *sources, const char *name)
+{
     if (!g_strv_contains(built_in_loops, name))
         cli_unknown("adapter", name, built_in_loops);
-    g_autofree char *path = g_strdup_printf("../../share/loopcheck/adapters/%s/adapter.c", name);
-    return private_path(path);
+    g_autofree char *relative = g_strconcat("../../share/loopcheck/adapters/", name, NULL);
+    g_autofree char *path = private_path(relative);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *file; folder != NULL && (file = g_dir_read_name(folder)) != NULL;)
+        if (is_source(file))
+            g_ptr_array_add(sources, g_build_filename(path, file, NULL));
+    if (sources->len == 0)
+        cli_die(STATUS_CANNOT_RUN, "the sources of the %s adapter are missing from %s", name, path);
+    g_ptr_array_sort(sources, by_text);
+}
+
+/* Returns at least one path, and then NULL. */
+static char **find_sources(const char *name)
+{
+    GPtrArray *sources = g_ptr_array_new();
+    if (!is_source(name))
+        add_built_in_sources(sources, name);
+    else if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        g_ptr_array_add(sources, g_canonicalize_filename(name, NULL));
+    else
+        cli_die(STATUS_USAGE, "there is no file %s", name);
+    g_ptr_array_add(sources, NULL);
+    return (char **)g_ptr_array_free(sources, FALSE);
 }
 
 static void check_recipe(const struct recipe *recipe)
@@ -72,23 +104,26 @@ static void add_libraries(GStrvBuilder *command, char **libraries)
     g_strv_builder_add(command, "-Wl,--end-group");
 }
 
-static char **command_for(const struct recipe *recipe, const char *source, const char *draft)
+static char **command_for(const struct recipe *recipe, char **sources, const char *draft)
 {
+    const bool cxx = is_cxx(sources[0]);
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     g_autofree char *headers = private_path("../../include");
-    add_variable(command, "CC", "cc");
+    add_variable(command, cxx ? "CXX" : "CC", cxx ? "c++" : "cc");
     for (char **folder = recipe->includes; folder != NULL && *folder != NULL; folder++)
         g_strv_builder_add_many(command, "-I", *folder, NULL);
-    g_strv_builder_add_many(command, "-I", headers, "-std=gnu11", "-D_GNU_SOURCE", "-fPIC",
-                            "-fvisibility=hidden", "-pthread", "-shared", NULL);
+    g_strv_builder_add_many(command, "-I", headers, cxx ? "-std=gnu++17" : "-std=gnu11",
+                            "-D_GNU_SOURCE", "-fPIC", "-fvisibility=hidden", "-pthread", "-shared",
+                            NULL);
     if (recipe->version != NULL) {
         g_autofree char *define = g_strdup_printf("-DLIBRARY_VERSION=\"%s\"", recipe->version);
         g_strv_builder_add(command, define);
     }
     add_variable(command, "CPPFLAGS", NULL);
-    add_variable(command, "CFLAGS", "-O2 -g");
+    add_variable(command, cxx ? "CXXFLAGS" : "CFLAGS", "-O2 -g");
     add_variable(command, "LDFLAGS", NULL);
-    g_strv_builder_add_many(command, "-Wl,-z,now,--exclude-libs,ALL", "-o", draft, source, NULL);
+    g_strv_builder_add_many(command, "-Wl,-z,now,--exclude-libs,ALL", "-o", draft, NULL);
+    g_strv_builder_addv(command, (const char **)sources);
     add_libraries(command, recipe->libraries);
     add_variable(command, "LDLIBS", NULL);
     g_strv_builder_add_many(command, "-Wl,--as-needed", "-lm", "-ldl", "-lrt", NULL);
@@ -103,7 +138,8 @@ static bool compile(char **command, GError **error)
     int status;
     if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &said,
                       &status, &problem))
-        return error_set(error, ERROR_SYSTEM, "%s; set CC to a C compiler", problem->message);
+        return error_set(error, ERROR_SYSTEM, "%s; set CC to a C compiler, or CXX for C++",
+                         problem->message);
     fputs(said, stderr);
     if (status == 0)
         return true;
@@ -167,25 +203,25 @@ enum status command_build(char **arguments)
          "The library, as a .so or a .a; may be repeated", "FILE"},
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &recipe.out, "The adapter to write", "FILE.so"},
         {"library-version", 0, 0, G_OPTION_ARG_STRING, &recipe.version,
-         "For sd-event and tevent, which cannot tell their own", "V"},
+         "For sd-event, tevent and liburing, if the library's file name does not tell it", "V"},
         G_OPTION_ENTRY_NULL,
     };
     g_auto(GStrv) names = cli_parse(
-        arguments, "build NAME|FILE.c --include DIR --lib FILE --out FILE.so",
+        arguments, "build NAME|FILE.c|FILE.cpp --include DIR --lib FILE --out FILE.so",
         "Compiles a built-in adapter, or your own, against one build of its library, and checks\n"
-        "that it loads. It honours CC, CPPFLAGS, CFLAGS, LDFLAGS and LDLIBS.\n\n"
+        "that it loads. It honours CC, CXX, CPPFLAGS, CFLAGS, CXXFLAGS, LDFLAGS and LDLIBS.\n\n"
         "  loopcheck build libuv --include include --lib build/libuv.a --out mine.so\n"
         "  loopcheck build libevent --include include --include build/include \\\n"
         "      --lib build/lib/libevent_core.so --lib build/lib/libevent_pthreads.so --out "
         "mine.so\n"
         "  loopcheck test --loop ./mine.so",
         entries, 1, 1);
-    g_autofree char *source = find_source(names[0]);
+    g_auto(GStrv) sources = find_sources(names[0]);
     check_recipe(&recipe);
 
     g_autofree char *out = g_canonicalize_filename(recipe.out, NULL);
     g_autofree char *draft = g_strdup_printf("%s.%08x.part", out, g_random_int());
-    g_auto(GStrv) command = command_for(&recipe, source, draft);
+    g_auto(GStrv) command = command_for(&recipe, sources, draft);
     GError *error = NULL;
     if (!compile(command, &error) || !try_and_keep(&recipe, draft, &error))
         g_unlink(draft);

@@ -217,9 +217,10 @@ typedef struct lc_streams {
      * then reports LC_SHUT_DOWN. */
     int (*shutdown)(void *loop, void *stream);
 
-    /* Answers LC_LATER if each outstanding connect, write and shutdown will still get its notice,
-     * followed by LC_CLOSED. Answers LC_STOPPED if no notice will come at all. After that answer,
-     * or from within LC_CLOSED on, the host may zero the handle and use it again. */
+    /* Ends reading and accepting at once. Answers LC_LATER if each outstanding connect, write and
+     * shutdown will still get its notice, followed by LC_CLOSED. Answers LC_STOPPED if no notice
+     * will come at all. After that answer, or from within LC_CLOSED on, the host may zero the
+     * handle and use it again. */
     int (*close)(void *loop, void *stream);
 } lc_streams;
 
