@@ -27,6 +27,14 @@ static capabilities native_in(const lc_adapter *adapter)
         [CAP_STOP] = adapter->run,
         [CAP_JOB_CANCEL] = adapter->job_cancel,
         [CAP_SECOND_LOOP] = adapter->traits & LC_MANY_LOOPS,
+        [CAP_RELEASE] = adapter->release,
+        [CAP_STREAM] = adapter->streams,
+        [CAP_WRITE_QUEUE] = adapter->streams && adapter->streams->queues_writes,
+        [CAP_SHUTDOWN] = adapter->streams && adapter->streams->shutdown,
+        [CAP_SIGNAL] = adapter->signals,
+        [CAP_CHILD] = adapter->children,
+        [CAP_SPAWN] = adapter->children && adapter->children->spawn,
+        [CAP_FORK] = adapter->on_fork,
     };
     capabilities native = 0;
     for (unsigned capability = 0; capability < CAP_COUNT; capability++)
@@ -85,6 +93,14 @@ static const struct {
     [CAP_STOP] = {"stop", "run, stop"},
     [CAP_JOB_CANCEL] = {"job-cancel", "job_cancel"},
     [CAP_SECOND_LOOP] = {"second-loop", "LC_MANY_LOOPS"},
+    [CAP_RELEASE] = {"release", "release"},
+    [CAP_STREAM] = {"stream", "streams"},
+    [CAP_WRITE_QUEUE] = {"write-queue", "streams->queues_writes"},
+    [CAP_SHUTDOWN] = {"shutdown", "streams->shutdown"},
+    [CAP_SIGNAL] = {"signal", "signals"},
+    [CAP_CHILD] = {"child", "children"},
+    [CAP_SPAWN] = {"spawn", "children->spawn"},
+    [CAP_FORK] = {"fork", "on_fork"},
 };
 
 const char *capability_name(enum capability capability)

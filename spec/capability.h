@@ -30,6 +30,14 @@ enum capability {
     CAP_STOP,
     CAP_JOB_CANCEL,
     CAP_SECOND_LOOP,
+    CAP_RELEASE,
+    CAP_STREAM,
+    CAP_WRITE_QUEUE,
+    CAP_SHUTDOWN,
+    CAP_SIGNAL,
+    CAP_CHILD,
+    CAP_SPAWN,
+    CAP_FORK,
     CAP_COUNT
 };
 

@@ -10,7 +10,13 @@
 #include "suites/child/probe.h"
 
 static const char *const suite_names[] = {
-    "ordering", "immediate-vs-timeout", "starvation", "pool", "timers", "io", "liveness", NULL};
+    "ordering",   "immediate-vs-timeout",
+    "starvation", "pool",
+    "timers",     "io",
+    "liveness",   "lifetime",
+    "faults",     "streams",
+    "process",    NULL,
+};
 
 struct test_case *case_from_text(const char *suite, const char *name, const char *file,
                                  const char *source, GError **error)

@@ -22,7 +22,8 @@
 #type "." #member, offsetof(type, member)                                                  \
     }
 
-/* The two tables, lc_adapter and lb_bench, may grow at the end, so their sizes are not here. */
+/* The two tables, lc_adapter and lb_bench, may grow at the end, so their sizes are not here. Nor is
+ * that of lb_workload, which the host knows from the contract that a workload states. */
 static const struct {
     const char *name;
     size_t value;
@@ -50,7 +51,6 @@ static const struct {
     PLACE(lb_bench, countdown),
     PLACE(lb_bench, lap),
     SIZE(lb_parameter),
-    SIZE(lb_workload),
     PLACE(lb_workload, size),
     PLACE(lb_workload, parameters),
     PLACE(lb_workload, sample),
@@ -106,7 +106,6 @@ static const struct {
     SIZE(pl_health),
     PLACE(pl_health, utilisation),
     VALUE(LC_CONTRACT),
-    VALUE(LB_CONTRACT),
     VALUE(LC_PROFILE_NODE),
     VALUE(LC_ONE_SHOT_IO),
     VALUE(LC_FEW_DELAYS),

@@ -47,7 +47,8 @@ enum lc_trait {
      * callback has returned. Otherwise it is level-triggered. */
     LC_ONE_SHOT_IO = 4,
     /* `timer_restart` may be given a timer that has been cancelled, and the library then does
-     * nothing, as Node's refresh does. Otherwise the host keeps such calls to itself. */
+     * nothing, as Node's refresh does. `timer_cancel` may then also be given a timer that has
+     * fired. Otherwise the host keeps such calls to itself. */
     LC_RESTART_IGNORES_CANCELLED = 8,
 };
 
