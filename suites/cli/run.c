@@ -2,6 +2,8 @@
 
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
+#include "suites/cli/script.h"
+#include "suites/run/script.h"
 
 static void print_result(FILE *out, const struct results *results, const struct case_result *result)
 {
@@ -29,6 +31,58 @@ static void print_result(FILE *out, const struct results *results, const struct 
     print_indented(out, explanation);
 }
 
+/* What the user asked of `run`. */
+struct run_request {
+    const char *path;
+    struct loop_options *loops;
+    const char *times;
+    bool wants_trace;
+};
+
+static struct results *run_scenario(FILE *out, const struct run_request *request)
+{
+    const struct run_options options = {time_limit_of(request->loops), .inherits_pool = true,
+                                        .wants_trace = request->wants_trace, .wants_steps = true};
+    GError *error = NULL;
+    struct test_case *test_case = case_from_file(request->path, &error);
+    cli_check(error);
+    unsigned times = (unsigned)cli_number("--times", request->times, 1, TIMES_LIMIT,
+                                          MAX(test_case->program->times, 1));
+    g_autoptr(GPtrArray) targets = open_loops(request->loops);
+
+    /* One at a time, so that a race is not tilted by the other runs. */
+    struct results *results = start_results(targets);
+    for (guint i = 0; i < targets->len; i++) {
+        g_autofree char *trace = NULL;
+        struct case_result *result =
+            batch_repeat(test_case, targets->pdata[i], &options, times, &trace);
+        g_ptr_array_add(results->cases, result);
+        print_result(out, results, result);
+        print_indented(out, trace != NULL ? trace : "");
+        fflush(out);
+    }
+    case_free(test_case);
+    return results;
+}
+
+static struct results *run_javascript(FILE *out, const struct run_request *request)
+{
+    const struct script_options options = {
+        .path = request->path,
+        .times = (unsigned)cli_number("--times", request->times, 1, TIMES_LIMIT, 1),
+        .time_limit = time_limit_of(request->loops),
+        .wants_trace = request->wants_trace,
+    };
+    if (request->loops->profile != NULL)
+        cli_die(STATUS_USAGE, "--profile is for scenarios: a JavaScript program is not judged");
+    if (request->loops->loops == NULL)
+        request->loops->loops = g_strdupv((char *[]){"node", NULL});
+    g_autoptr(GPtrArray) targets = open_loops(request->loops);
+    struct results *results = start_results(targets);
+    run_script(out, &options, targets, results);
+    return results;
+}
+
 enum status command_run(char **arguments)
 {
     struct loop_options loops = {0};
@@ -47,37 +101,22 @@ enum status command_run(char **arguments)
         arguments, "run FILE",
         "Runs one scenario, judges each history, and prints every order that came and how\n"
         "often. A FILE of - is standard input.\n\n"
+        "A FILE that ends in .js, .mjs or .cjs runs unchanged and with your rights, by default on\n"
+        "node. It is not judged, and an order is the lines that it printed.\n\n"
+        "  loopcheck run quiz.js --loop node --loop bun --times 50\n"
         "  loopcheck run race.loop --loop libuv --loop node --times 100\n"
         "  echo 'timeout 0 a; immediate b' | loopcheck run - --loop phaseloop --trace\n"
         "  loopcheck run crash.loop --loop ./mine.so --wrap 'gdb -q --args'",
         entries, 1, 1);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct run_options options = {time_limit_of(&loops), .inherits_pool = true,
-                                        .wants_trace = wants_trace, .wants_steps = true};
-    GError *error = NULL;
-    struct test_case *test_case = case_from_file(paths[0], &error);
-    cli_check(error);
-    unsigned times = (unsigned)cli_number("--times", times_text, 1, TIMES_LIMIT,
-                                          MAX(test_case->program->times, 1));
-    g_autoptr(GPtrArray) targets = open_loops(&loops);
-
-    /* One at a time, so that a race is not tilted by the other runs. */
-    struct results *results = start_results(targets);
-    for (guint i = 0; i < targets->len; i++) {
-        g_autofree char *trace = NULL;
-        struct case_result *result =
-            batch_repeat(test_case, targets->pdata[i], &options, times, &trace);
-        g_ptr_array_add(results->cases, result);
-        print_result(out, results, result);
-        print_indented(out, trace != NULL ? trace : "");
-        fflush(out);
-    }
+    const struct run_request request = {paths[0], &loops, times_text, wants_trace};
+    struct results *results =
+        is_script_path(paths[0]) ? run_javascript(out, &request) : run_scenario(out, &request);
     write_outputs(&outputs, results, NULL);
 
     enum status status = status_of(results);
     results_free(results);
-    case_free(test_case);
     loop_options_clear(&loops);
     outputs_clear(&outputs);
     return status;

@@ -67,3 +67,12 @@ void capture_run(const struct process_request *request, const struct capture *ca
         if (opened[i] >= 0)
             close(opened[i]);
 }
+
+enum ending capture_ending(const struct process_result *result)
+{
+    if (result->end == PROCESS_NOT_STARTED)
+        return ENDING_FAILED;
+    if (result->end == PROCESS_TIMED_OUT)
+        return ENDING_TIMED_OUT;
+    return result->end == PROCESS_EXITED && result->code == 0 ? ENDING_COMPLETE : ENDING_CRASHED;
+}

@@ -3,6 +3,7 @@
 #define RUN_CAPTURE_H
 
 #include "adapters/harness/parent/process.h"
+#include "spec/verdict.h"
 
 /* Where the process finds the two files. */
 #define CAPTURE_OUTPUT_PATH "/proc/self/fd/3"
@@ -20,5 +21,8 @@ struct capture {
  * program. All of the output has been taken when it returns. */
 void capture_run(const struct process_request *request, const struct capture *capture,
                  struct process_result *result);
+
+/* ENDING_COMPLETE stands for exit status 0. */
+enum ending capture_ending(const struct process_result *result);
 
 #endif

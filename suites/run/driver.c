@@ -17,15 +17,6 @@ struct driver_call {
     uint64_t time_limit;
 };
 
-static enum ending ending_of_process(const struct process_result *result)
-{
-    if (result->end == PROCESS_NOT_STARTED)
-        return ENDING_FAILED;
-    if (result->end == PROCESS_TIMED_OUT)
-        return ENDING_TIMED_OUT;
-    return result->end == PROCESS_EXITED && result->code == 0 ? ENDING_COMPLETE : ENDING_CRASHED;
-}
-
 /* Afterwards the reply has a message, unless its ending is ENDING_COMPLETE. */
 static void call_driver(const struct target *target, struct driver_call call, struct reply *reply)
 {
@@ -43,7 +34,7 @@ static void call_driver(const struct target *target, struct driver_call call, st
     struct process_result result;
     capture_run(&request, &(struct capture){is_run ? call.plan : "", reply_take, reply}, &result);
 
-    enum ending ending = ending_of_process(&result);
+    enum ending ending = capture_ending(&result);
     if (ending == ENDING_COMPLETE)
         reply_finish(reply);
     if (reply->message != NULL)

@@ -5,6 +5,8 @@
  *   program      what is looked for on the PATH; NAME@FILE names another
  *   arguments    those that make the program a driver
  *   environment  optional: VARIABLE=VALUE for each setting
+ *   script       optional: the arguments that go ahead of a user's JavaScript file
+ *   trace        optional: those that go there instead for --trace
  *
  * A value is split into words as a shell would split it. @DIR@ stands for the file's own folder.
  */

@@ -97,10 +97,10 @@ static void take_event(struct reply *reply, uint8_t type, const char *text)
 
 static void take_history_line(struct reply *reply)
 {
-    for (uint8_t type = 0; type < EVENT_TYPES; type++) {
+    for (enum event_type type = 0; type < EVENT_TYPES; type++) {
         const char *text = event_names[type] != NULL ? value_of(reply, event_names[type]) : NULL;
         if (text != NULL)
-            return take_event(reply, type, text);
+            return take_event(reply, (uint8_t)type, text);
     }
     if (value_of(reply, "implicit-exit") != NULL)
         reply->has_implicit_exit = true;
