@@ -157,12 +157,28 @@ static bool lists(const struct deviation *entry, const struct description *loop,
            (entry->versions == NULL || version_in_range(loop->version, entry->versions));
 }
 
+static bool covers_rule(const struct deviation *entry, const struct case_result *result)
+{
+    return entry->rule == NULL || (result->broken_rule != NULL &&
+                                   g_ascii_strcasecmp(entry->rule, result->broken_rule) == 0);
+}
+
+const struct deviation *known_find(const struct known *known, const struct description *loop,
+                                   const struct case_result *result)
+{
+    for (guint i = 0; i < known->deviations->len; i++) {
+        const struct deviation *entry = known->deviations->pdata[i];
+        if (lists(entry, loop, result) && covers_rule(entry, result))
+            return entry;
+    }
+    return NULL;
+}
+
 static bool explains(const struct deviation *entry, const struct case_result *result)
 {
     if (!verdict_is_failure(result->verdict))
         return result->verdict == VERDICT_PASS && strpbrk(entry->name, "*?[") == NULL;
-    return entry->rule == NULL || (result->broken_rule != NULL &&
-                                   g_ascii_strcasecmp(entry->rule, result->broken_rule) == 0);
+    return covers_rule(entry, result);
 }
 
 void known_apply(const struct known *known, const struct description *loop,

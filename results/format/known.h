@@ -31,6 +31,10 @@ bool known_add(struct known *known, const char *name, const char *text, GError *
 void known_apply(const struct known *known, const struct description *loop,
                  struct case_result *result);
 
+/* The entry that covers this result whatever its verdict is, or NULL. */
+const struct deviation *known_find(const struct known *known, const struct description *loop,
+                                   const struct case_result *result);
+
 /* Adds an entry for just this failure, in every version. */
 void known_record(struct known *known, const struct description *loop,
                   const struct case_result *result);

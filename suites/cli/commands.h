@@ -85,6 +85,10 @@ const struct rule *require_rule(const char *id);
  * none of the built-in cases and `cases`, which may be NULL. */
 struct known *load_known(char **files, const GPtrArray *cases, const GPtrArray *targets);
 
+/* The same for another list than the built-in one. */
+void add_known_files(struct known *known, char **files, const GPtrArray *cases,
+                     const GPtrArray *targets);
+
 /* For --write-known: what the file lists already, if it exists. */
 struct known *load_baseline(const char *file);
 

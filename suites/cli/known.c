@@ -89,11 +89,11 @@ static void warn_if_unmatched(const char *file, const struct deviation *entry,
         warn(file, "case", entry->name, names->case_names);
 }
 
-struct known *load_known(char **files, const GPtrArray *cases, const GPtrArray *targets)
+void add_known_files(struct known *known, char **files, const GPtrArray *cases,
+                     const GPtrArray *targets)
 {
-    struct known *known = known_new();
     if (files == NULL)
-        return known;
+        return;
     g_autoptr(GPtrArray) built_in = cases_built_in();
     struct names names = names_of(built_in, cases, targets);
     for (; *files != NULL; files++) {
@@ -105,6 +105,12 @@ struct known *load_known(char **files, const GPtrArray *cases, const GPtrArray *
     g_ptr_array_unref(names.cases);
     g_strfreev(names.loops);
     g_strfreev(names.case_names);
+}
+
+struct known *load_known(char **files, const GPtrArray *cases, const GPtrArray *targets)
+{
+    struct known *known = known_new();
+    add_known_files(known, files, cases, targets);
     return known;
 }
 

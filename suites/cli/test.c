@@ -1,24 +1,36 @@
+#include "results/report/causes.h"
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
 
+/* Explains one case of each cause, and names the others. */
+static void print_failures(FILE *out, const struct results *results)
+{
+    g_autoptr(GPtrArray) causes = causes_of(results, NULL, MARK_UNEXPECTED);
+    for (guint i = 0; i < causes->len; i++) {
+        const struct cause *cause = causes->pdata[i];
+        g_autofree char *heading = cause_heading(cause);
+        cli_print(out, heading);
+        print_case(out, results, cause->example);
+    }
+}
+
 static void print_results(FILE *out, const struct results *results, bool verbose)
 {
-    for (guint i = 0; i < results->cases->len; i++) {
-        const struct case_result *row = results->cases->pdata[i];
-        if (verbose || case_is_unexpected(row))
-            print_case(out, results, row);
-    }
+    for (guint i = 0; verbose && i < results->cases->len; i++)
+        print_case(out, results, results->cases->pdata[i]);
+    if (!verbose)
+        print_failures(out, results);
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *row = results->cases->pdata[i];
         if (row->known)
-            fprintf(out, "known: %s/%s on %s: %s\n", row->suite, row->name, row->loop,
-                    verdict_names[row->verdict]);
+            fprintf(out, "%s: %s/%s on %s: %s\n", row->by_design ? "by design" : "known",
+                    row->suite, row->name, row->loop, verdict_names[row->verdict]);
         else if (row->known_reason != NULL && row->verdict == VERDICT_PASS)
             fprintf(out, "listed as a known deviation, but it passes: %s/%s on %s\n", row->suite,
                     row->name, row->loop);
     }
     g_autofree char *summary = summary_of(results);
-    fputs(summary, out);
+    cli_print(out, summary);
 }
 
 /* Returns the baseline that --write-known is to write, or NULL. */

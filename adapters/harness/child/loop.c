@@ -126,7 +126,7 @@ bool loop_turn(struct loop *loop, bool block)
     queues_checkpoint(loop);
     const int result = CALL("turn", NULL, block, loop->adapter->turn(loop->native, block));
     if (result == -ENOTSUP && !block)
-        host_unsupported("the library has no turn that does not block");
+        host_unsupported("the adapter has no turn that does not block");
     return host_require_of_loop(result, "turn") > 0;
 }
 
