@@ -170,6 +170,8 @@ static void find_disagreement(struct disagreement *earliest, const struct case_r
 {
     for (guint i = 0; i < loop->outcomes->len; i++) {
         const char *output = ((const struct outcome *)loop->outcomes->pdata[i])->order;
+        if (find_outcome(other, output) != NULL)
+            continue;
         struct disagreement found = {loop, other, output, NULL, 0};
         for (guint j = 0; j < other->outcomes->len; j++) {
             const char *candidate = ((const struct outcome *)other->outcomes->pdata[j])->order;
@@ -179,8 +181,7 @@ static void find_disagreement(struct disagreement *earliest, const struct case_r
                 found.shared = shared;
             }
         }
-        if (found.nearest != NULL && find_outcome(other, output) == NULL &&
-            (earliest->output == NULL || found.shared < earliest->shared))
+        if (found.nearest != NULL && (earliest->output == NULL || found.shared < earliest->shared))
             *earliest = found;
     }
 }
