@@ -12,8 +12,9 @@ $(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS)
 	$(LINK) $(CHILD_LIBS)
 
 # The broken loops wrap phaseloop's adapter, whose one symbol gets another name.
-BROKEN_OBJECTS := $(filter-out %/list.o,$(call objects,suites/test/broken/*.c)) \
-	$(BUILD)/obj/suites/test/broken/sound.o
+SOUND_OBJECTS := $(BUILD)/obj/suites/test/broken/sound.o \
+	$(filter-out %/adapter.o,$(call adapter_objects,phaseloop))
+BROKEN_OBJECTS := $(filter-out %/list.o,$(call objects,suites/test/broken/*.c)) $(SOUND_OBJECTS)
 $(BUILD)/obj/suites/test/broken/sound.o: $(BUILD)/obj/adapters/phaseloop/adapter.o
 	$(call say,copy) objcopy --redefine-sym loopcheck_adapter=sound_adapter $< $@
 $(BUILD)/test/broken.so: $(BROKEN_OBJECTS) $(PHASELOOP)
@@ -24,7 +25,9 @@ FIXTURES += $(BUILD)/test/broken.so $(BUILD)/test/broken-loops
 
 $(BUILD)/test/legal.so: $(call objects,suites/test/legal/*.c)
 	$(LINK_ADAPTER)
-FIXTURES += $(BUILD)/test/legal.so
+$(BUILD)/test/legal-streams.so: $(call objects,suites/test/legal/streams/*.c) $(SOUND_OBJECTS) $(PHASELOOP)
+	$(LINK_ADAPTER) $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../lib'
+FIXTURES += $(BUILD)/test/legal.so $(BUILD)/test/legal-streams.so
 
 TESTS += $(BUILD)/test/suites
 $(BUILD)/test/suites: $(call objects,suites/test/*.c suites/test/legal/freedoms.c) $(SUITES_OBJECTS) $(TEST_SUPPORT)

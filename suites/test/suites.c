@@ -8,7 +8,8 @@
 #include "suites/test/support.h"
 
 static const char *const suites[] = {
-    "ordering", "starvation", "immediate-vs-timeout", "pool", "timers", "io", "liveness", NULL,
+    "ordering", "starvation", "immediate-vs-timeout", "pool", "timers", "io", "liveness", "streams",
+    "process",  NULL,
 };
 
 struct pairing {

@@ -8,6 +8,9 @@
 
 static void require_members(const lc_adapter *table)
 {
+    const lc_streams *streams = table->streams;
+    const lc_signals *signals = table->signals;
+    const lc_children *children = table->children;
     const struct {
         const char *name;
         bool needed, present;
@@ -31,6 +34,19 @@ static void require_members(const lc_adapter *table)
         {"prepare.stop", table->prepare.start, table->prepare.stop},
         {"check.stop", table->check.start, table->check.stop},
         {"before_exit.stop", table->before_exit.start, table->before_exit.stop},
+        {"streams->open", streams, streams && streams->open},
+        {"streams->listen", streams, streams && streams->listen},
+        {"streams->connect", streams, streams && streams->connect},
+        {"streams->accept", streams, streams && streams->accept},
+        {"streams->descriptor", streams, streams && streams->descriptor},
+        {"streams->read_start", streams, streams && streams->read_start},
+        {"streams->read_stop", streams, streams && streams->read_stop},
+        {"streams->write", streams, streams && streams->write},
+        {"streams->close", streams, streams && streams->close},
+        {"signals->start", signals, signals && signals->start},
+        {"signals->stop", signals, signals && signals->stop},
+        {"children->spawn, or else watch", children,
+         children && (children->spawn || children->watch)},
     };
     char missing[1024] = "", *end = missing;
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)

@@ -28,6 +28,8 @@ struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned c
     bool pool_uses_wake = (needs & NEEDS(JOB)) && !is_native(loop, CAP_IO);
     if (pool_uses_wake || (needs & loop->support.native & (NEEDS(WAKE) | NEEDS(JOB))))
         create_flags |= LC_NEEDS_THREADS;
+    if (needs & NEEDS(CHILD))
+        create_flags |= LC_NEEDS_CHILDREN;
     const int error = CALL("create", NULL, 0, adapter->create(&loop->native, create_flags));
     if (error == -EPERM)
         host_fail(error, "create a loop"); /* as a sandbox forbids io_uring */

@@ -360,5 +360,7 @@ const lc_adapter *loopcheck_adapter(void)
     table.turn = CALL(turn);
     table.pool_configure = CALL(pool_configure);
     table.wake_send = fault->calls.wake_send != NULL ? fault->calls.wake_send : wake_send;
+    if (fault->alter != NULL)
+        fault->alter(&table);
     return &table;
 }

@@ -61,6 +61,7 @@ struct fault {
     void (*deliver)(struct shadow *shadow, unsigned events);
     void (*work)(struct shadow *job); /* on a pool thread */
     void (*before_poll)(void *loop), (*after_check)(void *loop);
+    void (*alter)(lc_adapter *table); /* changes the finished table */
     lc_adapter calls; /* create, turn, run, stop, set_ref, wake_send and pool_configure */
 };
 

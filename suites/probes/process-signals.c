@@ -1,0 +1,289 @@
+/* Signal watchers. */
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "suites/probes/process.h"
+
+enum {
+    ROUNDS = 20,
+    FLOOD = 20000, /* more than a pipe holds, at four bytes each */
+};
+
+static unsigned calls;
+
+struct reporter *watch_signal(struct loop *loop, int number, notice_fn *callback, const void *data)
+{
+    notice_observer = judge_notice;
+    /* The harness may have been started with this signal blocked. */
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    struct reporter *watcher = signal_watch(loop, number, callback, (void *)data);
+    if (watcher == NULL)
+        host_require_accepted(-EBUSY, "signals->start");
+    return watcher;
+}
+
+void logs_signal_and_stops(struct reporter *watcher, const struct notice *notice)
+{
+    if (notice->kind != LC_SIGNALLED || watcher->is_closed)
+        return;
+    probe_require(notice->result == watcher->number, "the watcher of signal %d was told of %d",
+                  watcher->number, (int)notice->result);
+    probe_log(watcher->data);
+    signal_unwatch(watcher);
+}
+
+void stops_watching(struct handle *timer, unsigned events)
+{
+    signal_unwatch(timer->data);
+}
+
+static void signal_self(int number)
+{
+    kill(getpid(), number);
+}
+
+/* ---- Delivery ---- */
+
+static void signals_again(struct reporter *watcher, const struct notice *notice)
+{
+    if (notice->kind != LC_SIGNALLED)
+        return;
+    if (++calls < ROUNDS)
+        signal_self(SIGUSR1);
+    else
+        after(watcher->loop, A_WHILE, stops_watching, watcher);
+}
+
+PROBE("process", signal_in_its_own_callback_comes_again, "signal-delivery",
+      "A signal that arrives during its own callback is delivered again, 20 times in a row",
+      NEEDS(SIGNAL))
+{
+    watch_signal(loop, SIGUSR1, signals_again, NULL);
+    signal_self(SIGUSR1);
+    loop_run(loop);
+    probe_require(calls == ROUNDS, "%d signals, none of which could merge, gave %u callbacks",
+                  ROUNDS, calls);
+}
+
+static void signals_and_goes_on(struct handle *timer, unsigned events)
+{
+    signal_self(SIGUSR1);
+    sleep_for(LC_MS);
+    probe_log("timer");
+}
+
+PROBE("process", signal_waits_for_the_running_callback, "run-to-completion signal-delivery",
+      "A signal that interrupts a timer's callback is delivered after it", NEEDS(SIGNAL))
+{
+    watch_signal(loop, SIGUSR1, logs_signal_and_stops, "signal");
+    after(loop, LC_MS, signals_and_goes_on, NULL);
+    loop_run(loop);
+    probe_expect("timer signal");
+}
+
+static void *signals_process_later(void *unused)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    sleep_for(A_WHILE);
+    signal_self(SIGTERM);
+    return NULL;
+}
+
+PROBE("process", signal_ends_the_sleep, "signal-delivery",
+      "A signal watcher alone keeps the loop alive, and its signal wakes it", NEEDS(SIGNAL))
+{
+    watch_signal(loop, SIGTERM, logs_signal_and_stops, "signal");
+    pthread_detach(start_thread(signals_process_later, NULL));
+    loop_run(loop);
+    probe_expect("signal");
+}
+
+static void *takes_signal_later(void *unused)
+{
+    sleep_for(A_WHILE);
+    raise(SIGUSR1);
+    return NULL;
+}
+
+PROBE("process", signal_on_another_thread_reaches_the_loop, "signal-delivery loop-thread",
+      "A signal that another thread takes wakes the loop, and calls back on the loop's thread",
+      NEEDS(SIGNAL))
+{
+    if (loop->adapter->signals->needs_blocking)
+        host_unsupported("the library needs the signal to be blocked in every thread");
+    watch_signal(loop, SIGUSR1, logs_signal_and_stops, "signal");
+    pthread_detach(start_thread(takes_signal_later, NULL));
+    loop_run(loop);
+    probe_expect("signal");
+}
+
+static void signals_second(struct reporter *watcher, const struct notice *notice)
+{
+    if (notice->kind == LC_SIGNALLED)
+        signal_self(SIGUSR2);
+    logs_signal_and_stops(watcher, notice);
+}
+
+PROBE("process", each_signal_goes_to_its_own_watcher, "signal-delivery",
+      "With two signals watched, each calls only its own watcher", NEEDS(SIGNAL))
+{
+    watch_signal(loop, SIGUSR2, logs_signal_and_stops, "second");
+    watch_signal(loop, SIGUSR1, signals_second, "first");
+    signal_self(SIGUSR1);
+    loop_run(loop);
+    probe_expect("first second");
+}
+
+static void signals_and_stops_loop(struct handle *timer, unsigned events)
+{
+    signal_self(SIGUSR1);
+    loop_stop(timer->loop);
+}
+
+PROBE("process", signal_at_the_end_of_a_run_is_kept, "signal-delivery",
+      "A signal that is caught in the last callback of a run is delivered by the next run at the "
+      "latest",
+      NEEDS(SIGNAL) | NEEDS(STOP))
+{
+    watch_signal(loop, SIGUSR1, logs_signal_and_stops, "signal");
+    after(loop, LC_MS, signals_and_stops_loop, NULL);
+    loop_run(loop);
+    loop_run(loop);
+    probe_expect("signal");
+}
+
+static struct reporter *flooded, *rare;
+static bool has_rare_signal_come;
+
+static void notes_rare_signal(struct reporter *watcher, const struct notice *notice)
+{
+    has_rare_signal_come |= notice->kind == LC_SIGNALLED;
+}
+
+static void counts(struct reporter *watcher, const struct notice *notice)
+{
+    calls++;
+}
+
+static void gives_up_on_rare_signal(struct handle *timer, unsigned events)
+{
+    signal_unwatch(flooded);
+    signal_unwatch(rare);
+}
+
+static void on_fence(struct reporter *watcher, const struct notice *notice)
+{
+    if (notice->kind != LC_SIGNALLED)
+        return;
+    signal_unwatch(watcher);
+    after_now(watcher->loop, A_WHILE, gives_up_on_rare_signal, NULL);
+}
+
+/* A third signal, sent once the flood has drained, shows when the second should have come. */
+static void sends_fence_when_quiet(struct handle *timer, unsigned events)
+{
+    if (calls == 0)
+        signal_self(SIGHUP);
+    else
+        after_now(timer->loop, A_WHILE, sends_fence_when_quiet, NULL);
+    calls = 0;
+}
+
+PROBE("process", flood_of_one_signal_does_not_lose_another, "signal-delivery",
+      "After 20,000 of one signal between two polls, one of another is still delivered",
+      NEEDS(SIGNAL))
+{
+    flooded = watch_signal(loop, SIGUSR1, counts, NULL);
+    rare = watch_signal(loop, SIGTERM, notes_rare_signal, NULL);
+    watch_signal(loop, SIGHUP, on_fence, NULL);
+    for (int i = 0; i < FLOOD; i++)
+        signal_self(SIGUSR1);
+    signal_self(SIGTERM);
+    calls = 1;
+    after_now(loop, A_WHILE, sends_fence_when_quiet, NULL);
+    loop_run(loop);
+    probe_require(has_rare_signal_come, "the one SIGTERM was lost");
+}
+
+static struct handle *victim;
+
+static void signals_for_ever(struct reporter *watcher, const struct notice *notice)
+{
+    if (notice->kind != LC_SIGNALLED || watcher->is_closed)
+        return;
+    if (calls == 0)
+        victim = watch(watcher->loop, ready_descriptor(), LC_READABLE, logs_and_stops, "victim");
+    if (!victim->active) {
+        signal_unwatch(watcher);
+        return;
+    }
+    require_turn_for("a watcher", calls++);
+    signal_self(SIGUSR1);
+}
+
+PROBE("process", chain_of_signals_yields_to_io, "no-starvation",
+      "A signal that is sent again from each of its callbacks lets a descriptor be served",
+      NEEDS(SIGNAL) | NEEDS(IO))
+{
+    watch_signal(loop, SIGUSR1, signals_for_ever, NULL);
+    signal_self(SIGUSR1);
+    loop_run(loop);
+    probe_expect("victim");
+}
+
+/* ---- Stopping ---- */
+
+static struct reporter *pair[2];
+
+static void stops_both(struct reporter *watcher, const struct notice *notice)
+{
+    signal_unwatch(pair[0]);
+    signal_unwatch(pair[1]);
+    if (calls++ == 0)
+        after(watcher->loop, A_WHILE, does_nothing, NULL);
+}
+
+PROBE("process", stopped_watcher_misses_a_caught_signal, "signal-stop",
+      "Of two signals that have both been caught, the first callback stops the other's watcher",
+      NEEDS(SIGNAL))
+{
+    pair[0] = watch_signal(loop, SIGUSR1, stops_both, NULL);
+    pair[1] = watch_signal(loop, SIGUSR2, stops_both, NULL);
+    signal_self(SIGUSR1);
+    signal_self(SIGUSR2);
+    loop_run(loop);
+    probe_require(calls > 0, "neither signal was delivered");
+}
+
+PROBE("process", stopping_one_watcher_leaves_the_other, "signal-stop",
+      "When one of two watchers of a signal is stopped, the other still gets it", NEEDS(SIGNAL))
+{
+    /* Its default action is to do nothing, so a library that restores that is seen to hang. */
+    watch_signal(loop, SIGWINCH, logs_signal_and_stops, "first");
+    struct reporter *second = signal_watch(loop, SIGWINCH, logs_signal_and_stops, "second");
+    if (second != NULL)
+        signal_unwatch(second);
+    else
+        probe_note("the library refuses a second watcher, and the first is unharmed");
+    signal_self(SIGWINCH);
+    loop_run(loop);
+    probe_expect("first");
+}
+
+PROBE("process", stopping_restores_the_default_action, "signal-stop",
+      "Once its last watcher has been stopped, a signal has its default action again",
+      NEEDS(SIGNAL))
+{
+    signal(SIGTERM, SIG_DFL);
+    after(loop, LC_MS, stops_watching, watch_signal(loop, SIGTERM, NULL, NULL));
+    loop_run(loop);
+    struct sigaction action;
+    sigaction(SIGTERM, NULL, &action);
+    probe_require(action.sa_handler == SIG_DFL, "SIGTERM is still caught or ignored");
+}

@@ -1,0 +1,132 @@
+/* Faults in signal watchers, child processes and fork. */
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "suites/test/broken/streams.h"
+
+/* ---- Signals ---- */
+
+static void ignore_signal_meanwhile(NOTICE_PARAMETERS)
+{
+    struct sigaction handler;
+    const int number = (int)result;
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, &handler);
+    pass_on(handle, notice, result, bytes);
+    sigaction(number, &handler, NULL);
+}
+STREAM_FAULT(loses_a_signal_during_its_callback, "signal-delivery", ignore_signal_meanwhile);
+
+static void *watchers[NSIG];
+
+static void report_at_once(int number)
+{
+    if (watchers[number] != NULL)
+        lc_report(watchers[number], LC_SIGNALLED, number);
+}
+
+static int report_from_the_handler(void *loop, void *watcher, int number)
+{
+    const int error = sound->signals->start(loop, watcher, number);
+    watchers[number] = watcher;
+    sigaction(number, &(struct sigaction){.sa_handler = report_at_once}, NULL);
+    return error;
+}
+STREAM_FAULT(calls_back_from_the_signal_handler, "loop-thread", NULL,
+             faulty_signals.start = report_from_the_handler);
+
+static void *stopped_watcher;
+
+static int stop_after_next_signal(void *loop, void *watcher)
+{
+    if (stopped_watcher != NULL)
+        sound->signals->stop(loop, stopped_watcher);
+    stopped_watcher = watcher;
+    return LC_STOPPED;
+}
+STREAM_FAULT(stops_a_signal_watcher_late, "signal-stop ends-when-idle", NULL,
+             faulty_signals.stop = stop_after_next_signal);
+
+static int stop_and_ignore(void *loop, void *watcher)
+{
+    const int answer = sound->signals->stop(loop, watcher);
+    signal(SIGTERM, SIG_IGN);
+    return answer;
+}
+STREAM_FAULT(keeps_swallowing_a_signal, "signal-stop", NULL, faulty_signals.stop = stop_and_ignore);
+
+/* ---- Children ---- */
+
+static void report_as_a_shell_does(NOTICE_PARAMETERS)
+{
+    if (notice == LC_KILLED)
+        pass_on(handle, LC_EXITED, 128 + result, NULL);
+    else
+        pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(takes_a_death_for_an_exit, "child-exit", report_as_a_shell_does);
+
+static void report_exit_twice(NOTICE_PARAMETERS)
+{
+    pass_on(handle, notice, result, bytes);
+    if (notice == LC_EXITED)
+        pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(reports_an_exit_twice, "child-exit", report_exit_twice);
+
+static int reap_others_first(void *loop, void *child, const lc_command *command)
+{
+    static bool has_children;
+    while (!has_children && waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+    has_children = true;
+    return sound->children->spawn(loop, child, command);
+}
+STREAM_FAULT(reaps_children_of_others, "child-reaping", NULL,
+             faulty_children.spawn = reap_others_first);
+
+static void leave_a_zombie(NOTICE_PARAMETERS)
+{
+    siginfo_t info;
+    const pid_t pid = fork();
+    if (pid == 0)
+        _exit(0);
+    waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT);
+    pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(leaves_zombies, "child-reaping", leave_a_zombie);
+
+static int exit_with_127_if_missing(void *loop, void *child, const lc_command *command)
+{
+    static const char *const shell[] = {"/bin/sh", "-c", "exit 127", NULL};
+    const lc_command failure = {shell, -1, -1};
+    const bool exists = access(command->arguments[0], X_OK) == 0;
+    return sound->children->spawn(loop, child, exists ? command : &failure);
+}
+STREAM_FAULT(takes_a_missing_program_for_an_exit, "child-start", NULL,
+             faulty_children.spawn = exit_with_127_if_missing);
+
+/* ---- Fork ---- */
+
+static int ignore_the_fork(void *loop, lc_fork_stage stage)
+{
+    return 0;
+}
+STREAM_FAULT(cannot_carry_on_after_a_fork, "fork-carries-on", NULL,
+             table->on_fork = ignore_the_fork);
+
+static void signal_parent(int number)
+{
+    kill(getppid(), number);
+}
+
+/* To the parent, this is what a signal pipe that both still share looks like. */
+static int share_signals(void *loop, lc_fork_stage stage)
+{
+    const int error = sound->on_fork(loop, stage);
+    if (stage == LC_IN_CHILD)
+        signal(SIGWINCH, signal_parent);
+    return error;
+}
+STREAM_FAULT(passes_the_childs_signal_to_the_parent, "fork-isolation", NULL,
+             table->on_fork = share_signals);

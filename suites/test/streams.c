@@ -1,0 +1,37 @@
+/* The suites of streams and processes on legal loops, and the tables that they need. */
+#include "suites/test/support.h"
+
+#define BOTH_SUITES "--suite streams --suite process"
+
+TEST(streams, no_legal_loop_has_a_failure)
+{
+    static const char *const freedoms[] = {
+        "reads_in_pieces",    "closes_at_once",      "fails_writes_at_once",
+        "has_no_write_queue", "stops_signals_later", "all",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(freedoms); i++) {
+        const struct ran ran = run("LEGAL_LOOP=%s loopcheck test --json - " BOTH_SUITES
+                                   " --loop $BUILD/test/legal-streams.so",
+                                   freedoms[i]);
+        cr_assert_eq(ran.status, 0, "%s:\n%.6000s", freedoms[i], ran.err);
+        struct results *results = results_in(ran);
+        unsigned passes = 0;
+        for (guint j = 0; j < results->cases->len; j++) {
+            const struct case_result *row = results->cases->pdata[j];
+            passes += row->verdict == VERDICT_PASS;
+        }
+        cr_assert_geq(passes, 60, "%s passes only %u cases", freedoms[i], passes);
+        results_free(results);
+    }
+}
+
+TEST(streams, an_incomplete_table_is_refused)
+{
+    const struct ran ran =
+        run("set -e; loopcheck new a; cd a\n"
+            "sed -i 's/^static const lc_adapter table/static const lc_streams none = {0};\\n&/\n"
+            "s/[.]create =/.streams = \\&none, &/' a.c\n"
+            "MAKEFLAGS= make -s CFLAGS=-w; loopcheck test --loop ./a.so");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "streams->open; streams->listen;");
+}
