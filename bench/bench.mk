@@ -18,7 +18,7 @@ $(PRIVATE)/bench-child: $(call objects,bench/child/*.c) $(CHILD_OBJECTS)
 $(PRIVATE)/floor.so: $(call objects,bench/floor/*.c)
 	$(LINK_ADAPTER)
 
-$(PRIVATE)/workloads/echo.so $(PRIVATE)/workloads/health.so: $(call objects,bench/workloads/net/*.c)
+$(patsubst %,$(PRIVATE)/workloads/%.so,echo health stream): $(call objects,bench/workloads/server/*.c)
 $(WORKLOADS): $(PRIVATE)/%.so: $(BUILD)/obj/bench/%.o
 	$(LINK_ADAPTER)
 
@@ -28,17 +28,17 @@ $(PRIVATE)/twins/phaseloop.so: $(PHASELOOP)
 $(TWINS): $(PRIVATE)/twins/%.so: $(BUILD)/obj/bench/twins/%.o
 	$(LINK_ADAPTER) $($*_LIBS)
 
-SPOILED := $(patsubst %,$(BUILD)/test/spoiled/%.so,plain 5-percent-slower twice-as-slow crashes hangs \
-	quits chokes skips-turns skips-restarts skips-work repeats-timers hurries-timers idles-forever \
-	loses-jobs)
-$(SPOILED): $(BUILD)/obj/bench/test/fixtures/spoiled.o
+FAULTY := $(patsubst %,$(BUILD)/test/faulty/%.so,plain 2-percent-slower 5-percent-slower twice-as-slow \
+	crashes hangs quits chokes skips-turns skips-restarts skips-work repeats-timers hurries-timers \
+	idles-forever loses-jobs cancels-later keeps-time maps-memory writes-half garbles-answers)
+$(FAULTY): $(BUILD)/obj/bench/test/fixtures/faulty.o
 	$(LINK_ADAPTER) -ldl
-FIXTURES += $(SPOILED)
+FIXTURES += $(FAULTY)
 
 TESTS += $(BUILD)/test/bench
 $(BUILD)/test/bench: $(call objects,bench/test/*.c) $(PARENT_OBJECTS) $(TEST_SUPPORT)
 	$(LINK) $(PARENT_LIBS)
 
 .PHONY: prove-bench
-prove-bench: all $(SPOILED) ## measure loopbench's false alarms, sensitivity and adapter cost (slow)
+prove-bench: all $(FAULTY) ## measure loopbench's false alarms, sensitivity and adapter cost (slow)
 	@bench/prove $(BUILD) $(PART)

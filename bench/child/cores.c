@@ -40,3 +40,13 @@ void cores_choose(uint64_t seed, uint64_t count)
     allow(0, 1);
     allow(0, core_count);
 }
+
+void cores_keep(enum core_share share)
+{
+    if (core_count < 2)
+        return;
+    if (share == CORES_OF_SERVER)
+        allow(0, core_count - 1);
+    else
+        allow(core_count - 1, 1);
+}

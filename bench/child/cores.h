@@ -9,4 +9,12 @@
  * round start on the same one. The sample is unsupported if there are not so many. */
 void cores_choose(uint64_t seed, uint64_t count);
 
+enum core_share {
+    CORES_OF_SERVER, /* all but the last */
+    CORES_OF_CLIENT, /* the last */
+};
+
+/* Keeps the process to its share of those cores, if there are several. */
+void cores_keep(enum core_share share);
+
 #endif

@@ -10,7 +10,9 @@
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/table.h"
 #include "bench/child/cores.h"
+#include "bench/child/load.h"
 #include "bench/child/meter.h"
+#include "bench/child/restart.h"
 
 enum {
     POOL_THREADS = 4,
@@ -21,7 +23,10 @@ enum {
 static const lc_adapter *library;
 static lc_adapter table;
 static struct loop *loop;
+static struct request *request;
 static struct reply *reply;
+static lb_bench bench;
+static void (*on_client_done)(void); /* NULL unless there is a client */
 
 static capabilities require_support(unsigned workload_needs)
 {
@@ -35,6 +40,8 @@ static capabilities require_support(unsigned workload_needs)
             host_unsupported("the loop has no %s", capability_name(all[i]));
         needs |= need;
     }
+    if ((workload_needs & LB_STREAMS) && library->streams == NULL)
+        host_unsupported("the adapter has no streams");
     reply->support = support_for(support, needs);
     return needs;
 }
@@ -43,10 +50,11 @@ static void *open_loop(unsigned workload_needs, unsigned create_flags)
 {
     if (loop != NULL)
         host_fail(0, "open a second loop in one sample");
-    const capabilities needs = require_support(workload_needs);
+    const capabilities needs = require_support(workload_needs | (on_client_done != NULL ? LB_IO : 0U));
     reply->needs = workload_needs;
     loop = loop_open(library, needs, create_flags);
     table_complete(&table, loop, needs);
+    restart_complete(&table, library);
     loop->referenced++; /* for the workload's handles, which the layer does not see */
     return loop->native;
 }
@@ -63,6 +71,17 @@ static void on_first(struct handle *timer, unsigned events)
     first_callback();
 }
 
+static void on_client_ended(struct handle *io, unsigned events)
+{
+    static bool has_ended; /* a watcher that does not stop at once sends one more notice */
+    if (has_ended)
+        return;
+    has_ended = true;
+    handle_stop(io);
+    load_finish();
+    on_client_done();
+}
+
 static void run(void (*first)(void))
 {
     if (loop == NULL)
@@ -70,6 +89,8 @@ static void run(void (*first)(void))
     first_callback = first;
     if (first != NULL)
         handle_start_timer(handle_new(loop, CAP_TIMEOUT, on_first, NULL), library->min_delay);
+    if (on_client_done != NULL)
+        handle_watch(handle_new(loop, CAP_IO, on_client_ended, NULL), bench.client_fd, LC_READABLE);
     loop_run(loop);
     if (!loop->stopped)
         host_wrong("the loop ended with callbacks still to come");
@@ -119,6 +140,24 @@ static noreturn void cannot(const char *action, int error)
     host_fail(error, "%s", action);
 }
 
+static int start_client(const lb_load *load)
+{
+    if (loop != NULL)
+        host_fail(0, "start the client after the workload has called `open`");
+    /* A client that reconnects may do so before the server has closed its last connection. */
+    const bool needs_two = (load->flags & (LB_RELAYED | LB_RECONNECTS)) != 0;
+    need_descriptors(load->connections * (needs_two ? 2 : 1));
+    const char *command = getenv(SERVER_VARIABLE);
+    if (command != NULL) {
+        reply->plain = false;
+        *reply->idiom = '\0';
+        load_external_server(load, request, command);
+        host_complete();
+    }
+    on_client_done = load->done != NULL ? load->done : stop;
+    return load_start(load, request, &bench.client_fd);
+}
+
 static lb_bench bench = {
     .adapter = &table,
     .open = open_loop,
@@ -138,9 +177,13 @@ static lb_bench bench = {
     .cannot = cannot,
     .lap = meter_lap,
     .exclude = meter_exclude,
+    .resident = meter_resident,
+    .cancel_and_start = restart_by_cancel,
+    .start_client = start_client,
+    .finish_client = load_finish,
 };
 
-static const lb_workload *load(const struct request *request)
+static const lb_workload *load_workload(void)
 {
     void *file = dlopen(request->file, RTLD_NOW);
     void *entry = file != NULL ? dlsym(file, "loopbench_workloads") : NULL;
@@ -155,15 +198,20 @@ static const lb_workload *load(const struct request *request)
 
 static void serve(const lc_adapter *adapter, void *payload)
 {
-    struct request *request = payload;
+    request = payload;
     library = adapter;
     table = *adapter;
     reply = &request->reply;
 
     cores_choose(request->seed, request->cores);
-    const lb_workload *workload = load(request);
+    const lb_workload *workload = load_workload();
     size_pool(POOL_THREADS);
     bench.size = request->size;
+    bench.plain = request->plain || library->streams == NULL;
+    reply->plain = bench.plain && workload->contract > 1 && (workload->traits & LB_ECHO_SERVER);
+    reply->is_redundant = request->plain && library->streams == NULL;
+    if (reply->is_redundant)
+        host_unsupported("the adapter has no streams");
     bench.way = request->way;
     bench.random = request->seed;
     memcpy(bench.parameters, request->parameters, sizeof bench.parameters);

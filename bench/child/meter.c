@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/common/clock.h"
 #include "bench/child/tracer.h"
+#include "bench/child/usage.h"
 
 /* A lap grows to this, so that reading the clock costs well under a thousandth of it. */
 #define SHORTEST_LAP (100 * LC_US)
@@ -52,17 +54,15 @@ static long context_switches(void)
     return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-/* getrusage would also count the parent's memory from before the exec. */
-static void report_peak_memory(void)
+uint64_t meter_resident(void)
 {
-    FILE *status = fopen("/proc/self/status", "re");
-    if (status == NULL)
-        return;
-    double kibibytes;
-    for (char line[256]; fgets(line, sizeof line, status) != NULL;)
-        if (sscanf(line, "VmHWM: %lf", &kibibytes) == 1)
-            meter_report("peak-memory", "MiB", kibibytes / 1024);
-    fclose(status);
+    return usage_resident(&(struct processes){{getpid()}, 1});
+}
+
+void meter_require_tracer(int error)
+{
+    if (error != 0)
+        host_unsupported("ptrace is refused here: %s", strerror(error));
 }
 
 void meter_exclude(uint64_t duration)
@@ -83,7 +83,7 @@ void meter_start(void)
     started.cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     started.wall = clock_now();
     if (request->count_calls)
-        tracer_start();
+        meter_require_tracer(tracer_start());
 }
 
 void meter_finish(uint64_t operations)
@@ -98,7 +98,7 @@ void meter_finish(uint64_t operations)
     meter_report("wall", "ns/op", time_since(started.wall, wall) / count);
     meter_report("switches", "switches/op",
                  (double)(context_switches() - started.switches) / count);
-    report_peak_memory();
+    meter_report("peak-memory", "MiB", (double)usage_peak(&(struct processes){{getpid()}, 1}) / (1024 * 1024));
 }
 
 bool meter_lap(void)

@@ -13,5 +13,9 @@ void meter_exclude(uint64_t duration);
 void meter_report(const char *metric, const char *unit, double value);
 void meter_percentiles(const char *prefix, uint64_t *times, size_t count);
 void meter_curve(const uint64_t *times, size_t count);
+uint64_t meter_resident(void);
+
+/* Ends the sample as unsupported if tracer_start gave an error. */
+void meter_require_tracer(int error);
 
 #endif

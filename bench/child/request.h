@@ -7,6 +7,9 @@
 
 #include "spec/capability.h"
 
+/* In a child's environment, the command of the server that stands in for the loop. */
+#define SERVER_VARIABLE "LOOPBENCH_SERVER"
+
 enum {
     MAX_FIGURES = 32,
     MAX_POINTS = 128,
@@ -21,6 +24,8 @@ struct figure {
 struct reply {
     enum support support;
     unsigned needs; /* enum lb_need */
+    bool plain;        /* an echo server ran on read and write */
+    bool is_redundant; /* it was asked to, and has no streams anyway */
     char idiom[400];
     uint32_t figure_count, point_count;
     struct figure figures[MAX_FIGURES];
@@ -34,7 +39,7 @@ struct request {
     unsigned way;
     uint64_t duration;
     uint64_t seed; /* the same for all samples of a round; it also picks their core */
-    bool count_calls;
+    bool count_calls, plain;
     struct reply reply;
 };
 

@@ -4,7 +4,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -59,14 +58,13 @@ void tracer_prepare(void)
     prctl(PR_SET_PTRACER, tracer); /* Yama lets only an ancestor trace unasked */
 }
 
-void tracer_start(void)
+int tracer_start(void)
 {
     sem_post(&shared->allowed);
     while (shared->error == NOT_ATTACHED_YET)
         usleep(100);
-    if (shared->error != 0)
-        host_unsupported("ptrace is refused here: %s", strerror(shared->error));
     stops_at_start = shared->stops;
+    return shared->error;
 }
 
 double tracer_finish(void)

@@ -5,9 +5,9 @@
 /* Forks the tracer, before there is a descriptor that it would keep open. */
 void tracer_prepare(void);
 
-/* Nothing is traced until now, so a warm-up runs at its usual pace. Where tracing is forbidden, the
- * child ends as unsupported. */
-void tracer_start(void);
+/* Nothing is traced until now, so a warm-up runs at its usual pace. Returns 0, or the errno with
+ * which tracing was refused. A fork of the traced process may call this and tracer_finish. */
+int tracer_start(void);
 
 /* The calls since tracer_start. */
 double tracer_finish(void);

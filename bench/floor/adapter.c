@@ -14,16 +14,16 @@ enum {
     EVENTS_AT_ONCE = 1024,
 };
 
-struct listed {
-    LIST_ENTRY(listed) link;
+struct slot_link {
+    LIST_ENTRY(slot_link) link;
 };
 
 union timer {
-    struct listed listed;
+    struct slot_link in_slot;
     struct source timerfd;
 };
 
-static LIST_HEAD(slot, listed) slots[SLOTS];
+static LIST_HEAD(slot, slot_link) slots[SLOTS];
 static uint64_t now_ms, cursor; /* every slot before the cursor is empty */
 static size_t timers;
 
@@ -59,12 +59,17 @@ static void destroy(void *loop)
 {
 }
 
+int floor_control(struct source *source, int operation, uint32_t events)
+{
+    struct epoll_event event = {events, {.ptr = source}};
+    return epoll_ctl(epoll, operation, source->fd, &event) != 0 ? -errno : 0;
+}
+
 static int watch(struct source *source, int fd, uint32_t events)
 {
     source->fd = fd;
     source->active = true;
-    struct epoll_event event = {events, {.ptr = source}};
-    return fd < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) != 0 ? -errno : 0;
+    return fd < 0 ? -errno : floor_control(source, EPOLL_CTL_ADD, events);
 }
 
 static int io_start(void *loop, void *io, int fd, unsigned events)
@@ -77,7 +82,7 @@ static int io_stop(void *loop, void *handle)
 {
     struct source *source = handle;
     source->active = false;
-    return epoll_ctl(epoll, EPOLL_CTL_DEL, source->fd, NULL) != 0 ? -errno : LC_STOPPED;
+    return floor_control(source, EPOLL_CTL_DEL, 0);
 }
 
 /* Edge-triggered, so that neither this nor a timerfd has to be read. */
@@ -118,7 +123,7 @@ static int timer_start(void *loop, void *timer, uint64_t delay)
     const uint64_t due = now_ms + delay / LC_MS;
     if (timers++ == 0 || due < cursor)
         cursor = due;
-    LIST_INSERT_HEAD(&slots[due % SLOTS], (struct listed *)timer, link);
+    LIST_INSERT_HEAD(&slots[due % SLOTS], (struct slot_link *)timer, link);
     return 0;
 }
 
@@ -126,7 +131,7 @@ static int timer_cancel(void *loop, void *timer)
 {
     if (precise)
         return set_timerfd(timer, 0);
-    LIST_REMOVE((struct listed *)timer, link);
+    LIST_REMOVE((struct slot_link *)timer, link);
     timers--;
     return LC_STOPPED;
 }
@@ -137,19 +142,19 @@ static int timer_restart(void *loop, void *timer, uint64_t delay)
     return timer_start(loop, timer, delay);
 }
 
-static int queue_tick(void *loop, void *task)
+static int queue_tick(void *loop, void *handle)
 {
-    queue_push(&ticks, task);
+    queue_push(&ticks, handle);
     return 0;
 }
 
-static int queue_immediate(void *loop, void *task)
+static int queue_immediate(void *loop, void *handle)
 {
-    queue_push(&immediates, task);
+    queue_push(&immediates, handle);
     return 0;
 }
 
-static int refuse(void *loop, void *task)
+static int refuse(void *loop, void *handle)
 {
     return -ENOTSUP;
 }
@@ -158,7 +163,7 @@ static int refuse(void *loop, void *task)
 static void run_timers(void)
 {
     while (timers > 0) {
-        struct listed *timer = LIST_FIRST(&slots[cursor % SLOTS]);
+        struct slot_link *timer = LIST_FIRST(&slots[cursor % SLOTS]);
         if (timer == NULL) {
             cursor++;
         } else if (cursor <= now_ms) {
@@ -210,6 +215,7 @@ static const lc_note notes[] = {
     {"restart", "unlink and link"},
     {"turn", "epoll_wait"},
     {"io", "epoll_wait"},
+    {"stream", "accept4, read and write, after epoll_wait"},
     {"pool", "batches under one lock"},
     {"wake", "an eventfd behind a flag"},
     {"immediate", "a list, after epoll_wait"},
@@ -238,11 +244,12 @@ static const lc_adapter table = {
     .io_stop = io_stop,
     .wake = {sizeof(struct source), floor_wake_start, io_stop},
     .wake_send = floor_wake_send,
-    .job_size = sizeof(struct task),
+    .job_size = sizeof(struct queue_link),
     .job_queue = floor_job_queue,
-    .tick = {sizeof(struct task), queue_tick, NULL},
-    .microtask = {sizeof(struct task), queue_tick, NULL},
-    .immediate = {sizeof(struct task), queue_immediate, refuse},
+    .tick = {sizeof(struct queue_link), queue_tick, NULL},
+    .microtask = {sizeof(struct queue_link), queue_tick, NULL},
+    .immediate = {sizeof(struct queue_link), queue_immediate, refuse},
+    .streams = &floor_streams,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -5,36 +5,39 @@
 
 #include <loopcheck/adapter.h>
 
-/* A task or a job. */
-struct task {
-    struct task *next;
+/* A tick, an immediate or a job. */
+struct queue_link {
+    struct queue_link *next;
 };
 
 /* Oldest first. */
 struct queue {
-    struct task *head, *tail;
+    struct queue_link *head, *tail;
 };
 
-static inline void queue_push(struct queue *queue, struct task *task)
+static inline void queue_push(struct queue *queue, struct queue_link *handle)
 {
-    task->next = NULL;
-    *(queue->head != NULL ? &queue->tail->next : &queue->head) = task;
-    queue->tail = task;
+    handle->next = NULL;
+    if (queue->head == NULL)
+        queue->head = handle;
+    else
+        queue->tail->next = handle;
+    queue->tail = handle;
 }
 
-static inline struct task *queue_take_all(struct queue *queue)
+static inline struct queue_link *queue_take_all(struct queue *queue)
 {
-    struct task *head = queue->head;
+    struct queue_link *head = queue->head;
     queue->head = NULL;
     return head;
 }
 
-/* A callback may queue its task again. */
-static inline void notify_each(struct task *task, unsigned events)
+/* A callback may queue its handle again. */
+static inline void notify_each(struct queue_link *handle, unsigned events)
 {
-    for (struct task *next; task != NULL; task = next) {
-        next = task->next;
-        lc_notify(task, events);
+    for (struct queue_link *next; handle != NULL; handle = next) {
+        next = handle->next;
+        lc_notify(handle, events);
     }
 }
 
@@ -44,6 +47,11 @@ struct source {
     bool active;
     _Atomic bool signalled; /* a wake-up that is on its way */
 };
+
+/* epoll_ctl(2) for the source. Returns 0 or a negative errno. */
+int floor_control(struct source *source, int operation, uint32_t events);
+
+extern const lc_streams floor_streams;
 
 int floor_wake_start(void *loop, void *wake);
 void floor_wake_send(void *loop, void *handle);

@@ -15,7 +15,7 @@ static size_t queued_count, threads;
 static void on_finished(void *wake, unsigned events)
 {
     pthread_mutex_lock(&lock);
-    struct task *jobs = queue_take_all(&finished);
+    struct queue_link *jobs = queue_take_all(&finished);
     pthread_mutex_unlock(&lock);
     notify_each(jobs, 0);
 }
@@ -27,7 +27,10 @@ static struct {
 
 static void append(struct queue *to, struct queue from)
 {
-    *(to->head != NULL ? &to->tail->next : &to->head) = from.head;
+    if (to->head == NULL)
+        to->head = from.head;
+    else
+        to->tail->next = from.head;
     to->tail = from.tail;
 }
 

@@ -168,6 +168,18 @@ static struct entry *find(const GPtrArray *entries, const char *name)
     return NULL;
 }
 
+char **catalog_echo_servers(void)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    const GPtrArray *all = built_in_entries();
+    for (guint i = 0; i < all->len; i++) {
+        const lb_workload *workload = ((const struct entry *)all->pdata[i])->workload;
+        if (workload->traits & LB_ECHO_SERVER)
+            g_strv_builder_add(names, workload->name);
+    }
+    return g_strv_builder_end(names);
+}
+
 const char *workload_name_problem(const char *name)
 {
     if (!is_name(name))

@@ -17,6 +17,9 @@ struct entry {
  * user's workload takes the place of a built-in one of its name. Wrong input ends the program. */
 GPtrArray *catalog_choose(char *const *names);
 
+/* The names of the built-in workloads that are echo servers, in a new array. */
+char **catalog_echo_servers(void);
+
 /* Why a workload cannot have this name, such as "must be ...", or else NULL. */
 const char *workload_name_problem(const char *name);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/cli.h"
+#include "bench/child/request.h"
 #include "results/analysis/ranking.h"
 
 /* The arguments of --env, while loops_open runs. */
@@ -91,14 +92,61 @@ void loops_add_floor(GPtrArray *targets)
     cli_check(error);
 }
 
+/* A label is in lower case, so that the command may start with VARIABLE=VALUE. */
+void loops_add_server(GPtrArray *targets, const char *text)
+{
+    const size_t length = strspn(text, G_CSET_a_2_z G_CSET_DIGITS "._-");
+    const bool is_labelled = length > 0 && text[length] == '=';
+    const char *command = is_labelled ? text + length + 1 : text;
+    char *label = g_utf8_make_valid(text, is_labelled ? (gssize)length : -1);
+    if (command[strspn(command, " \t")] == '\0')
+        cli_die(STATUS_USAGE, "--server takes a command");
+    for (guint i = 0; i < targets->len; i++)
+        if (strcmp(((struct target *)targets->pdata[i])->spec.label, label) == 0)
+            cli_die(STATUS_USAGE, "two rows are called '%s'; use --server label=COMMAND", label);
+    if (strcmp(label, FLOOR_NAME) == 0)
+        cli_die(STATUS_USAGE, "the label '%s' is taken by the row of bare system calls", label);
+
+    /* The child needs an adapter to start, though it never uses it. */
+    GError *error = NULL;
+    struct target *target = open_target(FLOOR_NAME, &error);
+    cli_check(error);
+    g_free(target->spec.label);
+    target->spec.label = label;
+    target->description = (struct description){.version = "(an external server)"};
+    target->setup.environment =
+        g_environ_setenv(target->setup.environment, SERVER_VARIABLE, command, TRUE);
+    g_ptr_array_add(targets, target);
+}
+
+bool target_is_server(const struct target *target)
+{
+    return g_environ_getenv(target->setup.environment, SERVER_VARIABLE) != NULL;
+}
+
+void loops_wrap(const GPtrArray *targets, const char *command)
+{
+    for (guint i = 0; i < targets->len; i++) {
+        GError *error = NULL;
+        struct target *target = targets->pdata[i];
+        if (!g_shell_parse_argv(command, NULL, &target->setup.wrapper, &error))
+            cli_die(STATUS_USAGE, "--wrap takes a command: %s", error->message);
+    }
+}
+
 struct results *results_for(const GPtrArray *targets, char *const *variables)
 {
     struct results *results = results_new();
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
         results_add_loop(results, target->spec.label, &target->description,
-                         target->loading == ENDING_COMPLETE);
+                         target->loading == ENDING_COMPLETE && !target_is_server(target));
         struct loop_info *loop = results->loops->pdata[i];
+        if (target_is_server(target)) {
+            g_free(loop->name);
+            loop->name = g_strdup(target->spec.label);
+            loop->options = g_strdup(g_environ_getenv(target->setup.environment, SERVER_VARIABLE));
+        }
         for (char *const *at = variables; at != NULL && *at != NULL; at++) {
             const char *assignment = assignment_for(*at, target->spec.label);
             if (assignment != NULL)

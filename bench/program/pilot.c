@@ -30,7 +30,7 @@ static void try_ways(struct series *series, double *costs)
         else if (sample.verdict == VERDICT_FAIL)
             *cost = UNSOUND;
         else if (sample.verdict != VERDICT_UNSUPPORTED)
-            series_void(series, sample.verdict, g_steal_pointer(&sample.message));
+            series_fail(series, sample.verdict, g_steal_pointer(&sample.message));
         g_free(sample.message);
     }
 }

@@ -12,6 +12,8 @@ static void take_reply(struct reply *to, const struct reply *from)
 {
     *to = *from;
     to->support = to->support == SUPPORT_NATIVE ? SUPPORT_NATIVE : SUPPORT_LAYERED;
+    to->plain = *(const unsigned char *)&from->plain != 0;
+    to->is_redundant = *(const unsigned char *)&from->is_redundant != 0;
     to->idiom[sizeof to->idiom - 1] = '\0';
     to->figure_count = MIN(to->figure_count, MAX_FIGURES);
     to->point_count = MIN(to->point_count, MAX_POINTS);
@@ -41,7 +43,7 @@ struct sample sample_take(const struct series *series, uint64_t seed, bool count
                              .way = series->way,
                              .duration = series->pace.duration * (count_calls ? TRACED_STRETCH : 1),
                              .seed = seed,
-                             .count_calls = count_calls};
+                             .count_calls = count_calls, .plain = series->plain};
         g_strlcpy(request->file, series->twin != NULL ? series->twin : setting->entry->file,
                   sizeof request->file);
         g_strlcpy(request->workload, setting->entry->workload->name, sizeof request->workload);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/files.h"
+#include "bench/program/loops.h"
 #include "bench/program/sample.h"
 #include "results/analysis/statistics.h"
 #include "results/report/text.h"
@@ -15,7 +16,7 @@ struct series *series_new(const struct target *target, const struct setting *set
     struct series *series = g_new(struct series, 1);
     *series = (struct series){target, *setting, pace, .measurements = g_ptr_array_new()};
     if (target->loading != ENDING_COMPLETE)
-        series_void(series, verdict_of(target->loading, SEVERITY_NONE),
+        series_fail(series, verdict_of(target->loading, SEVERITY_NONE),
                     g_strdup(target->loading_message));
     return series;
 }
@@ -30,7 +31,7 @@ void series_free(struct series *series)
     g_free(series);
 }
 
-void series_void(struct series *series, enum verdict verdict, char *message)
+void series_fail(struct series *series, enum verdict verdict, char *message)
 {
     g_free(series->message);
     series->verdict = verdict;
@@ -57,14 +58,15 @@ static bool ends_when_small(const struct series *series)
 
 static void give_up(struct series *series, struct sample sample)
 {
-    series_void(series, sample.verdict, sample.message);
+    series_fail(series, sample.verdict, sample.message);
+    series->is_redundant = series->plain && sample.reply.is_redundant;
     if (sample.verdict != VERDICT_TIMEOUT)
         return;
     series->too_slow = ends_when_small(series);
     g_autofree char *lead = series->too_slow ? g_strdup_printf("too slow at %" PRIu64 ": a sample ",
                                                                series->setting.size)
                                              : g_strdup("");
-    series_void(series, VERDICT_TIMEOUT,
+    series_fail(series, VERDICT_TIMEOUT,
                 g_strconcat(lead, sample.message, " (see --time-limit)", NULL));
 }
 
@@ -84,13 +86,18 @@ const struct measurement *series_ranking(const struct series *series)
                                            : NULL;
 }
 
+static char *label_of(const struct series *series)
+{
+    return g_strconcat(series->target->spec.label, series->plain ? PLAIN_SUFFIX : "", NULL);
+}
+
 static struct measurement *series_add(struct series *series, const char *metric, const char *unit,
                                       double value)
 {
     struct measurement *row = find(series, metric);
     if (row == NULL) {
         row = schema_new(&measurement_schema);
-        row->loop = g_strdup(series->target->spec.label);
+        row->loop = label_of(series);
         row->workload = g_strdup(series->setting.entry->workload->name);
         row->size = (int64_t)series->setting.size;
         setting_parameters(&series->setting, row->parameters);
@@ -119,6 +126,7 @@ static void take_sample(struct series *series, uint64_t seed)
             continue;
         struct measurement *row = series_add(series, figure->metric, figure->unit, figure->value);
         row->support = reply->support;
+        row->plain = reply->plain;
         if (row != series_ranking(series) || row->samples->len > 1)
             continue;
         row->idiom = *reply->idiom != '\0' ? g_utf8_make_valid(reply->idiom, -1) : NULL;
@@ -143,7 +151,7 @@ static void publish_lack(const struct series *series, const char *metric, enum v
                          const char *message, struct results *results)
 {
     struct unmeasured *row = schema_new(&unmeasured_schema);
-    row->loop = g_strdup(series->target->spec.label);
+    row->loop = label_of(series);
     row->workload = g_strdup(series->setting.entry->workload->name);
     row->size = (int64_t)series->setting.size;
     setting_parameters(&series->setting, row->parameters);
@@ -172,7 +180,7 @@ struct series *series_new_twin(const struct series *series)
     g_autofree char *relative = g_strdup_printf("twins/%s.so", name);
     g_autofree char *file = private_path(relative);
     if (!g_strv_contains(built_in_loops, name) || !g_file_test(file, G_FILE_TEST_EXISTS) ||
-        series->verdict != VERDICT_PASS)
+        series->verdict != VERDICT_PASS || series->plain || target_is_server(series->target))
         return NULL;
     struct series *twin = series_new(series->target, &series->setting, series->pace);
     twin->way = series->way;
@@ -215,8 +223,20 @@ static void publish_workload(const struct entry *entry, struct results *results)
     g_ptr_array_add(results->workloads, info);
 }
 
+static void publish_plain_loop(const struct series *series, struct results *results)
+{
+    g_autofree char *label = label_of(series);
+    if (results_loop(results, label) != NULL)
+        return;
+    results_add_loop(results, label, &series->target->description, false);
+    struct loop_info *loop = results->loops->pdata[results->loops->len - 1];
+    loop->plain_of = g_strdup(series->target->spec.label);
+}
+
 void series_publish(struct series *series, struct results *results)
 {
+    if (series->plain)
+        publish_plain_loop(series, results);
     publish_workload(series->setting.entry, results);
     if (series->verdict != VERDICT_PASS) {
         publish_lack(series, NULL, series->verdict, series->message, results);

@@ -23,8 +23,10 @@ struct series {
     unsigned way;
     char *twin;              /* the file that stands in for the workload's, or NULL */
     GPtrArray *measurements; /* one for each metric */
-    enum verdict verdict;    /* anything but a pass voids all its figures */
+    enum verdict verdict;    /* with anything but a pass, it has no figure */
     char *message;
+    bool plain;        /* it is the row on read and write, beside the one on streams */
+    bool is_redundant; /* it is that row, and the loop has no streams */
     bool uses_threads;
     bool too_slow; /* it timed out, though the workload's smallest size does not */
 };
@@ -52,7 +54,7 @@ void series_add_adapter_cost(struct series *series, const struct series *twin,
                              struct results *results);
 
 /* Ends the series without a figure. It takes over the message. */
-void series_void(struct series *series, enum verdict verdict, char *message);
+void series_fail(struct series *series, enum verdict verdict, char *message);
 
 /* Whether it has no figure for a reason that should fail a run. */
 bool series_is_broken(const struct series *series);

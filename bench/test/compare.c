@@ -13,22 +13,22 @@ static const struct comparison *only_comparison(void)
 
 TEST(compare, a_slowdown_is_a_finding_and_a_gain_is_not)
 {
-    struct ran ran = run(
-        COMPARE "--budget 200 --loop a=" SPOILED("plain") " --loop b=" SPOILED("twice-as-slow"));
+    struct ran ran =
+        run(COMPARE "--budget 200 --loop a=" FAULTY("plain") " --loop b=" FAULTY("twice-as-slow"));
     assert_status(ran, 1);
     assert_contains(ran.out, "turn, size 1 on b: slower: ");
     cr_assert_gt(only_comparison()->low, 1);
     cr_assert_not_null(figure(written(), "a", "turn", 1, "cpu"));
 
-    ran = run(COMPARE "--budget 200 --loop " SPOILED("twice-as-slow") " --loop " SPOILED("plain"));
+    ran = run(COMPARE "--budget 200 --loop " FAULTY("twice-as-slow") " --loop " FAULTY("plain"));
     assert_status(ran, 0);
     cr_assert_eq(only_comparison()->verdict, CHANGE_FASTER);
 }
 
 TEST(compare, a_change_within_the_threshold_is_the_same)
 {
-    struct ran ran = run(COMPARE "--budget 200 --threshold 900%% --loop " SPOILED(
-        "plain") " --loop " SPOILED("twice-as-slow"));
+    struct ran ran = run(COMPARE "--budget 200 --threshold 900%% --loop " FAULTY(
+        "plain") " --loop " FAULTY("twice-as-slow"));
     assert_status(ran, 0);
     cr_assert_eq(only_comparison()->verdict, CHANGE_SAME);
 }
@@ -44,7 +44,7 @@ TEST(compare, a_loop_can_meet_itself)
 TEST(compare, two_builds_work_in_a_way_that_both_have)
 {
     struct ran ran =
-        run(COMPARE "--budget 0 --threshold 900 --loop a=libuv --loop b=" SPOILED("plain"));
+        run(COMPARE "--budget 0 --threshold 900 --loop a=libuv --loop b=" FAULTY("plain"));
     assert_status(ran, 0);
     cr_assert_str_eq(figure(written(), "a", "turn", 1, "cpu")->idiom, "uv_run with UV_RUN_NOWAIT");
 }
@@ -52,19 +52,19 @@ TEST(compare, two_builds_work_in_a_way_that_both_have)
 TEST(compare, an_unsound_way_is_avoided_unless_the_new_build_broke_it)
 {
     struct ran ran = run(
-        COMPARE "--budget 0 --threshold 900 --loop a=" SPOILED("idles-forever") " --loop b=libuv");
+        COMPARE "--budget 0 --threshold 900 --loop a=" FAULTY("idles-forever") " --loop b=libuv");
     assert_status(ran, 0);
     cr_assert_str_eq(figure(written(), "a", "turn", 1, "cpu")->idiom, "uv_run with UV_RUN_NOWAIT");
 
-    ran = run(COMPARE "--loop a=libuv --loop b=" SPOILED("idles-forever"));
+    ran = run(COMPARE "--loop a=libuv --loop b=" FAULTY("idles-forever"));
     assert_status(ran, 3);
     assert_contains(ran.out, "on b has no figure (fail): a readable descriptor was not reported");
 }
 
 TEST(compare, a_crash_on_either_side_is_never_a_pass)
 {
-    assert_status(run(COMPARE "--loop " SPOILED("crashes") " --loop libuv"), 3);
-    struct ran ran = run(COMPARE "--loop libuv --loop new=" SPOILED("crashes"));
+    assert_status(run(COMPARE "--loop " FAULTY("crashes") " --loop libuv"), 3);
+    struct ran ran = run(COMPARE "--loop libuv --loop new=" FAULTY("crashes"));
     assert_status(ran, 3);
     assert_contains(ran.out, "missing; new has no figure (crash)");
 }

@@ -75,6 +75,26 @@ TEST(run, two_settings_of_one_loop_are_two_columns_with_a_ratio)
     cr_assert_str_eq(results_loop(written(), "e")->backend, "epoll");
 }
 
+TEST(run, a_wrapper_gets_one_sample_of_each_loop)
+{
+    put_file("wrapper", "echo \"$1\" >>calls; shift; exec \"$@\"");
+    struct ran ran = run("loopbench run --loop libuv --workload fd-idle --duration 1 --wrap 'sh "
+                         "wrapper \"a b\"' --json out.json");
+    assert_status(ran, 0);
+    cr_assert_str_eq(get_file("calls"), "a b\n");
+    cr_assert_eq(figure(written(), "libuv", "fd-idle", 1000, "cpu")->samples->len, 1);
+}
+
+TEST(run, a_loop_can_be_left_out_of_the_sweeps)
+{
+    assert_status(run(BRIEF_RUN "--loop libev --default-only libev --workload timer-memory"), 0);
+    cr_assert_null(figure(written(), "libev", "timer-memory", 10, "bytes"));
+    cr_assert_not_null(figure(written(), "libev", "timer-memory", 10000, "bytes"));
+    cr_assert_not_null(figure(written(), "floor", "timer-memory", 10, "bytes"));
+    assert_contains(run("loopbench report out.json --out r; cat r/report.html").out,
+                    "are not in its ranges: libev.");
+}
+
 TEST(run, other_processes_that_take_the_core_are_warned_of)
 {
     struct ran ran =
@@ -89,7 +109,7 @@ TEST(run, a_size_that_is_too_slow_leaves_the_smaller_their_figures)
 {
     struct ran ran =
         run(BRIEF_RUN "--quick --time-limit 5 --workload timer-reset --size 10,1000,2000 "
-                      "--loop bad=" SPOILED("chokes"));
+                      "--loop bad=" FAULTY("chokes"));
     assert_status(ran, 0);
     assert_contains(ran.out, "shortest-ms=1000 on bad has no figure (timeout): too slow at 1000");
     assert_contains(ran.out, "size 2000, longest-ms=60000, shortest-ms=1000 on bad has no figure "
@@ -101,7 +121,7 @@ TEST(run, a_size_that_is_too_slow_leaves_the_smaller_their_figures)
 TEST(run, a_hang_is_not_taken_for_slowness)
 {
     struct ran ran =
-        run(BRIEF_RUN "--quick --time-limit 1 --workload turn --loop bad=" SPOILED("hangs"));
+        run(BRIEF_RUN "--quick --time-limit 1 --workload turn --loop bad=" FAULTY("hangs"));
     assert_status(ran, 3);
     assert_contains(ran.out, "on bad has no figure (timeout): did not end within 1 s");
 }

@@ -8,7 +8,7 @@
 /* The start of a command that checks the work, and not its speed. */
 #define BRIEF_RUN "loopbench run --samples 1 --duration 1 --time-limit 120 --json out.json "
 
-#define SPOILED(fault) "\"$BUILD\"/test/spoiled/" fault ".so"
+#define FAULTY(fault) "\"$BUILD\"/test/faulty/" fault ".so"
 
 /* What the last command wrote to out.json. It lasts until the next call. */
 const struct results *written(void);

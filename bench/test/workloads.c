@@ -5,16 +5,17 @@
 
 TEST(workloads, each_gives_its_figure_on_every_loop)
 {
-    struct ran ran = run(BRIEF_RUN ALL_LOOPS
-                         "--quick --size 20 "
-                         "$(loopbench list | sed -n 's/^\\([a-z-]*\\):.*/--workload \\1/p')");
+    struct ran ran =
+        run(BRIEF_RUN ALL_LOOPS
+            "--quick --size 20 "
+            "$(loopbench list | sed -n '/^stream-[lm]/d; s/^\\([a-z-]*\\):.*/--workload \\1/p')");
     assert_status(ran, 0);
     const struct results *results = written();
-    cr_assert_geq(results->workloads->len, 26);
-    cr_assert_eq(results->loops->len, 6);
+    cr_assert_geq(results->workloads->len, 30);
+    cr_assert_eq(results->loops->len, 6 + 3, "three have streams, and so a plain row too");
     for (guint i = 0; i < results->workloads->len; i++) {
         const struct workload_info *workload = results->workloads->pdata[i];
-        for (guint j = 0; j < results->loops->len; j++) {
+        for (guint j = 0; j < 6; j++) {
             const char *loop = ((const struct loop_info *)results->loops->pdata[j])->loop;
             const struct measurement *row =
                 figure(results, loop, workload->workload, 20, workload->metric);
@@ -31,6 +32,42 @@ TEST(workloads, each_gives_its_figure_on_every_loop)
     assert_contains(figure(results, "libevent", "proxy", 0, "wall")->idiom, "common timeouts");
 }
 
+TEST(workloads, the_load_curve_has_latencies_and_the_rate_that_was_reached)
+{
+    assert_status(run(BRIEF_RUN "--loop libuv --workload stream-latency --size 50000,10000000"), 0);
+    cr_assert_gt(figure(written(), "libuv", "stream-latency", 50000, "p50")->median, 0);
+    cr_assert_leq(figure(written(), "libuv", "stream-latency", 50000, "requests")->median, 50100);
+    /* All 4,000 requests are due within 0.4 ms, and each takes at least a microsecond. */
+    cr_assert_gt(figure(written(), "libuv", "stream-latency", 10000000, "p99")->median, 3000);
+}
+
+TEST(workloads, a_loop_that_answers_a_cancel_later_has_figures)
+{
+    struct ran ran = run(BRIEF_RUN "--quick --size 10,300 --no-floor --loop later=" FAULTY(
+        "cancels-later") " --workload=timer-{reset,reset-fresh,cancel,lifetime,stall} --workload "
+                         "proxy");
+    assert_status(ran, 0);
+    cr_assert_eq(written()->unmeasured->len, 0, "%s", ran.out);
+    assert_contains(figure(written(), "later", "timer-cancel", 10, "cpu")->idiom,
+                    "a turn after every 64");
+}
+
+TEST(workloads, the_senders_work_between_wake_ups_is_not_counted)
+{
+    assert_status(
+        run(BRIEF_RUN "--quick --loop floor --workload wake-round-trip --set gap-us=50000"), 0);
+    cr_assert_lt(figure(written(), "floor", "wake-round-trip", 1, "cpu")->median, 25e6);
+}
+
+TEST(workloads, early_and_late_timers_are_reported_apart)
+{
+    assert_status(run(BRIEF_RUN "--quick --loop floor --workload timer-lateness"), 0);
+    const struct results *results = written();
+    cr_assert_eq(figure(results, "floor", "timer-lateness", 0, "early-max")->median, 0);
+    cr_assert_eq(figure(results, "floor", "timer-lateness", 0, "late-p50")->median,
+                 figure(results, "floor", "timer-lateness", 0, "p50")->median);
+}
+
 static void assert_caught(const char *loop, const char *workload, const char *why)
 {
     struct ran ran =
@@ -45,12 +82,12 @@ static void assert_caught(const char *loop, const char *workload, const char *wh
 
 TEST(workloads, a_loop_that_skips_work_has_no_figure)
 {
-    assert_caught(SPOILED("skips-turns"), "turn", "(fail): a readable descriptor was not reported");
-    assert_caught(SPOILED("skips-work"), "pool", "(fail): a job completed without its work");
-    assert_caught(SPOILED("repeats-timers"), "timer-fire", "(fail): the timers did not each fire");
-    assert_caught(SPOILED("skips-restarts") " --set shortest-ms=60000", "timer-reset",
+    assert_caught(FAULTY("skips-turns"), "turn", "(fail): a readable descriptor was not reported");
+    assert_caught(FAULTY("skips-work"), "pool", "(fail): a job completed without its work");
+    assert_caught(FAULTY("repeats-timers"), "timer-fire", "(fail): the timers did not each fire");
+    assert_caught(FAULTY("skips-restarts") " --set shortest-ms=60000", "timer-reset",
                   "(fail): a timer that was brought forward did not fire");
-    assert_caught(SPOILED("skips-work"), "health-pool", "(fail): a job completed without its work");
+    assert_caught(FAULTY("skips-work"), "health-pool", "(fail): a job completed without its work");
 }
 
 /* With no sound loop beside it nothing waits out the delay, so that can be longer than any stall.
@@ -66,33 +103,31 @@ static void assert_caught_early(const char *loop, const char *setting, const cha
 
 TEST(workloads, a_loop_that_fires_timers_early_has_no_figure)
 {
-    assert_caught_early(SPOILED("hurries-timers"), "timer-fire --set longest-ms=60000",
+    assert_caught_early(FAULTY("hurries-timers"), "timer-fire --set longest-ms=60000",
                         "(fail): the timers had all fired before the last was due");
-    assert_caught_early(SPOILED("skips-restarts"), "timer-lifetime --set timeout-ms=60000",
+    assert_caught_early(FAULTY("skips-restarts"), "timer-lifetime --set timeout-ms=60000",
                         "(fail): a timer fired before its timeout");
 }
 
 TEST(workloads, a_loop_that_drops_the_heavy_work_has_no_figure)
 {
     struct ran ran = run(BRIEF_RUN "--time-limit 3 --workload health-pool --size 1 "
-                                   "--loop bad=" SPOILED("loses-jobs"));
+                                   "--loop bad=" FAULTY("loses-jobs"));
     assert_status(ran, 3);
     cr_assert_null(figure(written(), "bad", "health-pool", 0, "p99"));
 }
 
 TEST(workloads, a_clock_that_cannot_be_updated_is_not_taken_for_early_timers)
 {
-    if (run("loopcheck list loops | grep '^sd-event  *[0-9]'").status != 0)
-        skip_test("sd-event is not installed");
-    struct ran ran = run(BRIEF_RUN "--quick --loop sd-event --workload timer-lateness");
+    struct ran ran = run(BRIEF_RUN "--quick --no-floor --workload timer-lateness --loop stale=" FAULTY("keeps-time"));
     assert_contains(ran.out, "(unsupported): the loop cannot count a delay from a fresh clock");
-    cr_assert_null(figure(written(), "sd-event", "timer-lateness", 0, "p50"));
+    cr_assert_null(figure(written(), "stale", "timer-lateness", 0, "p50"));
 }
 
 TEST(workloads, a_loop_that_dies_has_no_figure)
 {
-    assert_caught(SPOILED("crashes"), "turn", "(crash): died of signal 6");
-    assert_caught(SPOILED("quits"), "turn", "(crash): exited early, with status 0");
+    assert_caught(FAULTY("crashes"), "turn", "(crash): died of signal 6");
+    assert_caught(FAULTY("quits"), "turn", "(crash): exited early, with status 0");
 }
 
 TEST(workloads, a_stall_counts_against_every_request_that_it_delays)
@@ -116,16 +151,21 @@ TEST(workloads, jobs_wait_in_waves_as_wide_as_the_pool)
     }
 }
 
-TEST(costs, memory_counts_the_handle_and_the_library_heap)
-{
-    assert_status(run(BRIEF_RUN "--loop libev --workload timer-memory"), 0);
-    const struct results *results = written();
-    cr_assert_eq(figure(results, "floor", "timer-memory", 0, "bytes")->median, 2 * sizeof(void *));
 #ifndef __SANITIZE_ADDRESS__ /* which has a heap of its own */
+TEST(costs, memory_counts_the_handle_the_loop_and_what_malloc_does_not_see)
+{
+    assert_status(run(BRIEF_RUN "--loop libev --loop maps=" FAULTY(
+                      "maps-memory") " --workload timer-memory --size 1,1000"),
+                  0);
+    const struct results *results = written();
     /* An ev_timer, and its entry in the array that is the heap of timers. */
-    cr_assert_geq(figure(results, "libev", "timer-memory", 0, "bytes")->median, 48 + 16);
-#endif
+    cr_assert_geq(figure(results, "libev", "timer-memory", 1000, "bytes")->median, 48 + 16);
+    const double fixed = figure(results, "libev", "timer-memory", 1, "fixed")->median;
+    cr_assert_gt(fixed, 1000);
+    cr_assert_geq(figure(results, "libev", "timer-memory", 1, "bytes")->median, 48 + fixed);
+    cr_assert_geq(figure(results, "maps", "timer-memory", 1000, "bytes")->median, 4096);
 }
+#endif
 
 TEST(costs, system_calls_are_counted_in_a_sample_of_their_own)
 {

@@ -1,7 +1,11 @@
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/event_struct.h>
+#include <event2/listener.h>
 
 typedef struct event direct_timer, direct_watcher;
+#define HAS_STREAMS
 
 #include "bench/twins/twin.h"
 
@@ -64,4 +68,27 @@ static inline void direct_watch(direct_watcher *watcher, int fd)
 {
     event_assign(watcher, base, fd, EV_READ | EV_PERSIST, on_readable, watcher);
     lb_require(bench, event_add(watcher, NULL) == 0 ? 0 : -EIO, "watch a descriptor");
+}
+
+static void on_read(struct bufferevent *stream, void *unused)
+{
+    bufferevent_write_buffer(stream, bufferevent_get_input(stream));
+}
+
+static void on_end(struct bufferevent *stream, short what, void *unused)
+{
+    bufferevent_free(stream);
+}
+
+static void on_connection(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *peer, int length, void *unused)
+{
+    struct bufferevent *stream = bufferevent_socket_new(base, fd, BEV_OPT_CLOSE_ON_FREE);
+    lb_require(bench, stream != NULL ? 0 : -ENOMEM, "open a stream");
+    bufferevent_setcb(stream, on_read, NULL, on_end, NULL);
+    bufferevent_enable(stream, EV_READ);
+}
+
+static inline void direct_serve(int listener)
+{
+    lb_require(bench, evconnlistener_new(base, on_connection, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, listener) != NULL ? 0 : -ENOMEM, "listen");
 }

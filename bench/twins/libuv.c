@@ -1,9 +1,11 @@
+#include <string.h>
 #include <uv.h>
 
 typedef uv_timer_t direct_timer;
 typedef uv_poll_t direct_watcher;
 typedef uv_work_t direct_job;
 #define HAS_POOL
+#define HAS_STREAMS
 
 #include "bench/twins/twin.h"
 
@@ -100,4 +102,65 @@ static void on_done(uv_work_t *job, int status)
 static inline void direct_queue(direct_job *job)
 {
     uv_queue_work(&loop, job, on_work, on_done);
+}
+
+static void *allocate_or_fail(size_t size)
+{
+    void *memory = malloc(size);
+    if (memory == NULL)
+        bench->cannot("allocate", -ENOMEM);
+    return memory;
+}
+
+static void on_closed(uv_handle_t *stream)
+{
+    free(stream);
+}
+
+static void on_written(uv_write_t *request, int status)
+{
+    free(request);
+}
+
+static void on_allocate(uv_handle_t *stream, size_t suggested, uv_buf_t *buffer)
+{
+    static char bytes[64 * 1024];
+    *buffer = uv_buf_init(bytes, sizeof bytes);
+}
+
+static void write_copy(uv_stream_t *stream, const char *bytes, size_t count)
+{
+    uv_write_t *request = allocate_or_fail(sizeof *request + count);
+    const uv_buf_t copy = uv_buf_init(memcpy(request + 1, bytes, count), (unsigned)count);
+    if (uv_write(request, stream, &copy, 1, on_written) != 0)
+        free(request);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
+{
+    if (count < 0)
+        uv_close((uv_handle_t *)stream, on_closed);
+    if (count <= 0)
+        return;
+    const uv_buf_t request = uv_buf_init(buffer->base, (unsigned)count);
+    const int answer = uv_try_write(stream, &request, 1);
+    const ssize_t sent = answer > 0 ? answer : 0;
+    if (sent < count)
+        write_copy(stream, buffer->base + sent, (size_t)(count - sent));
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+    uv_tcp_t *stream = allocate_or_fail(sizeof *stream);
+    uv_tcp_init(&loop, stream);
+    lb_require(bench, uv_accept(listener, (uv_stream_t *)stream), "accept a connection");
+    uv_read_start((uv_stream_t *)stream, on_allocate, on_read);
+}
+
+static inline void direct_serve(int listener)
+{
+    static uv_tcp_t server;
+    uv_tcp_init(&loop, &server);
+    lb_require(bench, uv_tcp_open(&server, listener), "open a listener");
+    lb_require(bench, uv_listen((uv_stream_t *)&server, LB_BACKLOG, on_connection), "listen");
 }

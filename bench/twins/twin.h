@@ -3,8 +3,8 @@
  * callback types, and direct calls that the compiler inlines. The difference is the adapter's cost.
  *
  * A library's file defines direct_timer, direct_watcher and, if it has a pool, direct_job and
- * HAS_POOL. Then it includes this, and defines the direct_ functions. Its callbacks call the
- * handle_ functions.
+ * HAS_POOL. If it has streams, it defines HAS_STREAMS. Then it includes this, and defines the
+ * direct_ functions. Its callbacks call the handle_ functions.
  */
 #ifndef BENCH_TWIN_H
 #define BENCH_TWIN_H
@@ -119,8 +119,11 @@ static inline void handle_readable(const void *watcher)
 {
     const struct link *link = watcher;
     char byte;
-    if (read(link->in, &byte, 1) == 1 && goes_on())
+    const ssize_t count = read(link->in, &byte, 1);
+    if (count == 1 && goes_on())
         send_byte(link);
+    else if (count == 0) /* the client of a stream workload has ended */
+        direct_stop();
 }
 
 static void sample_chain(lb_bench *the_bench)
@@ -217,6 +220,36 @@ static void sample_pool(lb_bench *the_bench)
 }
 #endif
 
+/* ---- stream-echo, stream-bulk and stream-accept ---- */
+
+#ifdef HAS_STREAMS
+/* Accepts on the socket, which already listens, and echoes on each connection until it ends. */
+static inline void direct_serve(int listener);
+
+static void serve(lb_bench *the_bench, lb_load load)
+{
+    static struct link client;
+    load.connections = the_bench->size;
+    load.bytes = the_bench->parameters[0];
+    const int listener = the_bench->start_client(&load);
+    open_loop(the_bench);
+    direct_serve(listener);
+    direct_watch(&client.watcher, client.in = bench->client_fd);
+    direct_run();
+    bench->finish_client();
+}
+
+static void sample_echo(lb_bench *the_bench)
+{
+    serve(the_bench, (lb_load){.depth = the_bench->parameters[1]});
+}
+
+static void sample_accept(lb_bench *the_bench)
+{
+    serve(the_bench, (lb_load){.flags = LB_RECONNECTS});
+}
+#endif
+
 /* Sizes, parameters and ways are those of the workloads of the same names. */
 const lb_workload *loopbench_workloads(void)
 {
@@ -228,6 +261,11 @@ const lb_workload *loopbench_workloads(void)
         {.contract = LB_CONTRACT, .name = "immediate-chain", .sample = sample_immediates},
 #ifdef HAS_POOL
         {.contract = LB_CONTRACT, .name = "pool", .sample = sample_pool},
+#endif
+#ifdef HAS_STREAMS
+        {.contract = LB_CONTRACT, .name = "stream-echo", .sample = sample_echo},
+        {.contract = LB_CONTRACT, .name = "stream-bulk", .sample = sample_echo},
+        {.contract = LB_CONTRACT, .name = "stream-accept", .sample = sample_accept},
 #endif
         {0},
     };

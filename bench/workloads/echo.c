@@ -1,35 +1,39 @@
-/* A server that only answers. */
-#include "bench/workloads/net/net.h"
+/* TCP servers on readiness alone, which every loop has. */
+#include "bench/workloads/server/server.h"
 
-static void serve(lb_bench *bench, struct net_plan plan)
+enum {
+    MAX_BYTES = 8192 /* a new socket takes this much in one write */
+};
+
+static void serve(lb_bench *bench, lb_load load)
 {
-    plan.connections = bench->size;
-    plan.done = bench->stop;
-    net_open(bench, plan, 0);
+    load.connections = bench->size;
+    load.flags |= LB_SHARES_CORES;
+    plain_server_open(bench, &load, 0, NULL);
     bench->run(NULL);
 }
 
 static void sample_echo(lb_bench *bench)
 {
-    serve(bench, (struct net_plan){.bytes = bench->parameters[0]});
+    serve(bench, (lb_load){.bytes = bench->parameters[0]});
 }
 
 static void sample_proxy(lb_bench *bench)
 {
     bench->idiom("restart", NULL);
     bench->idiom("few-delays", NULL);
-    serve(bench, (struct net_plan){.bytes = bench->parameters[0], .relays = true});
+    serve(bench, (lb_load){.bytes = bench->parameters[0], .flags = LB_RELAYED});
 }
 
 static void sample_latency(lb_bench *bench)
 {
-    serve(bench, (struct net_plan){.bytes = bench->parameters[NET_PARAMETER_COUNT],
-                                   .rate = bench->parameters[NET_RATE],
-                                   .requests = bench->parameters[NET_REQUESTS]});
+    serve(bench, (lb_load){.bytes = bench->parameters[RATE_PARAMETER_COUNT],
+                           .rate = bench->parameters[RATE],
+                           .requests = bench->parameters[REQUESTS]});
 }
 
 #define CONNECTIONS "connections", NULL, 100, 1, 10000
-#define BYTES "bytes", "a request's length", 64, 1, NET_MAX_BYTES
+#define BYTES "bytes", "a request's length", 64, 1, MAX_BYTES
 
 static const lb_workload workloads[] = {
     {
@@ -57,7 +61,7 @@ static const lb_workload workloads[] = {
         .operation = "an echo at a fixed rate, timed from when the request was due",
         .metric = "p99",
         .size = {CONNECTIONS},
-        .parameters = {NET_PARAMETERS, {BYTES}},
+        .parameters = {RATE_PARAMETERS, {BYTES}},
         .sample = sample_latency,
     },
     {0},

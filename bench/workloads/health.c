@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/common/clock.h"
-#include "bench/workloads/net/net.h"
+#include "bench/workloads/server/server.h"
 
 enum {
     CONNECTIONS = 50,
@@ -28,19 +28,19 @@ static void open_server(lb_bench *the_bench, unsigned needs, void (*began)(void)
 {
     bench = the_bench;
     adapter = bench->adapter;
-    const struct net_plan plan = {CONNECTIONS,
-                                  BYTES,
-                                  .rate = bench->parameters[NET_RATE],
-                                  .requests = bench->parameters[NET_REQUESTS],
-                                  .began = began,
-                                  .done = note_client_done};
-    loop = net_open(bench, plan, needs);
+    const lb_load load = {.connections = CONNECTIONS,
+                          .bytes = BYTES,
+                          .rate = bench->parameters[RATE],
+                          .requests = bench->parameters[REQUESTS],
+                          .flags = LB_SHARES_CORES,
+                          .done = note_client_done};
+    loop = plain_server_open(bench, &load, needs, began);
 }
 
 /* ---- Heavy work for half of the time: a piece of work, and a rest that is as long. ---- */
 
 enum {
-    SLICE_US = NET_PARAMETER_COUNT
+    SLICE_US = RATE_PARAMETER_COUNT
 };
 
 /* A timerfd, since a loop whose own timers run late would rest for longer, and have less to do. */
@@ -162,7 +162,7 @@ static void sample_pool(lb_bench *the_bench)
  * more follow for as long as the client lasts. ---- */
 
 enum {
-    JOBS = NET_PARAMETER_COUNT,
+    JOBS = RATE_PARAMETER_COUNT,
     JOB_US,
 };
 
@@ -235,7 +235,7 @@ static const lb_workload workloads[] = {
         .operation = "a request, while heavy work runs in a callback for half of the time",
         .metric = "p99",
         .size = {WORK},
-        .parameters = {NET_PARAMETERS},
+        .parameters = {RATE_PARAMETERS},
         .sample = sample_inline,
     },
     {
@@ -244,7 +244,7 @@ static const lb_workload workloads[] = {
         .operation = "a request, while the same work runs in slices, an immediate for each",
         .metric = "p99",
         .size = {WORK},
-        .parameters = {NET_PARAMETERS, {"slice-us", "a slice's length", 250, 1, 1000000}},
+        .parameters = {RATE_PARAMETERS, {"slice-us", "a slice's length", 250, 1, 1000000}},
         .sample = sample_sliced,
     },
     {
@@ -253,7 +253,7 @@ static const lb_workload workloads[] = {
         .operation = "a request, while the same work runs on the pool",
         .metric = "p99",
         .size = {WORK},
-        .parameters = {NET_PARAMETERS},
+        .parameters = {RATE_PARAMETERS},
         .sample = sample_pool,
     },
     {
@@ -263,7 +263,7 @@ static const lb_workload workloads[] = {
         .metric = "wait-p99",
         .size = {"threads", NULL, 4, 1, 128},
         .sweep = {1, 16},
-        .parameters = {NET_PARAMETERS,
+        .parameters = {RATE_PARAMETERS,
                        {"jobs", "jobs in a burst", 100, 100, 100000},
                        {"job-us", "how long a job blocks", 500, 1, 999999}},
         .sample = sample_saturation,

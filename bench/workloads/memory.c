@@ -1,20 +1,50 @@
-/* What one more live handle takes: its own size, and its share of what the library allocates. */
+/*
+ * What a live handle takes: its own size, and its share of the loop and of all else that the library
+ * allocates. malloc's count is exact, but misses a library's own allocator, its static arrays and
+ * its mappings. So the count is checked against resident memory, which serves if it is well above.
+ */
 #include <errno.h>
 #include <loopcheck/workload.h>
 #include <malloc.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
+
+/* Resident memory grows by whole pages, and also by the stack and the library's own relocations. */
+#define RESIDENT_SLACK (64 * 1024.0)
+
+struct memory_use {
+    double heap, resident;
+};
 
 static lb_bench *bench;
 static const lc_adapter *adapter;
 static void *loop;
 static int (*start_one)(void *handle);
 static size_t handle_size;
-static double heap_before;
+static struct memory_use baseline; /* what the process would use without the loop */
 
-static double heap_in_use(void)
+static struct memory_use memory_in_use(void)
 {
     const struct mallinfo2 heap = mallinfo2();
-    return (double)(heap.uordblks + heap.hblkhd);
+    return (struct memory_use){(double)(heap.uordblks + heap.hblkhd), (double)bench->resident()};
+}
+
+static double bytes_of_library(void)
+{
+    const struct memory_use now = memory_in_use();
+    const double heap = now.heap - baseline.heap, resident = now.resident - baseline.resident;
+    return resident > heap + RESIDENT_SLACK ? resident : heap;
+}
+
+/* The workload's own memory is no part of the library's. */
+static lb_handles new_handles(size_t count, size_t size, lb_notify_fn *notify)
+{
+    const struct memory_use before = memory_in_use();
+    const lb_handles handles = lb_handles_new(bench, count, size, 0, notify);
+    const struct memory_use after = memory_in_use();
+    baseline.heap += after.heap - before.heap;
+    baseline.resident += after.resident - before.resident;
+    return handles;
 }
 
 static void on_handle(void *handle, unsigned events)
@@ -25,16 +55,17 @@ static void on_handle(void *handle, unsigned events)
 /* A little later, for a library that puts off some of a start until it polls. */
 static void on_settled(void *timer, unsigned events)
 {
-    const double share = (heap_in_use() - heap_before) / (double)bench->size;
-    bench->report("bytes", "B", (double)handle_size + share);
+    const double count = (double)bench->size;
+    bench->report("bytes", "B", (double)handle_size + bytes_of_library() / count);
+    bench->report("resident", "B", (double)handle_size + (memory_in_use().resident - baseline.resident) / count);
     bench->stop();
 }
 
 static void start_all(void)
 {
-    const lb_handles handles = lb_handles_new(bench, bench->size, handle_size, 0, on_handle);
-    void *timer = lb_handle_new(bench, adapter->timer_size, on_settled);
-    heap_before = heap_in_use();
+    bench->report("fixed", "B", bytes_of_library());
+    const lb_handles handles = new_handles(bench->size, handle_size, on_handle);
+    void *timer = new_handles(1, adapter->timer_size, on_settled).first;
     for (size_t i = 0; i < bench->size; i++)
         lb_require(bench, start_one(lb_handle(handles, i)), "start a handle");
     lb_require(bench, adapter->timer_start(loop, timer, adapter->min_delay + 2 * LC_MS),
@@ -56,6 +87,8 @@ static void run(lb_bench *the_bench, unsigned needs)
 {
     bench = the_bench;
     adapter = bench->adapter;
+    prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL); /* a huge page would count as 2 MB */
+    baseline = memory_in_use();
     loop = bench->open(needs, LC_ALLOWS_CACHED_TIME);
     handle_size = needs & LB_IO ? adapter->io_size : adapter->timer_size;
     start_one = needs & LB_IO ? start_watcher : start_timer;
@@ -78,17 +111,19 @@ static const lb_workload workloads[] = {
     {
         .contract = LB_CONTRACT,
         .name = "timer-memory",
-        .operation = "a live timer: its handle, and its share of what the library allocates",
+        .operation = "a live timer: its handle, and its share of the loop's memory",
         .metric = "bytes",
         .size = {"timers", NULL, 10000, 1, 20000000},
+        .sweep = {10},
         .sample = sample_timers,
     },
     {
         .contract = LB_CONTRACT,
         .name = "watcher-memory",
-        .operation = "a live watcher: its handle, and its share of what the library allocates",
+        .operation = "a live watcher: its handle, and its share of the loop's memory",
         .metric = "bytes",
         .size = {"watchers", NULL, 1000, 1, 1000000},
+        .sweep = {10},
         .sample = sample_watchers,
     },
     {0},

@@ -20,9 +20,9 @@ static void queue_next(void)
     newest = after(newest);
 }
 
-static void on_task(void *task, unsigned events)
+static void on_callback(void *handle, unsigned events)
 {
-    if (task != lb_handle(ring, oldest))
+    if (handle != lb_handle(ring, oldest))
         bench->wrong("callbacks did not run in the order they were queued");
     oldest = after(oldest);
     if (lb_next(bench))
@@ -44,7 +44,7 @@ static void run(lb_bench *the_bench, unsigned needs, const lc_source *source, co
     bench->idiom(topic, NULL);
     loop = bench->open(needs, LC_ALLOWS_CACHED_TIME);
     start = source->start;
-    ring = lb_handles_new(bench, 2 * bench->size, source->size, 0, on_task);
+    ring = lb_handles_new(bench, 2 * bench->size, source->size, 0, on_callback);
     bench->run(fill);
 }
 

@@ -1,4 +1,5 @@
-/* How far from its deadline a timer fires. Early counts like late, so that it wins nothing. */
+/* How far from its deadline a timer fires. The ranking counts early like late, so that firing
+ * early wins nothing. The two are also reported apart, where a timer that is early is 0 late. */
 #include <errno.h>
 #include <loopcheck/workload.h>
 #include <sys/eventfd.h>
@@ -14,7 +15,7 @@ static lb_bench *bench;
 static const lc_adapter *adapter;
 static void *loop;
 static lb_handles timers;
-static uint64_t *errors, started, fired, early, exchanges;
+static uint64_t *errors, *times_late, *times_early, started, fired, early, exchanges;
 static uint64_t cpu_waiting; /* which leaves out the starting */
 
 static void start(void *timer)
@@ -44,7 +45,10 @@ static void on_timer(void *timer, unsigned events)
     uint64_t *due = LB_DATA(uint64_t, timer);
     if (*due == 0)
         bench->wrong("a timer fired twice");
-    errors[fired++] = now < *due ? *due - now : now - *due;
+    times_early[fired] = now < *due ? *due - now : 0;
+    times_late[fired] = now < *due ? 0 : now - *due;
+    errors[fired] = times_early[fired] + times_late[fired];
+    fired++;
     early += now < *due;
     *due = 0;
     if (fired < started)
@@ -87,12 +91,16 @@ static void sample(lb_bench *the_bench)
     bench->idiom(NULL, "on a fresh clock, and the library's finest");
     loop = bench->open(busy > 0 ? LB_IO : 0, LC_ALLOWS_CACHED_TIME | LC_NEEDS_PRECISION);
     errors = bench->allocate(firings * sizeof *errors);
+    times_late = bench->allocate(firings * sizeof *times_late);
+    times_early = bench->allocate(firings * sizeof *times_early);
     add_load(busy);
     timers = lb_handles_new(bench, bench->size, adapter->timer_size, sizeof(uint64_t), on_timer);
     bench->run(start_batch);
     if (busy > 0 && exchanges == 0)
-        bench->wrong("the busy descriptors were never heard");
+        bench->wrong("the busy descriptors were never reported");
     bench->percentiles("", errors, firings);
+    bench->percentiles("late-", times_late, firings);
+    bench->percentiles("early-", times_early, firings);
     bench->report("early", "%", 100 * (double)early / (double)firings);
     if (busy == 0)
         bench->report("cpu", "ns/op", (double)cpu_waiting / (double)firings);

@@ -57,7 +57,7 @@ static void start(void *timer, uint64_t delay)
 
 static void restart(void *timer)
 {
-    if (*callback_of(timer) == on_timer)
+    if (*callback_of(timer) != on_spent_timer)
         lb_require(bench, adapter->timer_restart(loop, timer, timeout), "restart a timer");
     else
         start(timer, timeout);
@@ -65,10 +65,12 @@ static void restart(void *timer)
 
 static void on_traffic(void *io, unsigned events)
 {
+    if (restarts_left == 0) /* the last notice of a watcher that does not stop at once */
+        return;
     for (unsigned i = 0; i < RESTARTS_IN_A_TURN && restarts_left > 0; i++, restarts_left--)
         restart(lb_handle(timers, lb_random(bench, 0, bench->size - 1)));
     if (restarts_left == 0)
-        lb_require_stopped(bench, adapter->io_stop(loop, io));
+        lb_require(bench, adapter->io_stop(loop, io), "stop a watcher");
 }
 
 static void start_all(void)

@@ -7,7 +7,8 @@ enum {
 };
 
 enum {
-    CANARIES = 8
+    CHECKED_TIMERS = 8,
+    MOVES_IN_A_TURN = 64, /* on a loop that answers a cancel later */
 };
 
 static lb_bench *bench;
@@ -47,7 +48,7 @@ static void cancel_and_start(void *timer, uint64_t delay)
     start(timer, delay);
 }
 
-/* ---- After the timed part, canaries show that the same call moves a timer either way. ---- */
+/* ---- After the timed part, a few timers show that the same call moves a timer either way. ---- */
 
 static size_t awaited;
 
@@ -55,7 +56,7 @@ static void on_any_timer(void *timer, unsigned events)
 {
 }
 
-static void on_put_off(void *timer, unsigned events)
+static void on_postponed(void *timer, unsigned events)
 {
     bench->wrong("a timer fired at the time that it had been moved from");
 }
@@ -66,8 +67,8 @@ static void on_brought_forward(void *timer, unsigned events)
         bench->stop();
 }
 
-/* Twice, since after a stall it may be overdue in the same turn as the canaries. */
-static void on_patience_over(void *timer, unsigned events)
+/* Twice, since after a stall it may be overdue in the same turn as the timers that are checked. */
+static void on_deadline(void *timer, unsigned events)
 {
     static bool second_time;
     if (second_time)
@@ -79,17 +80,17 @@ static void on_patience_over(void *timer, unsigned events)
 static void check(void (*move)(void *timer, uint64_t delay))
 {
     const uint64_t soon = adapter->min_delay + LC_MS;
-    const size_t canaries = bench->size < CANARIES ? bench->size : CANARIES;
-    for (size_t i = 0; i < canaries; i++) {
-        void *timer = lb_handle(timers, i * (bench->size / canaries));
+    const size_t count = bench->size < CHECKED_TIMERS ? bench->size : CHECKED_TIMERS;
+    for (size_t i = 0; i < count; i++) {
+        void *timer = lb_handle(timers, i * (bench->size / count));
         bool forward = i % 2 == 0;
-        ((lc_header *)timer - 1)->notify = forward ? on_brought_forward : on_put_off;
+        ((lc_header *)timer - 1)->notify = forward ? on_brought_forward : on_postponed;
         move(timer, forward ? 60 * LC_SECOND : soon);
         move(timer, forward ? 2 * soon : 60 * LC_SECOND);
         awaited += forward;
     }
-    void *patience = lb_handle_new(bench, adapter->timer_size, on_patience_over);
-    start(patience, 2 * soon + 100 * LC_MS);
+    void *deadline = lb_handle_new(bench, adapter->timer_size, on_deadline);
+    start(deadline, 2 * soon + 100 * LC_MS);
 }
 
 /* ---- The timed parts. Each is one callback, so no timer fires and the cached time holds. ---- */
@@ -134,6 +135,65 @@ static void replace_the_oldest(void)
     check(cancel_and_start);
 }
 
+/* ---- A completion-based loop only queues a request in the call, and does the rest in its next
+ * turn. Such a loop therefore turns while it is timed. ---- */
+
+static bool cancels_later(void)
+{
+    void *timer = lb_handle_new(bench, adapter->timer_size, on_any_timer);
+    start(timer, 60 * LC_SECOND);
+    return lb_require(bench, adapter->timer_cancel(loop, timer), "cancel a timer") != LC_STOPPED;
+}
+
+static void turn(void)
+{
+    lb_require(bench, adapter->turn != NULL ? adapter->turn(loop, false) : -ENOTSUP, "make a turn");
+}
+
+static void on_expired(void *timer, unsigned events)
+{
+    start(timer, random_delay());
+}
+
+static void restart_by_cancel(void *timer, uint64_t delay)
+{
+    lb_require(bench, bench->cancel_and_start(loop, timer, delay), "restart a timer");
+}
+
+/* A timer whose last cancel is still outstanding waits for it, so that each move is made in full. */
+static void move_in_full(void *timer, bool by_cancel)
+{
+    if (!by_cancel) {
+        restart(timer, random_delay());
+        return;
+    }
+    while (lb_require(bench, bench->cancel_and_start(loop, timer, random_delay()), "restart a timer") == LC_LATER)
+        turn();
+}
+
+static void move_while_turning(void (*work)(void), bool by_cancel)
+{
+    timers = lb_handles_new(bench, bench->size, adapter->timer_size, 0, on_expired);
+    start_all();
+    bench->cycle = MOVES_IN_A_TURN;
+    uint64_t moves = 0;
+    do {
+        if (work == refresh_and_reset_at_random)
+            adapter->update_time(loop);
+        move_in_full(work == replace_the_oldest ? lb_handle(timers, lb_scatter(moves % bench->size, bench->size)) : random_timer(), by_cancel);
+        if (++moves % MOVES_IN_A_TURN == 0)
+            turn();
+    } while (lb_next(bench));
+
+    /* Some of those still wait for a notice, so the check is made on new timers. */
+    bench->size = CHECKED_TIMERS;
+    timers = lb_handles_new(bench, bench->size, adapter->timer_size, 0, on_any_timer);
+    for (size_t i = 0; i < bench->size; i++)
+        start(lb_handle(timers, i), 60 * LC_SECOND);
+    check(by_cancel ? restart_by_cancel : restart);
+    bench->run(NULL);
+}
+
 static void run(lb_bench *the_bench, unsigned flags, void (*work)(void))
 {
     bench = the_bench;
@@ -141,7 +201,13 @@ static void run(lb_bench *the_bench, unsigned flags, void (*work)(void))
     if (bench->parameters[SHORTEST] > bench->parameters[LONGEST])
         bench->cannot("draw a delay: shortest-ms is more than longest-ms", 0);
     lb_require_timers(bench, bench->size + 1);
+    const bool by_cancel = work == replace_the_oldest || adapter->timer_restart == NULL;
     loop = bench->open(0, flags);
+    if (cancels_later()) {
+        bench->idiom(NULL, "a turn after every 64");
+        move_while_turning(work, by_cancel);
+        return;
+    }
     timers = lb_handles_new(bench, bench->size, adapter->timer_size, 0, on_any_timer);
     bench->run(work);
 }

@@ -43,6 +43,7 @@ static const struct schema loop_schema = SCHEMA(loop_info,
     FIELD(loop_info, backend, FIELD_TEXT),
     FIELD(loop_info, capabilities, FIELD_PAIRS),
     FIELD(loop_info, environment, FIELD_TEXTS, .omit_empty = true),
+    FIELD(loop_info, default_only, FIELD_FLAG, .omit_empty = true),
     FIELD(loop_info, plain_of, FIELD_TEXT));
 
 const struct schema rule_schema = SCHEMA(rule,

@@ -33,6 +33,7 @@ struct loop_info {
     char *options, *backend;
     GPtrArray *capabilities; /* struct pair */
     GPtrArray *environment;  /* char *: each NAME=VALUE that was set for this loop alone */
+    bool default_only;       /* it took no part in the sweeps */
     char *plain_of; /* the loop that this row runs on read and write, and not on its streams */
 };
 

@@ -49,9 +49,9 @@ static const char *known_subject(const char *workload, const char *prefix)
     } subjects[] = {
         {"pool-saturation", "", "request latency"},
         {"pool-saturation", "wait-", "job's wait"},
-        {"timer-lateness", "", "distance from the deadline"},
-        {"timer-lateness", "late-", "time late"},
-        {"timer-lateness", "early-", "time early"},
+        {"timer-lateness", "", "timing error"},
+        {"timer-lateness", "late-", "lateness"},
+        {"timer-lateness", "early-", "earliness"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
         if (g_str_has_prefix(workload, subjects[i].workloads) &&
@@ -75,7 +75,7 @@ char *metric_label(const struct measurement *row)
     const char *dash = strrchr(row->metric, '-'), *level = dash != NULL ? dash + 1 : row->metric;
     g_autofree char *prefix = g_strndup(row->metric, (size_t)(level - row->metric));
     const char *subject = has_ratios(row) ? NULL : known_subject(row->workload, prefix);
-    return subject != NULL ? g_strdup_printf("%s of the %s", level, subject)
+    return subject != NULL ? g_strdup_printf("%s %s", subject, level)
                            : g_strdup(row->metric);
 }
 

@@ -179,6 +179,18 @@ static void add_needs(struct page *page)
         g_string_append(page->html, "<h3>Workloads</h3>\n");
 }
 
+static void add_default_only(struct page *page)
+{
+    g_autoptr(GString) labels = g_string_new(NULL);
+    for (guint i = 0; i < page->results->loops->len; i++) {
+        const struct loop_info *loop = page->results->loops->pdata[i];
+        if (loop->default_only)
+            g_string_append_printf(labels, "%s%s", labels->len > 0 ? ", " : "", loop->loop);
+    }
+    if (labels->len > 0)
+        markup_printf(page->html, "<p>These were measured only at each workload's default setting, and are not in its ranges: %s.</p>\n", labels->str);
+}
+
 void page_speed(struct page *page)
 {
     g_string_append(page->html, "<h2 id=\"speed\">Speed</h2>\n");
@@ -190,8 +202,9 @@ void page_speed(struct page *page)
         "read and write on the loop's watchers, in place of the library's streams. The "
         "<b>floor</b> is the bare system calls, with no semantics to keep; a loop that makes "
         "fewer can beat it. It is not ranked, nor is a <b>layered</b> row, drawn pale or dashed, "
-        "which measures the harness.</p>\n"
-        "<div class=\"workloads\">\n");
+        "which measures the harness.</p>\n");
+    add_default_only(page);
+    g_string_append(page->html, "<div class=\"workloads\">\n");
     page_chart(page, chart_overview(page->results, page->sweeps));
     for (guint i = 0; i < page->sweeps->len; i++)
         add_sweep(page, page->sweeps->pdata[i]);

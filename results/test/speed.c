@@ -135,8 +135,8 @@ TEST(speed, latencies_are_labelled_and_never_divided)
     const char *html = report_of(finish_json());
     assert_contains(html, "b has 565 us against 1.00 us");
     assert_lacks(html, "565×");
-    assert_contains(html, "s wait, us");
-    assert_contains(html, "p99 of the request latency, us");
+    assert_contains(html, "s wait p99, us");
+    assert_contains(html, "request latency p99, us");
 }
 
 TEST(speed, which_loop_for_what_answers_with_and_without_our_own_loop)

@@ -9,7 +9,9 @@
 #ifndef LOOPCHECK_WORKLOAD_H
 #define LOOPCHECK_WORKLOAD_H
 
+#include <errno.h>
 #include <loopcheck/adapter.h>
+#include <stdlib.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,6 +25,7 @@ enum {
     LB_MAX_SIZES = 8,
     LB_MAX_PARAMETERS = 8,
     LB_MAX_SWEEPS = 6,
+    LB_BACKLOG = 4096, /* of the socket that `start_client` returns */
 };
 
 /* What a workload uses besides timers. The host layers it where the library lacks it, and marks the
@@ -33,7 +36,35 @@ enum lb_need {
     LB_POOL = 4,
     LB_TICKS = 8, /* and microtasks */
     LB_IMMEDIATES = 16,
+    LB_STREAMS = 32, /* never layered */
 };
+
+enum lb_trait {
+    /* The workload calls `start_client`, and only echoes: on streams, or if `plain` is set, on read
+     * and write. A loop with streams then has a row for each, and `--server` can stand in for it. */
+    LB_ECHO_SERVER = 1,
+};
+
+enum lb_load_flag {
+    LB_RECONNECTS = 1, /* each request has a new connection */
+    LB_STAYS_IDLE = 2, /* each connection has one request, and the figure is `bytes` of memory */
+    LB_RELAYED = 4,    /* the client connects in pairs, and reads each answer from the second */
+    LB_SHARES_CORES = 8, /* otherwise the client keeps one core to itself, if there are several */
+};
+
+/* What the client asks of an echo server, over TCP on loopback. It checks each byte of each answer.
+ * It reports the server's `cpu` and the `wall` for each request, `requests` and `bandwidth` for each
+ * second, and how busy each side was. */
+typedef struct lb_load {
+    uint64_t connections;
+    uint64_t bytes; /* of a request, and of its answer */
+    uint64_t depth; /* requests outstanding on each connection; 0 is 1 */
+    /* A request falls due `rate` times a second, until there have been `requests`, and the figures
+     * include the percentiles of their latency. With no rate, each follows an answer at once. */
+    uint64_t rate, requests;
+    unsigned flags;
+    void (*done)(void); /* called from a callback when the client has ended; NULL stops the loop */
+} lb_load;
 
 /* A whole number that the user can set. */
 typedef struct lb_parameter {
@@ -76,7 +107,7 @@ typedef struct lb_bench {
     void (*start)(void);
     void (*finish)(uint64_t operations);
 
-    /* Further figures. `percentiles` sorts nanoseconds, and reports PREFIXp50 and its kin. */
+    /* Further figures. `percentiles` sorts nanoseconds, and reports PREFIXp50, p99, p99.9 and max. */
     void (*report)(const char *metric, const char *unit, double value);
     void (*percentiles)(const char *prefix, uint64_t *times, size_t count);
     void (*curve)(const uint64_t *times, size_t count); /* to be drawn beside the ranking metric */
@@ -103,6 +134,24 @@ typedef struct lb_bench {
     /* Takes so many nanoseconds of the workload's own computing out of `cpu` and `wall`. Any thread
      * may call it. */
     void (*exclude)(uint64_t duration);
+
+    /* Bytes of this process's resident memory that no file backs. */
+    uint64_t (*resident)(void);
+
+    /* Cancels an active timer and starts it again, at once or else from the cancel's notice, which
+     * the workload does not see. It answers LC_LATER if it only changed the delay of a timer that
+     * was already waiting for that notice. */
+    int (*cancel_and_start)(void *loop, void *timer, uint64_t delay);
+
+    /* Starts the client in a process of its own, and returns a non-blocking socket that listens for
+     * it. Call it before `open`. The client times the sample, so do not call lb_next. */
+    int (*start_client)(const lb_load *load);
+    bool plain; /* see LB_ECHO_SERVER; it is always set if the loop has no streams */
+
+    /* Only for a workload that runs a loop without `run`. Once this descriptor is readable, it
+     * calls `finish_client`. */
+    int client_fd;
+    void (*finish_client)(void);
 } lb_bench;
 
 typedef struct lb_workload {
@@ -122,6 +171,7 @@ typedef struct lb_workload {
     /* ---- Since contract 2 ---- */
 
     lb_sweep sweeps[LB_MAX_SWEEPS]; /* the unused ones are zero */
+    unsigned traits;
 } lb_workload;
 
 /* The one symbol that a workload file exports. The array ends with a zeroed entry. */
@@ -198,6 +248,17 @@ static inline lb_handles lb_handles_new(const lb_bench *bench, size_t count, siz
 static inline void *lb_handle_new(const lb_bench *bench, size_t size, lb_notify_fn *notify)
 {
     return lb_handles_new(bench, 1, size, 0, notify).first;
+}
+
+/* One zeroed handle from malloc, as a program makes one for each connection. The caller fills in
+ * its header. */
+static inline void *lb_handle_malloc(const lb_bench *bench, size_t size, size_t data_size)
+{
+    const size_t ahead = (data_size + sizeof(lc_header) + 15) / 16 * 16;
+    char *memory = (char *)calloc(1, ahead + size);
+    if (memory == NULL)
+        bench->cannot("allocate a handle", -ENOMEM);
+    return memory + ahead;
 }
 
 #define LB_DATA(type, handle) ((type *)(void *)((lc_header *)(handle)-1) - 1)
