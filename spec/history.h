@@ -2,6 +2,7 @@
 #ifndef SPEC_HISTORY_H
 #define SPEC_HISTORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,10 @@ enum event_type {
     EVENT_WORK_BEGIN, /* these come from any thread; `value` is 1 on the loop's own */
     EVENT_WORK_END,
     EVENT_WRONG_THREAD, /* a callback came on another thread, and the run was ended */
+    /* These come only from the simulated clock, and concern no handle. */
+    EVENT_SLEEP, /* the loop is about to sleep; `value` is for how long, or UINT64_MAX */
+    EVENT_PAUSE, /* and is then paused for `value` more, as it keeps waking for nothing */
+    EVENT_SPIN,  /* it has polled hundreds of times, with no sleep and no callback */
     EVENT_TYPES
 };
 
@@ -37,6 +42,11 @@ struct event {
 enum {
     EVENT_LIMIT = 1 << 24
 };
+
+static inline bool event_is_of_clock(const struct event *event)
+{
+    return event->type == EVENT_SLEEP || event->type == EVENT_PAUSE || event->type == EVENT_SPIN;
+}
 
 struct history {
     const struct event *events; /* the first is the script's EVENT_BEGIN */

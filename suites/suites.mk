@@ -1,15 +1,16 @@
 PRODUCTS += $(BIN)/loopcheck $(PRIVATE)/loopcheck-child
 
-suites_DATA := $(sort $(wildcard suites/cases/*/*.loop))
+suites_DATA := $(sort $(wildcard suites/cases/*/*.loop suites/probes/*.c))
 # The parent never runs a probe. It links them to know their names, rules and needs.
-PROBE_OBJECTS := $(call objects,suites/child/probe*.c suites/child/watchdog.c suites/probes/*.c) $(CHILD_OBJECTS)
+PROBE_OBJECTS := $(call objects,suites/child/probe*.c suites/child/watchdog.c suites/probes/*.c) \
+	$(CHILD_OBJECTS) $(SIMULATION_OBJECTS)
 SUITES_OBJECTS := $(call objects,$(patsubst %,suites/%/*.c,check run fuzz)) $(PROBE_OBJECTS) \
 	$(PARENT_OBJECTS) $(BUILD)/generated/suites.data.o
 
 $(BIN)/loopcheck: $(call objects,suites/cli/*.c) $(SUITES_OBJECTS)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
-$(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS)
-	$(LINK) $(CHILD_LIBS)
+$(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS) $(LIBC_OBJECTS)
+	$(LINK) -Wl,--export-dynamic $(CHILD_LIBS)
 
 # The broken loops wrap phaseloop's adapter, whose one symbol gets another name.
 SOUND_OBJECTS := $(BUILD)/obj/suites/test/broken/sound.o \

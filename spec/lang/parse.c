@@ -275,12 +275,41 @@ static bool parse_may_wait(struct parser *parser)
     return true;
 }
 
+/* `*index` counts from 1, and is 0 until the heading has been seen. */
+static bool parse_choice(struct parser *parser, const char *const *words, unsigned *index)
+{
+    if (*index != 0)
+        return expected(parser, "this setting only once");
+    take(parser);
+    for (unsigned i = 0; words[i] != NULL; i++)
+        if (token_is(parser->token, words[i]))
+            *index = i + 1;
+    if (*index == 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)words);
+        g_autofree char *what = g_strconcat("one of ", list, NULL);
+        return expected(parser, what);
+    }
+    take(parser);
+    return true;
+}
+
+static bool parse_clock(struct parser *parser)
+{
+    return parse_choice(parser, clock_names, &parser->program->clock);
+}
+
+static bool parse_inject(struct parser *parser)
+{
+    return parse_choice(parser, injection_names, &parser->program->injection);
+}
+
 static const struct heading {
     const char *keyword;
     bool (*parse)(struct parser *parser);
 } headings[] = {
-    {"title", parse_title}, {"rules", parse_rules}, {"expect", parse_expect},
-    {"pool", parse_pool},   {"times", parse_times}, {"may-wait", parse_may_wait},
+    {"title", parse_title}, {"rules", parse_rules},   {"expect", parse_expect},
+    {"pool", parse_pool},   {"times", parse_times},   {"may-wait", parse_may_wait},
+    {"clock", parse_clock}, {"inject", parse_inject},
 };
 
 static void add_heading_keywords(GPtrArray *keywords)

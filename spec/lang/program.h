@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "spec/capability.h"
+#include "spec/conditions.h"
 #include "spec/lang/statement.h"
 
 enum {
@@ -38,6 +39,8 @@ struct program {
     GPtrArray *expected; /* char *, labels joined by spaces */
     unsigned pool;       /* 0 if not given, as is the next */
     unsigned times;
+    enum clock_choice clock;
+    enum injection injection;
     bool may_wait;       /* a loop that keeps `core` may wait for ever in this case */
     GArray *statements;  /* struct statement */
     GPtrArray *words;    /* char *; the first is NO_WORD */

@@ -30,7 +30,7 @@ void add_finding(struct checker *checker, const char *rule, const char *pattern,
     checker->core_is_broken |= finding.rule->profile == LC_PROFILE_CORE;
 }
 
-static const char *keep_phrase(struct checker *checker, char *phrase)
+const char *keep_phrase(struct checker *checker, char *phrase)
 {
     g_ptr_array_add(checker->phrases, phrase);
     return phrase;
@@ -82,6 +82,7 @@ static void judge_all(struct checker *checker, struct judgement *judgement)
         judgement->events += judgement->sound;
         if (!judgement->sound || !judge_core(checker))
             return;
+        judge_sleep(checker);
         if (!checker->core_is_broken)
             judge_node(checker);
         if (event_at(replay, replay->at)->type == EVENT_EXIT)
@@ -89,7 +90,9 @@ static void judge_all(struct checker *checker, struct judgement *judgement)
         replay_apply(replay);
     }
     if (replay->history.length > 0) {
-        replay->at--;
+        do
+            replay->at--;
+        while (event_is_of_clock(event_at(replay, replay->at)));
         judgement->kept_alive = judge_unfinished(checker);
     } else {
         judgement->kept_alive = g_strdup("the script had not begun");

@@ -11,6 +11,7 @@ struct facts {
     uint64_t resolution;   /* a timer may be early by less than this */
     unsigned pool;         /* its size, or 0 if that is not known */
     bool sees_work;        /* the history has the work events of jobs */
+    bool is_stuck;         /* the simulated clock showed that nothing could ever happen again */
     unsigned owed_notices; /* as in struct observations */
     uint64_t hung_for;     /* the time limit, if the loop was in its wait when that ran out; or 0 */
 };

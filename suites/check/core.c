@@ -31,7 +31,11 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
     uint64_t owed = (delay - delay % unit) * (timer->timer->firings + UINT64_C(1));
     /* It is early only if it is so by the loop's own clock, and by the real one too. */
     int64_t waited = MAX((int64_t)(to->time - from->time), (int64_t)(to->value - from->value));
-    if (delay > NODE_DELAY_MAX || waited + (int64_t)unit > (int64_t)owed)
+    /* A loop may run a delay that is too long for Node after 1 ms. One that has slept beyond that
+     * has accepted the delay. */
+    const bool may_count_as_one =
+        delay > NODE_DELAY_MAX && replay->slept_until <= from->time + unit + 20 * LC_MS;
+    if (may_count_as_one || waited + (int64_t)unit > (int64_t)owed)
         return;
 
     bool refreshed = was_refreshed(replay, timer);
@@ -39,7 +43,7 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
                               ? "refreshed-in-the-checkpoint-before"
                               : NULL;
     REPORT(checker, refreshed ? "timer-refresh" : "never-early", pattern,
-           "%s ran at %.3f ms, only %.3f ms after it was %s (%s); it had to wait %g ms",
+           "%s ran at %.3f ms, only %.3f ms after it was %s (%s); it had to wait %.10g ms",
            name_of(checker, timer), ms_at(checker, replay->at), (double)waited / LC_MS,
            refreshed ? "refreshed" : "started", place_of(checker, timer->scheduled),
            (double)owed / LC_MS);
@@ -158,12 +162,14 @@ static void judge_callback(struct checker *checker, const struct handle_state *n
     else if (op_is_job(next->op))
         judge_completion(checker, next);
 
+    measure_delay(checker, next);
     if (!op_is_checkpoint(next->op))
         judge_chain(checker, next);
 }
 
 static void judge_exit(struct checker *checker)
 {
+    judge_delays(checker);
     const struct replay *replay = &checker->replay;
     for (uint32_t i = 1; replay->referenced > 0 && i < replay->handle_count; i++) {
         const struct handle_state *left = &replay->handles[i];

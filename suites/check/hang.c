@@ -84,7 +84,8 @@ static char *describe_saturated_pool(const struct replay *replay)
 char *judge_unfinished(struct checker *checker)
 {
     const struct replay *replay = &checker->replay;
-    uint64_t long_ago = time_at(replay, 0) + replay->facts.hung_for / 2;
+    const uint64_t long_ago =
+        replay->facts.is_stuck ? UINT64_MAX : time_at(replay, 0) + replay->facts.hung_for / 2;
     if (replay->facts.hung_for > 0 && replay->running == NULL && replay->last_time < long_ago)
         judge_idle_hang(checker, long_ago);
 

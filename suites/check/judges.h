@@ -24,12 +24,19 @@ struct pass {
     uint64_t after;     /* it began no earlier than this */
 };
 
+/* How long callbacks of one kind waited on a loop that had nothing else to do. */
+struct delays {
+    unsigned count;
+    uint64_t shortest;
+};
+
 struct checker {
     struct replay replay;
     GArray *findings;
     bool core_is_broken;
     GPtrArray *phrases;
 
+    struct delays immediate_delays, job_delays;
     bool in_microtasks;
     /* Timers and jobs can leave a doubt whether two callbacks were in one pass. These are all the
      * passes that fit, oldest first, from `oldest_pass` on. */
@@ -51,6 +58,9 @@ void add_finding(struct checker *checker, const char *rule, const char *pattern,
     (is_new_finding(checker, rule, pattern) ? add_finding(checker, rule, pattern, __VA_ARGS__)     \
                                             : (void)0)
 
+/* Takes over a string, to free it with the checker. */
+const char *keep_phrase(struct checker *checker, char *phrase);
+
 /* Phrases for messages, which the checker owns: `timeout 5 A (line 3)`, and
  * `line 4, at 1.250 ms`. */
 const char *name_of(struct checker *checker, const struct handle_state *handle);
@@ -64,6 +74,12 @@ const char *liveness_pattern(const struct checker *checker);
 
 /* core.c. False if nothing after this event can be judged. */
 bool judge_core(struct checker *checker);
+
+/* sleep.c. The first is for any event, the second for a callback that is about to run, and the
+ * third for the exit. */
+void judge_sleep(struct checker *checker);
+void measure_delay(struct checker *checker, const struct handle_state *next);
+void judge_delays(struct checker *checker);
 
 /* hang.c. At the end of a history that has no exit; returns what kept the loop alive. */
 char *judge_unfinished(struct checker *checker);

@@ -62,6 +62,10 @@ bool replay_is_sound(const struct replay *replay)
     case EVENT_WORK_BEGIN:
     case EVENT_WORK_END:
         return op_is_job(handle->op);
+    case EVENT_SLEEP:
+    case EVENT_PAUSE:
+    case EVENT_SPIN:
+        return true;
     default:
         return event->type < EVENT_TYPES && (syntax[op].acts_on >> handle->op & 1) != 0;
     }
@@ -277,8 +281,15 @@ void replay_apply(struct replay *replay)
     case EVENT_WORK_END:
         handle->work_ended = true;
         return;
+    case EVENT_SLEEP:
+    case EVENT_PAUSE:
+        replay->slept_until = MAX(replay->slept_until, event->time) + event->value;
+        return;
+    case EVENT_SPIN:
+        return;
     default:
         break;
     }
     replay->last_time = event->time;
+    replay->time_awake = event->time - MAX(replay->slept_until, time_at(replay, 0));
 }

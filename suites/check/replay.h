@@ -71,6 +71,10 @@ struct replay {
     GSequence *timers;           /* the handles that wait, by `due` */
     GHashTable *lists;           /* of struct timer_list, by delay */
 
+    /* On the simulated clock: when the last sleep ended, and for how long the loop had then been
+     * awake when its last callback ended. */
+    uint64_t slept_until, time_awake;
+
     uint32_t referenced;    /* handles that keep the loop alive */
     uint32_t idle_since;    /* the event that made that 0 */
     bool refreshed_cleared; /* a timer that had fired was cleared, and then refreshed */

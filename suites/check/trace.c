@@ -71,6 +71,16 @@ static void start_row(GString *table, double ms, const char *phase, const char *
     append_cell(table, origin);
 }
 
+static char *clock_phrase(const struct event *event)
+{
+    const char *verb = event->type == EVENT_SLEEP ? "sleeps" : "is paused";
+    if (event->type == EVENT_SPIN)
+        return g_strdup("spins");
+    if (event->value == UINT64_MAX)
+        return g_strconcat(verb, " for ever", NULL);
+    return g_strdup_printf("%s for %.3f ms", verb, (double)event->value / LC_MS);
+}
+
 char *trace_table(const struct program *program, struct history history,
                   const struct finding *finding)
 {
@@ -95,6 +105,9 @@ char *trace_table(const struct program *program, struct history history,
             g_string_append_printf(table, "%s ", label_of(program, event));
         } else if (event->type == EVENT_EXIT) {
             start_row(table, ms, "exit", "", "");
+        } else if (event_is_of_clock(event)) {
+            g_autofree char *phrase = clock_phrase(event);
+            start_row(table, ms, "wait", phrase, "");
         }
         if (finding != NULL && finding->event == i)
             g_string_append_printf(table, "[breaks %s] ", finding->rule->id);
@@ -119,6 +132,9 @@ static struct step *step_for(const struct program *program, struct history histo
         [EVENT_WORK_BEGIN] = "work-begin",
         [EVENT_WORK_END] = "work-end",
         [EVENT_WRONG_THREAD] = "wrong-thread",
+        [EVENT_SLEEP] = "sleep",
+        [EVENT_PAUSE] = "pause",
+        [EVENT_SPIN] = "spin",
     };
     const struct event *event = &history.events[index];
     const struct statement *statement = statement_at(program, event->statement);
@@ -127,7 +143,9 @@ static struct step *step_for(const struct program *program, struct history histo
     struct step *step = schema_new(&step_schema);
     step->time = since_start(history, index);
     step->event = g_strdup(names[event->type]);
-    if (event->type == EVENT_EXIT)
+    if (event_is_of_clock(event))
+        step->what = clock_phrase(event);
+    if (event->type == EVENT_EXIT || event_is_of_clock(event))
         return step;
     step->phase = g_strdup(phase_names[statement->op]);
     step->what = step->phase != NULL ? callback_name(program, event->statement)

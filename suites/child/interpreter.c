@@ -9,6 +9,7 @@
 
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/loop.h"
+#include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
 
 enum {
@@ -214,7 +215,8 @@ static void execute(uint32_t number, uint32_t index)
     case OP_LOG:
         return record(EVENT_LOG, number, index, 0);
     case OP_SPIN:
-        return clock_spin(statement->number);
+        return simulation_is_on ? simulation_advance(statement->number)
+                                : clock_spin(statement->number);
     case OP_DEF:
         return;
     case OP_CALL:
@@ -254,6 +256,21 @@ static void run_body(uint32_t number, uint32_t owner, uint64_t now)
     record(EVENT_END, number, owner, 0);
 }
 
+static void record_sleep(uint64_t duration)
+{
+    record(EVENT_SLEEP, 0, 0, duration);
+}
+
+static void record_pause(uint64_t duration)
+{
+    record(EVENT_PAUSE, 0, 0, duration);
+}
+
+static void record_spin(void)
+{
+    record(EVENT_SPIN, 0, 0, 0);
+}
+
 void interpret(const lc_adapter *adapter, struct request *request)
 {
     statements = request->statements;
@@ -263,6 +280,12 @@ void interpret(const lc_adapter *adapter, struct request *request)
     frames = host_allocate(DEPTH_LIMIT * sizeof *frames);
 
     loop = loop_open(adapter, request->needs, LC_NEEDS_PRECISION);
+    simulation_set_hooks(&(struct simulation_hooks){
+        .on_sleep = record_sleep,
+        .on_pause = record_pause,
+        .on_spin = record_spin,
+        .next_deadline = loops_next_deadline,
+    });
     run_body(0, 0, 0);
     loop_run(loop);
     exited = true;

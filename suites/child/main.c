@@ -1,6 +1,8 @@
 /* The child that runs one case on one loop. */
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/simulation/calibrate.h"
+#include "adapters/harness/child/simulation/injection.h"
 #include "suites/child/interpreter.h"
 #include "suites/child/probe.h"
 
@@ -8,11 +10,19 @@ static void serve(const lc_adapter *adapter, void *payload)
 {
     struct request *request = payload;
     host_hide_record_from_forks();
-    calls_observe(&request->observations, request->probe[0] != '\0');
+    const struct probe *probe = request->probe[0] != '\0' ? probe_find(request->probe) : NULL;
+    if (request->simulates)
+        simulation_start(probe != NULL && probe->uptime > 0 ? probe->uptime : USUAL_UPTIME);
+    calls_observe(&request->observations, probe != NULL);
+    if (request->injected_call > 0)
+        injection_start(request->injection, request->injected_call);
     if (request->sets_pool)
         loop_configure_pool(adapter, request->pool);
-    if (request->probe[0] != '\0')
-        probe_run(adapter, request->probe, &request->report);
+
+    if (request->only_calibrates)
+        simulation_calibrate(adapter);
+    else if (probe != NULL)
+        probe_run(adapter, probe, &request->report);
     else
         interpret(adapter, request);
 }

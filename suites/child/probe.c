@@ -1,6 +1,7 @@
 #include "suites/child/probe.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,10 +9,12 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "adapters/harness/child/calls.h"
 #include "suites/child/watchdog.h"
 
 enum {
-    SPURIOUS_LIMIT = 5
+    SPURIOUS_LIMIT = 5,
+    GARBAGE = 0x5A, /* malloc fills freed memory with this, and fresh memory with its complement */
 };
 
 static const struct probe *running;
@@ -42,19 +45,47 @@ static bool is_really_ready(struct handle *io)
     return io->spurious == 0;
 }
 
-void probe_run(const lc_adapter *adapter, const char *name, struct probe_report *destination)
+static struct loop *first_loop;
+
+static void fail_for_spinning(void)
+{
+    probe_fail("sleeps-when-idle",
+               "the loop polled hundreds of times, with no sleep and no callback");
+}
+
+static void explain_hang(void)
+{
+    if (first_loop != NULL)
+        watchdog_explain(first_loop, report);
+}
+
+const struct probe *probe_find(const char *name)
 {
     for (const struct probe *const *probe = probes_begin; probe < probes_end; probe++)
         if (strcmp((*probe)->name, name) == 0)
-            running = *probe;
-    if (running == NULL)
-        host_fail(0, "find the probe %s; are loopcheck and its child of one build?", name);
+            return *probe;
+    host_fail(0, "find the probe %s; are loopcheck and its child of one build?", name);
+}
+
+void probe_run(const lc_adapter *adapter, const struct probe *probe,
+               struct probe_report *destination)
+{
+    running = probe;
     report = destination;
-    struct loop *loop =
-        loop_open(adapter, running->needs, running->default_clock ? 0 : LC_NEEDS_PRECISION);
-    loop->filter_readiness = is_really_ready;
-    watchdog_start(loop, report);
-    running->run(loop);
+    simulation_set_hooks(&(struct simulation_hooks){
+        .on_sleep = calls_log_sleep,
+        .on_spin = fail_for_spinning,
+        .on_stuck = explain_hang,
+        .next_deadline = loops_next_deadline,
+    });
+    if (strcmp(probe->suite, "lifetime") == 0)
+        mallopt(M_PERTURB, GARBAGE);
+
+    first_loop = loop_open(adapter, probe->needs, probe->default_clock ? 0 : LC_NEEDS_PRECISION);
+    first_loop->filter_readiness = is_really_ready;
+    if (!simulation_is_on)
+        watchdog_start(first_loop, report);
+    probe->run(first_loop);
 }
 
 void probe_log(const char *label)

@@ -14,25 +14,34 @@
 
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/loop.h"
+#include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
 #include "suites/child/request.h"
 
 struct probe {
     void (*run)(struct loop *loop);
     const char *suite, *name;
+    const char *file;
+    unsigned line;
     const char *rules; /* separated by spaces */
     const char *title;
     capabilities needs;
     unsigned pool;      /* its size, or 0 for the default */
     bool default_clock; /* the loop is created without LC_NEEDS_PRECISION */
     const char *if_hung;
+    /* Unlike a scenario, a probe that chooses the real or the simulated clock has no use on the
+     * other. */
+    enum clock_choice clock;
+    uint64_t uptime; /* at which the simulated clock starts, or 0 */
+    enum injection injection;
     bool may_wait; /* as the heading of a scenario */
 };
 
 /* Defines a probe; its body follows. In the case's name each _ of `id` is a hyphen. */
 #define PROBE(suite_name, id, ...)                                                                 \
     static void id(struct loop *loop);                                                             \
-    static const struct probe id##_probe = {id, suite_name, #id, .rules = __VA_ARGS__};            \
+    static const struct probe id##_probe = {id,       suite_name, #id,                             \
+                                            __FILE__, __LINE__,   .rules = __VA_ARGS__};           \
     __attribute__((used, section("probes"))) static const struct probe *const id##_entry =         \
         &id##_probe;                                                                               \
     static void id(struct loop *loop)
@@ -41,7 +50,11 @@ struct probe {
 extern const struct probe *const probes_begin[] __asm__("__start_probes");
 extern const struct probe *const probes_end[] __asm__("__stop_probes");
 
-void probe_run(const lc_adapter *adapter, const char *name, struct probe_report *destination);
+/* By the name of its function. */
+const struct probe *probe_find(const char *name);
+
+void probe_run(const lc_adapter *adapter, const struct probe *probe,
+               struct probe_report *destination);
 
 /* Adds to the output. */
 void probe_log(const char *label);

@@ -2,6 +2,7 @@
 #ifndef CHILD_REQUEST_H
 #define CHILD_REQUEST_H
 
+#include "spec/conditions.h"
 #include "spec/history.h"
 #include "spec/lang/statement.h"
 #include "spec/observations.h"
@@ -23,6 +24,10 @@ struct request {
     struct probe_report report;
     struct observations observations;
 
+    bool only_calibrates; /* see calibrate.h; no case is run */
+    bool simulates;
+    enum injection injection;
+    unsigned injected_call; /* see injection_start; 0 for none */
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */
     capabilities needs;

@@ -7,6 +7,7 @@
 #include "suites/run/batch.h"
 
 enum status command_list(char **arguments);
+enum status command_show(char **arguments);
 enum status command_explain(char **arguments);
 enum status command_js(char **arguments);
 enum status command_test(char **arguments);
@@ -20,7 +21,7 @@ enum status command_build(char **arguments);
 /* Which loops run, and how. Text is as it was typed, or NULL. */
 struct loop_options {
     char **loops;
-    char *profile, *timeout, *jobs, *wrap;
+    char *profile, *clock, *timeout, *jobs, *wrap;
 };
 
 /* clang-format off */
@@ -32,6 +33,8 @@ struct loop_options {
     LOOP_OPTION(options),                                                                          \
     {"profile", 0, 0, G_OPTION_ARG_STRING, &(options).profile,                                     \
      "Judge by core or by node, whatever the loop claims", "P"},                                   \
+    {"clock", 0, 0, G_OPTION_ARG_STRING, &(options).clock,                                         \
+     "Use the real or the simulated clock, whatever a case asks for", "CLOCK"},                    \
     {"timeout", 0, 0, G_OPTION_ARG_STRING, &(options).timeout,                                     \
      "Stop a run after this long (default 10)", "SECONDS"}
 

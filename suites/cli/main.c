@@ -9,6 +9,7 @@ int main(int argc, char **argv)
         {"compare", "Find the cases that got worse from one build to another", command_compare},
         {"releases", "Draw which case changed at which release", command_releases},
         {"list", "List the loops, the rules or the cases", command_list},
+        {"show", "Print the source of a case", command_show},
         {"explain", "State a rule, with its reason, its source and its cases", command_explain},
         {"js", "Print a scenario as a JavaScript program", command_js},
         {"new", "Start an adapter for your own loop", command_new},

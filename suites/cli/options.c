@@ -30,11 +30,21 @@ static void wrap(struct target *target, const char *command)
     target->loading = ENDING_COMPLETE;
 }
 
+static enum clock_choice clock_named(const char *name)
+{
+    if (name == NULL)
+        return CHOOSE_NO_CLOCK;
+    if (!g_strv_contains(clock_names, name))
+        cli_unknown("clock", name, clock_names);
+    return strcmp(name, "real") == 0 ? CHOOSE_REAL : CHOOSE_SIMULATED;
+}
+
 GPtrArray *open_loops(const struct loop_options *options)
 {
     const char *profile = options->profile;
     if (profile != NULL && !g_strv_contains(profile_names, profile))
         cli_unknown("profile", profile, profile_names);
+    const enum clock_choice clock = clock_named(options->clock);
     GError *error = NULL;
     GPtrArray *targets =
         targets_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
@@ -43,6 +53,8 @@ GPtrArray *open_loops(const struct loop_options *options)
     for (guint i = 0; profile != NULL && i < targets->len; i++)
         ((struct target *)targets->pdata[i])->description.profile =
             strcmp(profile, "node") == 0 ? LC_PROFILE_NODE : LC_PROFILE_CORE;
+    for (guint i = 0; i < targets->len; i++)
+        ((struct target *)targets->pdata[i])->clock = clock;
     for (guint i = 0; options->wrap != NULL && i < targets->len; i++)
         wrap(targets->pdata[i], options->wrap);
     return targets;
@@ -71,6 +83,7 @@ void loop_options_clear(struct loop_options *options)
 {
     g_strfreev(options->loops);
     g_free(options->profile);
+    g_free(options->clock);
     g_free(options->timeout);
     g_free(options->jobs);
     g_free(options->wrap);

@@ -32,7 +32,8 @@ static void start_signals(void)
 }
 
 PROBE("io", signals_do_not_put_off_a_timer, "signals-are-harmless",
-      "A timer runs on time while a signal interrupts the wait each millisecond", 0)
+      "A timer runs on time while a signal interrupts the wait each millisecond", 0,
+      .clock = CHOOSE_REAL)
 {
     start_signals();
     after(loop, DELAY, logs, "timer");
@@ -55,7 +56,8 @@ static void *makes_ready_later(void *watcher)
 }
 
 PROBE("io", signals_do_not_end_the_run, "signals-are-harmless",
-      "A loop that waits for a descriptor alone goes on waiting after 20 signals", NEEDS(IO))
+      "A loop that waits for a descriptor alone goes on waiting after 20 signals", NEEDS(IO),
+      .clock = CHOOSE_REAL)
 {
     struct handle *io = watch(loop, quiet_descriptor(), LC_READABLE, logs_and_stops, "readable");
     pthread_detach(start_thread(makes_ready_later, io));
@@ -66,7 +68,8 @@ PROBE("io", signals_do_not_end_the_run, "signals-are-harmless",
 }
 
 PROBE("io", signals_do_not_end_a_blocking_turn, "single-turn",
-      "One turn that may block lasts until its timer has run, whatever signals come", NEEDS(TURN))
+      "One turn that may block lasts until its timer has run, whatever signals come", NEEDS(TURN),
+      .clock = CHOOSE_REAL)
 {
     start_signals();
     /* A stall can make a turn that ends too soon look right, but not each of several. */

@@ -1,4 +1,5 @@
-/* Ways in which a loop with nothing to do comes to spin. Only processor time tells. */
+/* Ways in which a loop with nothing to do comes to spin. On the real clock, only processor time
+ * shows that. */
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -14,6 +15,11 @@ enum {
 /* `set_up` gives the loop something that ends after about WAIT. */
 static void require_sleep(struct loop *loop, void (*set_up)(struct loop *))
 {
+    if (simulation_is_on) { /* which ends the probe if the loop spins */
+        set_up(loop);
+        loop_run(loop);
+        return;
+    }
     uint64_t best = UINT64_MAX;
     for (int try = 0; try < TRIES && best > ALLOWANCE; try++) {
         set_up(loop);

@@ -8,9 +8,13 @@ static char *repeat_command(const struct test_case *test_case, const struct targ
     g_autofree char *loop = text_quote(target->spec.loop);
     g_autofree char *name = g_strjoin("/", test_case->suite, test_case->name, NULL);
     g_autofree char *which = text_quote(test_case->file != NULL ? test_case->file : name);
-    g_autofree char *command = g_strdup_printf(
-        "loopcheck %s %s --loop %s --profile %s", test_case->file != NULL ? "run" : "test --case",
-        which, loop, profile_names[target->description.profile]);
+    const char *clock =
+        target->clock != CHOOSE_NO_CLOCK ? clock_names[target->clock - CHOOSE_REAL] : NULL;
+    g_autofree char *command =
+        g_strdup_printf("loopcheck %s %s --loop %s --profile %s%s%s",
+                        test_case->file != NULL ? "run" : "test --case", which, loop,
+                        profile_names[target->description.profile],
+                        clock != NULL ? " --clock " : "", clock != NULL ? clock : "");
     return g_utf8_make_valid(command, -1);
 }
 

@@ -6,6 +6,7 @@
 
 #include "adapters/harness/common/errors.h"
 #include "adapters/harness/common/files.h"
+#include "adapters/harness/common/text.h"
 #include "spec/rules.h"
 #include "suites/child/probe.h"
 
@@ -130,6 +131,8 @@ static struct test_case *case_from_probe(const struct probe *probe)
     g_clear_pointer(&test_case->source, g_free);
     test_case->program->pool = probe->pool;
     test_case->program->may_wait = probe->may_wait;
+    test_case->program->clock = probe->clock;
+    test_case->program->injection = probe->injection;
     test_case->probe = probe;
     test_case->needs |= probe->needs;
     return test_case;
@@ -144,6 +147,31 @@ GPtrArray *cases_built_in(void)
         g_ptr_array_add(cases, case_from_probe(*probe));
     g_ptr_array_sort(cases, by_suite_and_name);
     return cases;
+}
+
+static struct test_case *built_in_named(const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) cases = cases_built_in();
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (guint i = 0; i < cases->len; i++) {
+        const struct test_case *test_case = cases->pdata[i];
+        g_autofree char *full = g_strjoin("/", test_case->suite, test_case->name, NULL);
+        if (strcmp(name, full) == 0 || strcmp(name, test_case->name) == 0)
+            return g_ptr_array_steal_index(cases, i);
+        g_strv_builder_add_many(builder, full, test_case->name, NULL);
+    }
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    g_autofree char *hint = text_suggest(name, (const char *const *)names);
+    error_set(error, ERROR_INPUT,
+              "there is no file or built-in case '%s'; see `loopcheck list cases`%s", name, hint);
+    return NULL;
+}
+
+struct test_case *case_open(const char *name, GError **error)
+{
+    const bool is_file =
+        strcmp(name, "-") == 0 || is_scenario_file(name) || g_file_test(name, G_FILE_TEST_EXISTS);
+    return is_file ? case_from_file(name, error) : built_in_named(name, error);
 }
 
 static bool add_path(GPtrArray *cases, const char *path, GError **error);

@@ -26,6 +26,9 @@ GPtrArray *cases_from_paths(const char *const *paths, GError **error);
 /* Prints its warnings. */
 struct test_case *case_from_file(const char *path, GError **error);
 
+/* The scenario in that file if there is one, and otherwise the built-in CASE or SUITE/CASE. */
+struct test_case *case_open(const char *name, GError **error);
+
 /* `file` is what an error calls it. */
 struct test_case *case_from_text(const char *suite, const char *name, const char *file,
                                  const char *source, GError **error);

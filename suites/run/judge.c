@@ -146,6 +146,7 @@ static struct facts facts_of(const struct run *run, const struct run_setup *setu
         .pool = pool_size_of(setup),
         .sees_work = !is_driver(setup->target),
         .hung_for = hung_in_its_wait ? setup->options->time_limit : 0,
+        .is_stuck = child->was_stuck,
         .owed_notices = request_in(child)->observations.owed_notices,
     };
 }
@@ -303,6 +304,19 @@ static enum support support_of(const struct run_setup *setup, const struct child
     return request_in(child)->observations.layered & ~incidental ? SUPPORT_LAYERED : SUPPORT_NATIVE;
 }
 
+/* The run without an injection has passed, so whatever has gone wrong now is the injection's doing.
+ * Node's order need not survive it. */
+static void blame_on_injection(struct run *run, char *injection)
+{
+    if (run->rule != NULL && run->rule->profile != LC_PROFILE_CORE) {
+        run->verdict = verdict_of(run->ending, SEVERITY_NONE);
+        g_clear_pointer(&run->message, g_free);
+    }
+    const bool has_rule = run->verdict == VERDICT_FAIL || run->verdict == VERDICT_TIMEOUT;
+    run->rule = has_rule ? rule_find("survives-failures") : NULL;
+    run->message = join(injection, run->message);
+}
+
 void judge_run(struct run *run, const struct run_setup *setup, struct child *child)
 {
     run->ending = child->ending;
@@ -322,6 +336,7 @@ void judge_run(struct run *run, const struct run_setup *setup, struct child *chi
     if (child->shortage != NULL && run->verdict != VERDICT_PASS)
         overrule(run, ENDING_FAILED,
                  g_strdup_printf("the machine had refused %s", child->shortage));
-    if (child->injection != NULL)
-        run->message = join(g_steal_pointer(&child->injection), run->message);
+    run->was_injected = child->injection != NULL;
+    if (run->was_injected)
+        blame_on_injection(run, g_steal_pointer(&child->injection));
 }

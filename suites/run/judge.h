@@ -9,6 +9,8 @@ struct run_setup {
     const struct test_case *test_case;
     const struct target *target;
     const struct run_options *options;
+    bool simulates;
+    unsigned injected_call; /* as in struct request */
 };
 
 /* Fills in `run`, and takes over the child's message. */

@@ -6,6 +6,14 @@
 #include "suites/child/probe.h"
 #include "suites/run/driver.h"
 #include "suites/run/judge.h"
+#include "suites/run/survey.h"
+
+enum {
+    INJECTION_LIMIT = 100 /* calls in one case */
+};
+
+/* Streams, signals and children involve the network or other processes. */
+#define SIMULABLE_CAPABILITIES ((NEEDS(SECOND_LOOP) * 2 - 1) | NEEDS(RELEASE))
 
 static void write_request(struct request *request, const struct run_setup *setup)
 {
@@ -13,6 +21,9 @@ static void write_request(struct request *request, const struct run_setup *setup
     const struct program *program = test_case->program;
     *request = (struct request){
         .sets_pool = program->pool > 0 || !setup->options->inherits_pool,
+        .simulates = setup->simulates,
+        .injection = program->injection,
+        .injected_call = setup->injected_call,
         .pool = program->pool,
         .needs = test_case->needs,
         .statement_count = program->statements->len,
@@ -38,16 +49,18 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
             child_run(child, &setup->target->setup, setup->options->time_limit);
     }
     judge_run(run, setup, child);
-    if (child->ending == ENDING_CRASHED && setup->options->wants_steps)
+    if (child->record != NULL && setup->options->wants_steps)
         run->backtrace = backtrace_describe(child->record->frames);
     child_free(child);
 }
 
-/* NULL if it can run. */
+/* NULL if the loop has what the case needs. */
 static char *why_unsupported(const struct test_case *test_case, const struct target *target)
 {
     if (test_case->probe != NULL && is_driver(target))
         return g_strdup("a probe needs an adapter");
+    if (test_case->program->injection != INJECTION_NONE && is_driver(target))
+        return g_strdup("injecting a failure needs an adapter");
     for (unsigned i = 0; i < CAP_COUNT; i++)
         if (support_for(target->description.support, test_case->needs & (capabilities)1 << i) ==
             SUPPORT_ABSENT)
@@ -56,24 +69,105 @@ static char *why_unsupported(const struct test_case *test_case, const struct tar
     return NULL;
 }
 
+static bool needs_real_clock(const struct test_case *test_case)
+{
+    return (test_case->needs & ~SIMULABLE_CAPABILITIES) != 0 ||
+           (test_case->probe != NULL && test_case->probe->clock == CHOOSE_REAL);
+}
+
+/* A scenario that asks for the simulation needs it only if it would outlast the time limit. */
+static bool needs_simulation(const struct run_setup *setup)
+{
+    const struct program *program = setup->test_case->program;
+    if (program->clock != CHOOSE_SIMULATED)
+        return false;
+    for (uint32_t i = 0; i < program->statements->len; i++) {
+        const struct statement *statement = statement_at(program, i);
+        if (syntax[statement->op].argument == ARGUMENT_MS &&
+            statement->number >= setup->options->time_limit)
+            return true;
+    }
+    return setup->test_case->probe != NULL;
+}
+
+/* Sets `simulates`, and returns NULL; or returns why the case cannot run on the clock asked for. */
+static char *choose_clock(struct run_setup *setup)
+{
+    const struct program *program = setup->test_case->program;
+    enum clock_choice choice =
+        setup->target->clock != CHOOSE_NO_CLOCK ? setup->target->clock : program->clock;
+    if (choice == CHOOSE_NO_CLOCK && program->injection != INJECTION_NONE)
+        choice = CHOOSE_SIMULATED_IF_POSSIBLE;
+    if (choice == CHOOSE_NO_CLOCK || choice == CHOOSE_REAL)
+        return needs_simulation(setup) ? g_strdup("the case needs the simulated clock") : NULL;
+
+    const char *obstacle = needs_real_clock(setup->test_case) ? "the case needs the real one"
+                                                              : survey_simulation(setup->target);
+    setup->simulates = obstacle == NULL;
+    if (obstacle == NULL || choice == CHOOSE_SIMULATED_IF_POSSIBLE)
+        return NULL;
+    return g_strconcat("the clock cannot be simulated: ", obstacle, NULL);
+}
+
 static void free_step(void *step)
 {
     schema_free(&step_schema, step);
 }
 
+static struct run run_new(const struct run_setup *setup)
+{
+    return (struct run){
+        .support = support_for(setup->target->description.support, setup->test_case->needs),
+        .is_simulated = setup->simulates,
+        .steps = g_ptr_array_new_with_free_func(free_step),
+    };
+}
+
+/* After a run that has passed, runs the case again for each call that can be made to fail. */
+static void inject_failures(struct run *result, struct run_setup *setup)
+{
+    unsigned injected = 0;
+    for (; injected < INJECTION_LIMIT && result->verdict <= VERDICT_DIFFERS; injected++) {
+        setup->injected_call = injected + 1;
+        struct run run = run_new(setup);
+        run_in_child(&run, setup);
+        if (!run.was_injected && run.verdict <= VERDICT_DIFFERS) {
+            run_clear(&run);
+            break;
+        }
+        run_clear(result);
+        *result = run;
+    }
+    if (result->verdict > VERDICT_DIFFERS)
+        return;
+    g_free(result->message);
+    result->rule = NULL;
+    result->verdict = injected > 0 ? VERDICT_PASS : VERDICT_UNSUPPORTED;
+    result->message =
+        injected > 0 ? g_strdup_printf("it survived each of %u failures", injected)
+                     : g_strdup("the library makes no call through libc that can fail in this way");
+}
+
 struct run run_case(const struct test_case *test_case, const struct target *target,
                     const struct run_options *options)
 {
-    struct run run = {.support = support_for(target->description.support, test_case->needs),
-                      .steps = g_ptr_array_new_with_free_func(free_step)};
-    if (target->loading != ENDING_COMPLETE) {
-        run.verdict = verdict_of(target->loading, SEVERITY_NONE);
-        run.message = g_strdup(target->loading_message);
-    } else if ((run.message = why_unsupported(test_case, target)) != NULL) {
-        run.verdict = VERDICT_UNSUPPORTED;
-    } else {
-        run_in_child(&run, &(struct run_setup){test_case, target, options});
+    struct run_setup setup = {test_case, target, options, .simulates = false};
+    const bool has_loaded = target->loading == ENDING_COMPLETE;
+    char *obstacle =
+        has_loaded ? why_unsupported(test_case, target) : g_strdup(target->loading_message);
+    if (obstacle == NULL)
+        obstacle = choose_clock(&setup);
+
+    struct run run = run_new(&setup);
+    if (obstacle != NULL) {
+        run.ending = has_loaded ? ENDING_UNSUPPORTED : target->loading;
+        run.verdict = verdict_of(run.ending, SEVERITY_NONE);
+        run.message = obstacle;
+        return run;
     }
+    run_in_child(&run, &setup);
+    if (test_case->program->injection != INJECTION_NONE)
+        inject_failures(&run, &setup);
     return run;
 }
 

@@ -17,6 +17,7 @@ struct run {
     enum ending ending;
     enum verdict verdict;
     enum support support;
+    bool is_simulated, was_injected;
     bool hung_in_a_call;     /* to the adapter, other than `run` and `turn`; or in a callback */
     const struct rule *rule; /* the one that was broken, or NULL */
     char *message;           /* or NULL */

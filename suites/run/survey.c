@@ -1,5 +1,7 @@
 #include "suites/run/survey.h"
 
+#include "suites/check/call_trace.h"
+#include "suites/child/request.h"
 #include "suites/run/driver.h"
 #include "suites/run/run.h"
 
@@ -27,4 +29,41 @@ struct support_table survey_support(const struct target *target)
         }
     }
     return support;
+}
+
+/* An adapter that crashes, or hangs in a call, is left to show that in the cases. */
+static char *calibrate(const struct target *target)
+{
+    struct child_setup setup = target->setup;
+    setup.wrapper = NULL;
+    struct child *child = child_new(sizeof(struct request));
+    char *obstacle = NULL;
+    if (child->record != NULL) {
+        struct request *request = (struct request *)(void *)child->record->payload;
+        request->only_calibrates = request->simulates = true;
+        child_run(child, &setup, TIME_LIMIT);
+        if (child->ending == ENDING_UNSUPPORTED)
+            obstacle = g_steal_pointer(&child->message);
+        else if (child->ending == ENDING_TIMED_OUT &&
+                 call_trace_was_waiting(&request->observations))
+            obstacle = g_strdup("it waits without libc");
+    }
+    child_free(child);
+    return obstacle;
+}
+
+const char *survey_simulation(const struct target *target)
+{
+    static GMutex lock;
+    static GHashTable *obstacles;
+    if (is_driver(target))
+        return "it needs an adapter";
+    g_mutex_lock(&lock);
+    if (obstacles == NULL)
+        obstacles = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!g_hash_table_contains(obstacles, target->spec.loop))
+        g_hash_table_insert(obstacles, g_strdup(target->spec.loop), calibrate(target));
+    const char *obstacle = g_hash_table_lookup(obstacles, target->spec.loop);
+    g_mutex_unlock(&lock);
+    return obstacle;
 }

@@ -62,15 +62,13 @@ static void publish_innermost(void)
     }
 }
 
-static void add_to_log(struct open_call *open, uint64_t argument)
+static uint32_t add_to_log(struct call call)
 {
-    struct call call = describe(open);
+    const uint32_t number = logged++;
     call.time = clock_now();
-    call.argument = argument;
-    call.depth = (uint8_t)(depth - 1);
-    open->number = logged++;
-    observations->log[open->number % CALL_LOG_SIZE] = call;
+    observations->log[number % CALL_LOG_SIZE] = call;
     observations->call_count = logged;
+    return number;
 }
 
 void calls_push(const char *name, const struct handle *handle, uint64_t argument)
@@ -81,8 +79,12 @@ void calls_push(const char *name, const struct handle *handle, uint64_t argument
         return;
     stack[depth - 1] = (struct open_call){name, handle, 0};
     publish_innermost();
-    if (is_logging)
-        add_to_log(&stack[depth - 1], argument);
+    if (is_logging) {
+        struct call call = describe(&stack[depth - 1]);
+        call.argument = argument;
+        call.depth = (uint8_t)(depth - 1);
+        stack[depth - 1].number = add_to_log(call);
+    }
 }
 
 void calls_pop(int result)
@@ -100,6 +102,16 @@ void calls_pop(int result)
 bool calls_in_library(void)
 {
     return depth > 0 && depth <= MAX_DEPTH && !is_callback(stack[depth - 1].name);
+}
+
+bool calls_on_loop_thread(void)
+{
+    return is_loop_thread;
+}
+
+void calls_log_sleep(uint64_t duration)
+{
+    add_to_log((struct call){CALL_SLEEP, .argument = duration, .depth = 1, .returned = true});
 }
 
 bool calls_loop_is_waiting(void)

@@ -38,10 +38,15 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *unus
 }
 
 /* backtrace(3) would load a library here, with a heap that may be corrupt. */
-static void on_crash(int number)
+void crash_record_stack(void)
 {
     if (getpid() == own_pid)
         _Unwind_Backtrace(add_frame, NULL);
+}
+
+static void on_crash(int number)
+{
+    crash_record_stack();
     raise(number);
 }
 

@@ -8,4 +8,7 @@
  * handler fills in `frames`, and the child then dies of the signal. */
 void crash_install_handlers(struct stack_frame frames[RECORD_FRAMES]);
 
+/* For another handler of such a signal: fills in the frames that the signal interrupted. */
+void crash_record_stack(void);
+
 #endif

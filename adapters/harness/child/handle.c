@@ -1,5 +1,7 @@
 /* Handles: passing each call to the library or to the layer, and counting what is live. */
+#include "adapters/harness/child/guard.h"
 #include "adapters/harness/child/layer.h"
+#include "adapters/harness/common/clock.h"
 
 enum {
     LIVE_LIMIT = 2000000
@@ -39,7 +41,49 @@ static void set_state(struct handle *handle, bool active, bool stopping)
         host_fail(0, "have more than the limit of %d handles live at once", LIVE_LIMIT);
 }
 
+/* ---- Releasing ---- */
+
+static void finish_release(struct handle *handle)
+{
+    if (handle->loop->guards_handles)
+        guard_protect(handle, native_size(handle->loop->adapter, handle->kind));
+}
+
+/* While the library finishes, the handle is `stopping` but not `armed`. */
+static void release_natively(struct handle *handle)
+{
+    const int answer = native_release(handle);
+    if (answer == LC_STOPPED)
+        finish_release(handle);
+    else if (answer == LC_LATER)
+        set_state(handle, false, true);
+    else
+        calls_note_layered(CAP_RELEASE);
+}
+
+void handle_release(struct handle *handle)
+{
+    if (handle->releasing)
+        return;
+    handle->releasing = true;
+    if (!handle->layered && !handle->stopping)
+        release_natively(handle);
+}
+
+static void on_released(struct handle *handle)
+{
+    CALL_VOID(CALL_CALLBACK, handle, LC_RELEASED, set_state(handle, false, false));
+    finish_release(handle);
+    loop_after_callback(handle->loop);
+}
+
 /* ---- Starting ---- */
+
+static void note_deadline(struct handle *timer)
+{
+    if (observations != NULL && __builtin_add_overflow(clock_now(), timer->delay, &timer->due))
+        timer->due = UINT64_MAX;
+}
 
 static void start_layered(struct handle *handle)
 {
@@ -83,6 +127,7 @@ void handle_start(struct handle *handle)
 void handle_start_timer(struct handle *timer, uint64_t delay)
 {
     timer->delay = delay;
+    note_deadline(timer);
     handle_start(timer);
 }
 
@@ -98,6 +143,7 @@ static void restart_natively(struct handle *timer)
 void handle_restart_timer(struct handle *timer, uint64_t delay)
 {
     timer->delay = delay;
+    note_deadline(timer);
     set_state(timer, true, timer->stopping);
     if (timer->stopping)
         return;
@@ -166,6 +212,10 @@ void handle_deliver(struct handle *handle, unsigned events)
     if (is_late_notice || !repeats || is_one_shot_io)
         handle->armed = false;
     set_state(handle, handle->active && (repeats || is_late_notice), false);
+    if (handle->kind == CAP_INTERVAL)
+        note_deadline(handle);
+    if (is_late_notice && handle->releasing && !handle->layered)
+        release_natively(handle);
     if (is_late_notice && handle->on_stopped != NULL && !handle->active)
         handle->on_stopped(handle);
     if (handle->gets_late_notice || (!is_late_notice && !(events & LC_CANCELLED)))
@@ -187,6 +237,8 @@ static void on_notify(void *native, unsigned events)
         CALL_VOID(CALL_WORK, handle, 0, handle->callback(handle, events));
     else if (!pthread_equal(pthread_self(), handle->loop->thread))
         handle->callback(handle, events);
+    else if (events & LC_RELEASED)
+        on_released(handle);
     else
         handle_deliver(handle, events);
 }
@@ -195,8 +247,9 @@ static struct handle *allocate(struct loop *loop, enum capability kind, bool lay
                                handle_fn *callback, void *data)
 {
     static uint32_t handles_made;
+    const size_t size = layered ? 0 : native_size(loop->adapter, kind);
     struct handle *handle =
-        host_allocate(sizeof *handle + (layered ? 0 : native_size(loop->adapter, kind)));
+        loop->guards_handles ? guard_allocate(size) : host_allocate(sizeof *handle + size);
     *handle = (struct handle){
         .loop = loop,
         .older = loop->newest,

@@ -116,7 +116,7 @@ int host_require_of_loop(int result, const char *member)
 
 void host_note_shortage(int error, const char *call)
 {
-    if (is_original_process())
+    if (record != NULL && is_original_process())
         snprintf(record->shortage, sizeof record->shortage, "%s: %s", call, strerror(-error));
 }
 

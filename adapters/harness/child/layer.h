@@ -49,6 +49,9 @@ bool native_can_stop(const struct handle *handle);
 enum lc_answer native_stop(struct handle *handle);
 void native_set_ref(struct handle *handle);
 
+/* Returns LC_STOPPED, LC_LATER or -ENOTSUP. */
+int native_release(struct handle *handle);
+
 /* ---- loop.c ---- */
 
 /* Called when a callback has returned, and may have left nothing to wait for. */

@@ -9,6 +9,8 @@
 
 #define LONGEST_CONFIRMATION (20 * LC_MS)
 
+static struct loop *newest_loop;
+
 static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
 {
     bool layers_a_phase = (needs & loop->support.layered & (NEEDS(IMMEDIATE) | NEEDS(CLOSE))) != 0;
@@ -19,6 +21,8 @@ static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
 struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned create_flags)
 {
     struct loop *loop = host_allocate(sizeof *loop);
+    loop->older = newest_loop;
+    newest_loop = loop;
     loop->adapter = adapter;
     loop->support = support_table_of(adapter);
     loop->thread = pthread_self();
@@ -66,6 +70,16 @@ uint64_t loop_now(const struct loop *loop)
     uint64_t now;
     CALL_VOID("now", NULL, 0, now = loop->adapter->now(loop->native));
     return now;
+}
+
+uint64_t loops_next_deadline(uint64_t now)
+{
+    uint64_t next = UINT64_MAX;
+    for (const struct loop *loop = newest_loop; loop != NULL; loop = loop->older)
+        for (const struct handle *timer = loop->newest; timer != NULL; timer = timer->older)
+            if (timer->active && timer->due > now)
+                next = MIN(next, timer->due);
+    return next;
 }
 
 void loop_update_time(const struct loop *loop)

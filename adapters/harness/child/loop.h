@@ -38,8 +38,8 @@ struct handle {
     void *data;
     void (*on_stopped)(struct handle *handle); /* optional: the library has let go after a stop */
 
-    uint64_t delay; /* of a timer */
-    int fd;         /* of a watcher, or of a layered wake-up */
+    uint64_t delay, due; /* of a timer; `due` is kept only while calls are observed */
+    int fd;              /* of a watcher, or of a layered wake-up */
     uint32_t number;
     uint32_t batch;   /* of a layered immediate */
     uint8_t kind;     /* an enum capability */
@@ -52,6 +52,7 @@ struct handle {
     /* The notice that follows a late stop goes to the callback. Otherwise the layer drops it. */
     bool gets_late_notice;
     bool cancelled; /* the library has cancelled this timer since it was last started */
+    bool releasing; /* the case has released it */
     bool waiting;   /* a layered job that no thread has taken */
 
     alignas(max_align_t) lc_header header; /* the adapter's part of the handle follows */
@@ -64,7 +65,9 @@ struct loop {
     void *native;
     struct support_table support;
     pthread_t thread;
+    struct loop *older; /* the loop that was opened before it */
     struct handle *newest;
+    bool guards_handles;          /* set it before the first handle is made; see guard.h */
     const struct handle *running; /* whose callback it is, or NULL */
     /* Optional: decides whether a watcher's callback is run. */
     bool (*filter_readiness)(struct handle *io);
@@ -139,6 +142,14 @@ enum lc_answer handle_stop(struct handle *handle);
 
 /* For timers, watchers, immediates and wake-ups that have been started. */
 void handle_set_ref(struct handle *handle, bool referenced);
+
+/* Frees a handle that is not active, as far as the library can tell: on a loop that guards its
+ * handles, the adapter's part faults on access once the library says that it has finished with it.
+ * It does nothing if the adapter cannot say that. */
+void handle_release(struct handle *handle);
+
+/* The earliest time after `now` at which an active timer of any loop is due, or UINT64_MAX. */
+uint64_t loops_next_deadline(uint64_t now);
 
 /* From any thread. */
 void handle_wake(struct handle *wake);

@@ -130,3 +130,26 @@ void native_set_ref(struct handle *handle)
               loop->adapter->set_ref(loop->native, native_of(handle), ref_kind_of(handle),
                                      handle->referenced));
 }
+
+int native_release(struct handle *handle)
+{
+    static const struct {
+        capabilities kinds;
+        lc_handle_kind name;
+    } releasable[] = {
+        {TIMER_KINDS, LC_HANDLE_TIMER},
+        {NEEDS(IO), LC_HANDLE_IO},
+        {NEEDS(IMMEDIATE), LC_HANDLE_IMMEDIATE},
+        {NEEDS(WAKE), LC_HANDLE_WAKE},
+        {JOB_KINDS, LC_HANDLE_JOB},
+        {NEEDS(IDLE), LC_HANDLE_IDLE},
+    };
+    const struct loop *loop = handle->loop;
+    int answer = -ENOTSUP;
+    for (size_t i = 0; i < sizeof releasable / sizeof *releasable; i++)
+        if (is_among(handle, releasable[i].kinds) && loop->adapter->release != NULL)
+            answer =
+                CALL("release", handle, 0,
+                     loop->adapter->release(loop->native, native_of(handle), releasable[i].name));
+    return answer == -ENOTSUP ? answer : host_require_of_loop(answer, "release");
+}

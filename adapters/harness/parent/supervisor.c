@@ -99,7 +99,8 @@ void child_run_process(struct child *child, const struct process_request *reques
     process_run(request, &result);
     const struct record *record = child->record;
     child->ending = ending_of(&result, record->state);
-    child->was_asleep = result.was_asleep || record->state == RECORD_STUCK;
+    child->was_stuck = record->state == RECORD_STUCK;
+    child->was_asleep = result.was_asleep || child->was_stuck;
     if (record->shortage[0] != '\0')
         child->shortage = TEXT_IN(record->shortage);
     if (record->injection[0] != '\0')

@@ -23,6 +23,7 @@ struct child {
     enum ending ending;
     char *message;   /* for every ending but a complete one */
     bool was_asleep; /* it timed out while its main thread was blocked, and not spinning */
+    bool was_stuck;  /* it ended itself, as it saw that it would time out */
     char *shortage, *injection; /* as in the record, or NULL */
 };
 

@@ -3,6 +3,7 @@
 #define PARENT_TARGET_H
 
 #include "adapters/harness/parent/supervisor.h"
+#include "spec/conditions.h"
 #include "spec/description.h"
 
 #define EXEC_PREFIX "exec:"
@@ -20,6 +21,7 @@ struct target {
     struct child_setup setup;
     char **driver; /* the command of a driver, or NULL for an adapter */
     struct description description;
+    enum clock_choice clock; /* it overrides what a case asks for */
     /* If the adapter crashed or hung while loading, so would every run. */
     enum ending loading;
     char *loading_message;

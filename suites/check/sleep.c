@@ -1,0 +1,157 @@
+/*
+ * How the loop slept. On the simulated clock, each sleep is in the history and is judged exactly:
+ * time moves only when no thread can make progress, so whatever is ready at a sleep has been
+ * ignored. On the real clock, a single delay proves nothing, and only the shortest of many is
+ * judged.
+ */
+#include "suites/check/judges.h"
+
+/* What a loop may sleep with nothing referenced left. The layer's last timer is shorter. */
+#define IDLE_SLEEP_LIMIT (100 * LC_MS)
+
+#define IMMEDIATE_DELAY_LIMIT (500 * LC_US)
+#define JOB_DELAY_LIMIT (40 * LC_MS)
+
+enum {
+    IMMEDIATE_TRIES = 50,
+    JOB_TRIES = 20,
+};
+
+static const char *duration_phrase(struct checker *checker, uint64_t duration)
+{
+    if (duration == UINT64_MAX)
+        return "for ever";
+    return keep_phrase(checker, g_strdup_printf("for %.3f ms", (double)duration / LC_MS));
+}
+
+static const struct handle_state *first_referenced(const GQueue *queue)
+{
+    for (const GList *link = queue->head; link != NULL; link = link->next)
+        if (!((const struct handle_state *)link->data)->unreferenced)
+            return link->data;
+    return NULL;
+}
+
+/* A job whose work has returned; or else one that has not started, though no thread is busy. */
+static const struct handle_state *ignored_job(const struct replay *replay)
+{
+    bool is_any_working = false;
+    for (const GList *link = replay->queues[OP_WORK].head; link != NULL; link = link->next) {
+        const struct handle_state *job = link->data;
+        if (job->work_ended)
+            return job;
+        is_any_working |= job->work_began;
+    }
+    return is_any_working ? NULL : oldest_of(replay, OP_WORK);
+}
+
+static const struct handle_state *ready_at_sleep(const struct replay *replay)
+{
+    static const enum op ops[] = {OP_TICK, OP_MICRO, OP_PENDING, OP_IO, OP_IMMEDIATE, OP_CLOSE};
+    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++)
+        if (first_referenced(&replay->queues[ops[i]]) != NULL)
+            return first_referenced(&replay->queues[ops[i]]);
+    return ignored_job(replay);
+}
+
+/* The timers are in Node's order, where every delay that is too long comes first. */
+static const struct handle_state *first_ready_timer(const struct replay *replay)
+{
+    const struct handle_state *first = NULL;
+    for (GSequenceIter *at = g_sequence_get_begin_iter(replay->timers); !g_sequence_iter_is_end(at);
+         at = g_sequence_iter_next(at)) {
+        const struct handle_state *timer = g_sequence_get(at);
+        if (first == NULL || timer->timer->ready < first->timer->ready)
+            first = timer;
+        if (delay_of(replay, timer) <= NODE_DELAY_MAX)
+            break;
+    }
+    return first;
+}
+
+static void report_oversleep(struct checker *checker, const char *rule,
+                             const struct handle_state *timer, uint64_t duration)
+{
+    REPORT(checker, rule, "slept-past-a-timer",
+           "at %.3f ms the loop slept %s, past the deadline of %s, which was started on %s",
+           ms_at(checker, checker->replay.at), duration_phrase(checker, duration),
+           name_of(checker, timer), place_of(checker, timer->scheduled));
+}
+
+static void judge_deadlines(struct checker *checker, uint64_t duration, uint64_t end)
+{
+    const struct replay *replay = &checker->replay;
+    const struct handle_state *ready = first_ready_timer(replay), *due = first_due(replay);
+    if (ready == NULL)
+        return;
+    /* A loop that caches its clock is late by the time that its callbacks took. */
+    if (end > ready->timer->ready + replay->time_awake)
+        report_oversleep(checker, "no-stall", ready, duration);
+    else if (end > due->timer->due + LC_MS && !checker->core_is_broken)
+        report_oversleep(checker,
+                         delay_of(replay, due) > NODE_DELAY_MAX ? "timer-delay" : "fresh-sleep",
+                         due, duration);
+}
+
+void judge_sleep(struct checker *checker)
+{
+    const struct replay *replay = &checker->replay;
+    const struct event *event = event_at(replay, replay->at);
+    if (event->type == EVENT_SPIN) {
+        REPORT(checker, "sleeps-when-idle", NULL,
+               "at %.3f ms the loop had polled hundreds of times, with no sleep and no callback",
+               ms_at(checker, replay->at));
+        return;
+    }
+    if (event->type != EVENT_SLEEP || replay->running != NULL)
+        return;
+
+    const struct handle_state *ready = ready_at_sleep(replay);
+    const uint64_t duration = event->value,
+                   end = event->time + MIN(duration, UINT64_MAX - event->time);
+    if (ready != NULL)
+        REPORT(checker, "no-stall", "slept-while-ready",
+               "at %.3f ms the loop slept %s, though %s %s", ms_at(checker, replay->at),
+               duration_phrase(checker, duration), name_of(checker, ready),
+               op_is_job(ready->op) && !ready->work_ended ? "had not been started" : "was ready");
+    else if (replay->referenced > 0)
+        judge_deadlines(checker, duration, end);
+    else if (end - replay->last_time > IDLE_SLEEP_LIMIT && replay->facts.owed_notices == 0)
+        REPORT(checker, "ends-when-idle", liveness_pattern(checker),
+               "nothing referenced was left, but at %.3f ms the loop slept %s",
+               ms_at(checker, replay->at), duration_phrase(checker, duration));
+}
+
+static void add_delay(struct delays *delays, uint64_t delay)
+{
+    delays->shortest = delays->count++ == 0 ? delay : MIN(delays->shortest, delay);
+}
+
+void measure_delay(struct checker *checker, const struct handle_state *next)
+{
+    const struct replay *replay = &checker->replay;
+    /* The loop did nothing else between scheduling it and running it. */
+    if (next->origin != replay->dispatches->len - 1 || next->unreferenced)
+        return;
+    const uint64_t delay = time_at(replay, replay->at) - replay->last_time;
+    if (next->op == OP_IMMEDIATE)
+        add_delay(&checker->immediate_delays, delay);
+    else if (next->op == OP_WORK && replay->queues[OP_WORK].length == 1)
+        add_delay(&checker->job_delays, delay);
+}
+
+static void judge_shortest(struct checker *checker, struct delays delays, unsigned tries,
+                           uint64_t limit, const char *what)
+{
+    if (delays.count >= tries && delays.shortest > limit)
+        REPORT(checker, "no-stall", "slept-while-ready",
+               "each of %u %s waited at least %.3f ms, on a loop that had nothing else to do",
+               delays.count, what, (double)delays.shortest / LC_MS);
+}
+
+void judge_delays(struct checker *checker)
+{
+    judge_shortest(checker, checker->immediate_delays, IMMEDIATE_TRIES, IMMEDIATE_DELAY_LIMIT,
+                   "immediates");
+    judge_shortest(checker, checker->job_delays, JOB_TRIES, JOB_DELAY_LIMIT, "jobs");
+}
