@@ -215,7 +215,7 @@ static void execute(uint32_t number, uint32_t index)
     case OP_LOG:
         return record(EVENT_LOG, number, index, 0);
     case OP_SPIN:
-        return simulation_is_on ? simulation_advance(statement->number)
+        return simulation_is_on ? simulation_spin(statement->number)
                                 : clock_spin(statement->number);
     case OP_DEF:
         return;

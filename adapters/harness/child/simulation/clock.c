@@ -55,13 +55,6 @@ void simulation_move_to(uint64_t time)
         simulation_update_expiry();
 }
 
-void simulation_advance(uint64_t duration)
-{
-    simulation_lock();
-    simulation_move_to(saturating_add(now, duration));
-    simulation_unlock();
-}
-
 void simulation_shift_wall_clock(int64_t shift)
 {
     simulation_lock();

@@ -2,9 +2,9 @@
  * The simulated clock. The files in ../libc stand between the library and libc, and while the
  * simulation is on they pass every clock reading, wait and timerfd to this folder.
  *
- * Time moves in three ways: by a small step for each reading and each wait, by simulation_advance,
- * and by a jump when the process has nothing to do. A jump goes to the earliest deadline of any
- * waiting thread or timerfd. It happens only while
+ * Time moves in two ways: by a small step for each reading and each wait, and by a jump when the
+ * process has nothing to do. A jump goes to the earliest deadline of any waiting thread or timerfd.
+ * It happens only while
  *
  * - no waiting thread has a descriptor that is ready, and
  * - every other thread is blocked in the kernel, and so cannot make one ready.
@@ -52,8 +52,8 @@ void simulation_set_hooks(const struct simulation_hooks *hooks);
 
 /* ---- For cases ---- */
 
-/* As if the calling thread had been busy for that long. */
-void simulation_advance(uint64_t duration);
+/* As if the calling thread were busy for that long, while the others carry on. */
+void simulation_spin(uint64_t duration);
 
 /* Sets the wall clock forward or back, and leaves the monotonic one alone. */
 void simulation_shift_wall_clock(int64_t shift);

@@ -250,7 +250,14 @@ enum wait_result simulation_wait(struct pollfd *fds, nfds_t count, uint64_t dead
     return wait_as(&self, mask);
 }
 
-/* ---- Spinning ---- */
+void simulation_spin(uint64_t duration)
+{
+    const uint64_t end = saturating_add(simulation_now(), duration);
+    while (simulation_wait(NULL, 0, end, NULL) != WAIT_TIMED_OUT)
+        continue;
+}
+
+/* ---- A loop that spins ---- */
 
 /* Each wait takes longer than the last, so that a loop which spins still reaches its timers. */
 static void speed_up_spin(void)
@@ -268,7 +275,9 @@ static void speed_up_spin(void)
 
 void simulation_count_wait(void)
 {
-    simulation_advance(WAIT_STEP);
+    simulation_lock();
+    simulation_move_to(simulation_now() + WAIT_STEP);
+    simulation_unlock();
     if (!is_loop_in_library())
         return;
     if (idle.since == 0 || idle.callbacks != calls_callback_count()) {
