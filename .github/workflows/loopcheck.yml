@@ -18,7 +18,7 @@ jobs:
       matrix:
         shard: [1, 2]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/loopcheck
         with:
           step: check
@@ -29,9 +29,12 @@ jobs:
   summary:
     needs: check
     if: ${{ !cancelled() }}
+    permissions:
+      contents: read
+      pull-requests: write
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/loopcheck
         with:
           step: merge

@@ -18,9 +18,11 @@ loopcheck:
   stage: test
   parallel: 2
   script:
+    # A merged results pipeline sets the first variable, and its checkout contains that commit.
     - >-
       loopcheck-ci check --build 'make -C myloop' --loop myloop/myloop.so
-      --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
+      --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+      --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
   artifacts:
     when: always
     paths: [loopcheck-results/]

@@ -29,7 +29,8 @@ static char *faulting_frame(const char *backtrace)
 static char *ending_clause(const char *message)
 {
     char *clause = first_match(
-        "(?:died of signal|exited early|did not end|the adapter's `)[^;\\n]*", message, 0);
+        "(?:died of signal|exited early|did not end|would never|the adapter's `)[^;\\n]*", message,
+        0);
     return clause != NULL ? clause : first_match("[^;\\n]+", message, 0);
 }
 
@@ -43,6 +44,9 @@ static char *describe(const struct case_result *result)
         return g_strconcat("broke ", result->broken_rule, NULL);
     g_autofree char *ending = ending_clause(result->message);
     g_autofree char *frame = faulting_frame(result->backtrace);
+    if (ending != NULL && frame != NULL)
+        ending[strcspn(ending, ",")] =
+            '\0'; /* several members of an adapter may lead to one fault */
     return g_strconcat(ending != NULL ? ending : "no reason was recorded",
                        frame != NULL ? ", in " : NULL, frame, NULL);
 }

@@ -1,9 +1,7 @@
 /* Writing a report into a folder, which may hold an earlier report and the user's own files. */
-#include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "adapters/harness/common/errors.h"
 #include "adapters/harness/common/files.h"
 #include "results/report/chart-set.h"
 #include "results/report/report.h"
@@ -21,14 +19,16 @@ static bool is_chart_script(const char *path, const char *name)
     return script != NULL && g_str_has_prefix(script, start);
 }
 
-static void remove_unless_written(const char *script, GHashTable *written)
+/* `script` and the paths in `written` are relative to the folder. */
+static void remove_unless_written(const char *folder, const char *script, GHashTable *written)
 {
     static const char *const suffixes[] = {"svg", "dat", "gp"};
     const int stem = (int)(strlen(script) - strlen("gp"));
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         g_autofree char *path = g_strdup_printf("%.*s%s", stem, script, suffixes[i]);
+        g_autofree char *whole_path = g_build_filename(folder, path, NULL);
         if (!g_hash_table_contains(written, path))
-            g_unlink(path);
+            g_unlink(whole_path);
     }
 }
 
@@ -41,25 +41,16 @@ static void remove_stale_charts(const char *folder, const GPtrArray *files)
     g_autoptr(GDir) entries = g_dir_open(charts, 0, NULL);
     for (const char *name; entries != NULL && (name = g_dir_read_name(entries)) != NULL;) {
         g_autofree char *path = g_build_filename(charts, name, NULL);
+        g_autofree char *script = g_build_filename("charts", name, NULL);
         if (is_chart_script(path, name))
-            remove_unless_written(path, written);
+            remove_unless_written(folder, script, written);
     }
 }
 
 bool report_write(const char *folder, const GPtrArray *files, GError **error)
 {
-    g_autoptr(GPtrArray) inside = files_new();
-    for (guint i = 0; i < files->len; i++) {
-        const struct text_file *file = files->pdata[i];
-        g_autofree char *path = g_build_filename(folder, file->path, NULL);
-        g_autofree char *parent = g_path_get_dirname(path);
-        if (g_mkdir_with_parents(parent, 0777) != 0)
-            return error_set(error, ERROR_SYSTEM, "cannot make the folder %s: %s", parent,
-                             g_strerror(errno));
-        files_add(inside, path, g_strdup(file->text));
-    }
-    if (!files_write(inside, error))
+    if (!files_write_below(folder, files, error))
         return false;
-    remove_stale_charts(folder, inside);
+    remove_stale_charts(folder, files);
     return true;
 }

@@ -65,7 +65,7 @@ TEST(causes, one_crash_in_fifty_cases_is_one_cause_with_its_shortest_example)
 
 #define ABORT(name, frame)                                                                         \
     CASE("b", "s", name, "crash",                                                                  \
-         ", 'message': 'died of signal 6', 'backtrace': 'raise (libc.so.6)\\nabort "               \
+         ", 'message': 'died of signal 6, in " name "', 'backtrace': 'raise (libc.so.6)\\nabort "  \
          "(libc.so.6)\\n" frame " (b.so)\\n" name "'")
 #define BREAK(loop, name, rule) CASE(loop, "s", name, "fail", ", 'broken_rule': '" rule "'")
 

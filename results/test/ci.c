@@ -2,8 +2,8 @@
 #include "adapters/harness/test/support.h"
 
 #define CHECK "loopcheck-ci check --build 'make -s -C mine' --loop mine/mine.so "
-/* Few enough cases to be quick, and some of them have timers. */
-#define SHARD "--shard 1/16 "
+#define FEW_CASES "--exclude '*/[!e]*' "
+#define TIMER_CASES "--exclude '[!t]*/* */[!e]*' "
 #define EARLY "sed -i 's/timer, delay, on/timer, 0, on/' mine/mine.c"
 #define SLOW                                                                                       \
     "sed -i 's/int error = tiny_turn/for (volatile int i = 0; i < 20000; i++) {} &/' mine/mine.c"
@@ -37,6 +37,10 @@ TEST(ci, shards_of_a_shallow_clone_merge_into_one_summary)
     assert_contains(page, "before\n**loopcheck passed.**");
     assert_contains(page, "0 worse, 0 better");
     assert_contains(page, "## Speed");
+    assert_lacks(page, "](report.html");
+    assert_contains(get_file("clone/loopcheck-results/summary.md"), "[new](report.html#loop-new)");
+    run("cd clone; loopcheck-ci merge --summary ../page --report-url 'https://example.org/r?a&b'");
+    assert_contains(get_file("page"), "[new](https://example.org/r?a&b#loop-new)");
     cr_assert_str_eq(run("cat clone/loopcheck-results/test-?.xml | grep -c '<testcase'").out,
                      run("loopcheck list cases | wc -l").out);
     cr_assert_str_eq(run("git -C clone worktree list | wc -l").out, "1\n");
@@ -46,38 +50,109 @@ TEST(ci, shards_of_a_shallow_clone_merge_into_one_summary)
     assert_contains(get_file("clone/loopcheck-results/summary.md"), "Shard 2/2 is missing.");
 }
 
-TEST(ci, a_case_that_got_worse_fails_even_if_it_is_listed_as_known)
+TEST(ci, a_case_that_got_worse_fails_until_it_is_listed_as_known)
 {
     start_repository();
-    put_file("repo/known.json", "{\"format\": 1, \"deviations\": "
-                                "[{\"loop\": \"mine\", \"case\": \"*\", \"reason\": \"all\"}]}");
-    assert_status(run("cd repo;" EARLY ";" CHECK SHARD), 1);
-    assert_status(run("cd repo;" CHECK SHARD "--known known.json"), 0);
-    struct ran ran = run("cd repo/mine; loopcheck-ci check --build make --loop mine.so " SHARD
-                         "--known ../known.json --base HEAD --workloads none");
-    assert_status(ran, 1);
-    run("cd repo/mine; loopcheck-ci merge");
-    const char *summary = get_file("repo/mine/loopcheck-results/summary.md");
-    assert_contains(summary, "\n    worse: ");
+    put_file("repo/known.json", "{\"format\": 1, \"deviations\": [{\"loop\": \"mine\", "
+                                "\"case\": \"*\", \"reason\": \"on purpose\"}]}");
+    assert_status(run("cd repo;" EARLY ";" CHECK TIMER_CASES "--base HEAD --workloads none"), 1);
+    assert_status(run("cd repo; loopcheck-ci merge"), 1);
+    const char *summary = get_file("repo/loopcheck-results/summary.md");
+    assert_contains(summary, "Some cases got worse.");
+    assert_contains(summary, "| worse: pass → differs |");
     assert_lacks(summary, "## Speed");
+    assert_contains(get_file("repo/loopcheck-results/report.html"), "worse: pass → differs");
+    cr_assert_str_eq(run("jq -r '.base_commit, .machine.project_commit, .changes[0].before' "
+                         "repo/loopcheck-results/comparison.json")
+                         .out,
+                     run("git -C repo rev-parse HEAD HEAD; echo pass").out);
+
+    const struct ran ran =
+        run("cd repo/mine; loopcheck-ci check --build make --loop mine.so " TIMER_CASES
+            "--known ../known.json --base HEAD --workloads none");
+    assert_status(ran, 0);
+    run("cd repo/mine; loopcheck-ci merge");
+    assert_contains(get_file("repo/mine/loopcheck-results/summary.md"),
+                    "| accepted: pass → differs | on purpose |");
 }
 
-TEST(ci, a_slowdown_fails_the_check)
+TEST(ci, a_slowdown_fails_the_check_unless_it_is_accepted)
 {
     start_repository();
-    struct ran ran = run("cd repo;" SLOW ";" CHECK SHARD "--base main --workloads turn");
+    struct ran ran = run("cd repo;" SLOW ";" CHECK FEW_CASES "--base main --workloads turn");
     assert_status(ran, 1);
-    assert_contains(ran.out, "0 worse");
-    assert_contains(ran.out, "on new: slower");
+    assert_status(run("cd repo; loopcheck-ci merge"), 1);
+    const char *summary = get_file("repo/loopcheck-results/summary.md");
+    assert_contains(summary, "**loopcheck found a problem.**\nA workload got slower.");
+    assert_lacks(summary, "no unexpected failure");
+    assert_lacks(summary, "Comparing");
+    cr_assert_str_eq(
+        run("jq -r '.comparisons[].verdict' repo/loopcheck-results/comparison.json").out,
+        "slower\n");
+
+    ran = run("cd repo;" CHECK FEW_CASES "--base main --workloads turn --warn-only turn");
+    assert_status(ran, 0);
+}
+
+/* Clones a commit of `repo` as shallowly as a CI service does. Returns the base that was chosen. */
+static const char *base_chosen_for(const char *branch)
+{
+    const struct ran ran =
+        run("set -e; rm -rf clone; git clone -q --depth 1 -b %s \"file://$PWD/repo\" clone; cd "
+            "clone\n" CHECK FEW_CASES "--target main --workloads none >&2; loopcheck-ci merge >&2\n"
+            "git -C ../repo log -1 --format=%%s $(jq -r .base_commit "
+            "loopcheck-results/comparison.json)",
+            branch);
+    assert_status(ran, 0);
+    return ran.out;
+}
+
+TEST(ci, the_base_is_what_the_checkout_contains_of_its_target)
+{
+    start_repository();
+    assert_status(
+        run("set -e; cd repo; git switch -qc change; git commit -qm change --allow-empty\n"
+            "git switch -q main; git commit -qm moved --allow-empty\n"
+            "git switch -qc merged; git merge -qm merge change; git switch -q main"),
+        0);
+    cr_assert_str_eq(base_chosen_for("merged"), "moved\n");
+    run("git -C repo commit -qm 'moved again' --allow-empty");
+    cr_assert_str_eq(base_chosen_for("merged"), "moved\n");
+    cr_assert_str_eq(base_chosen_for("change"), "loop\n");
+}
+
+TEST(ci, history_gains_each_run_once_and_gives_the_trend)
+{
+    start_repository();
+    const struct ran ran =
+        run("set -e; cd repo;" CHECK FEW_CASES "--workloads turn\n"
+            "for again in 1 2; do loopcheck-ci merge --history past; done; test $(ls past | wc -l) "
+            "= 1\n"
+            "jq '.machine.date = \"2026-01-01\"' past/*.json >old; mv old past/old.json\n"
+            "loopcheck-ci merge --history past; cd loopcheck-results/charts; ls trend-*.svg");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "trend-cases.svg\ntrend-turn.svg\n");
+}
+
+TEST(ci, takes_a_driver_and_leaves_out_cases)
+{
+    start_repository();
+    const struct ran ran =
+        run("set -e; cd repo; loopcheck new py --lang python; git add .; git commit -qm driver\n"
+            "loopcheck-ci check --build true --loop 'exec:python3 py/py.py' --base HEAD "
+            "--exclude '[!t]*/* timers/[!z]*' --exclude '*/*[!e]'; loopcheck-ci merge");
+    assert_status(ran, 0);
+    assert_contains(get_file("repo/loopcheck-results/summary.md"),
+                    "1 case on 1 loop: 0 worse, 0 better against base.");
 }
 
 TEST(ci, the_change_that_adds_the_adapter_passes_and_a_base_that_is_not_there_does_not)
 {
     start_repository();
-    struct ran ran = run("cd repo;" CHECK SHARD "--base HEAD~");
+    struct ran ran = run("cd repo;" CHECK FEW_CASES "--base HEAD~");
     assert_status(ran, 0);
     assert_contains(ran.out, "Nothing was compared, as the base does not build mine/mine.so");
-    ran = run("cd repo;" CHECK SHARD "--base none");
+    ran = run("cd repo;" CHECK FEW_CASES "--base none");
     assert_status(ran, 3);
     assert_contains(ran.out, "The base none could not be checked out");
 }

@@ -10,22 +10,37 @@ inputs:
   build:
     description: A shell command that builds the loop; it runs in the base's checkout too
   loop:
-    description: What that builds, as the relative path of an adapter or as NAME@DIR
+    description: What that builds, as the relative path of an adapter, NAME@DIR or exec:COMMAND
   base:
-    description: The commit to compare with; if it is empty, the loop is only tested
-    default: ${{ github.event.pull_request.base.sha }}
+    description: >-
+      The commit to compare with. `auto` is the last commit of a pull request's base branch that the
+      checkout contains: the first parent of the merge commit. If it is empty, the loop is only tested
+    default: auto
   known:
-    description: A file of known deviations
+    description: A file of known deviations; it also accepts a change of the cases that it lists
+  exclude:
+    description: Globs of the cases to leave out, separated by spaces
   workloads:
     description: The workloads on which to compare speed, or `none`; by default the main set
   threshold:
     description: The smallest change of speed that counts, in per cent; by default 3
+  warn-only:
+    description: The workloads whose slowdown is accepted, separated by spaces
   shard:
     description: I/N, this job's part of the cases
     default: 1/1
   artifact:
     description: What the artifacts' names start with; give each loop of a workflow its own
     default: loopcheck
+  history:
+    description: A folder of earlier results, which gives the trend and gains these; you keep it
+  token:
+    description: >-
+      Keeps one comment on the pull request up to date, if it has `pull-requests: write`. If it is
+      empty or may not write, there is only the job's summary
+    default: ${{ github.token }}
+  report-url:
+    description: Where you will publish report.html, so that the summary can link to it
 
 runs:
   using: composite
@@ -53,7 +68,10 @@ runs:
       env:
         LOOPCHECK_BUILD: ${{ inputs.build }}
         LOOPCHECK_LOOP: ${{ inputs.loop }}
-        LOOPCHECK_BASE: ${{ inputs.base }}
+        LOOPCHECK_BASE: ${{ inputs.base != 'auto' && inputs.base || '' }}
+        LOOPCHECK_TARGET: ${{ inputs.base == 'auto' && github.event.pull_request.base.ref || '' }}
+        LOOPCHECK_EXCLUDE: ${{ inputs.exclude }}
+        LOOPCHECK_WARN_ONLY: ${{ inputs.warn-only }}
         LOOPCHECK_KNOWN: ${{ inputs.known }}
         LOOPCHECK_WORKLOADS: ${{ inputs.workloads }}
         LOOPCHECK_THRESHOLD: ${{ inputs.threshold }}
@@ -61,11 +79,12 @@ runs:
       run: >-
         loopcheck-ci check --build "$LOOPCHECK_BUILD" --loop "$LOOPCHECK_LOOP" --base "$LOOPCHECK_BASE"
         --known "$LOOPCHECK_KNOWN" --workloads "$LOOPCHECK_WORKLOADS" --threshold "$LOOPCHECK_THRESHOLD"
+        --target "$LOOPCHECK_TARGET" --exclude "$LOOPCHECK_EXCLUDE" --warn-only "$LOOPCHECK_WARN_ONLY"
         --shard "$LOOPCHECK_SHARD"
 
     - name: Keep this shard's results
       if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.step == 'check' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}-shard-${{ steps.install.outputs.shard }}
         path: loopcheck-results
@@ -73,7 +92,7 @@ runs:
 
     - name: Gather the shards
       if: inputs.step == 'merge'
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@v7
       with:
         pattern: ${{ inputs.artifact }}-shard-*
         path: loopcheck-results
@@ -82,11 +101,28 @@ runs:
     - name: Publish the summary
       if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.step != 'check' }}
       shell: bash
-      run: loopcheck-ci merge --summary "$GITHUB_STEP_SUMMARY"
+      env:
+        LOOPCHECK_HISTORY: ${{ inputs.history }}
+        LOOPCHECK_REPORT_URL: ${{ inputs.report-url }}
+      run: >-
+        loopcheck-ci merge --summary "$GITHUB_STEP_SUMMARY" --history "$LOOPCHECK_HISTORY"
+        --report-url "$LOOPCHECK_REPORT_URL"
+
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.step != 'check' && github.event.pull_request }}
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        LOOPCHECK_PULL_REQUEST: ${{ github.event.pull_request.number }}
+        LOOPCHECK_KEY: ${{ inputs.artifact }}
+        LOOPCHECK_REPORT_URL: ${{ inputs.report-url }}
+      run: >-
+        loopcheck-ci comment --pull-request "$LOOPCHECK_PULL_REQUEST" --key "$LOOPCHECK_KEY"
+        --report-url "$LOOPCHECK_REPORT_URL"
 
     - name: Keep the report
       if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.step != 'check' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}-report
         path: loopcheck-results

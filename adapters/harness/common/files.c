@@ -189,6 +189,21 @@ bool files_write(const GPtrArray *files, GError **error)
     return ok;
 }
 
+bool files_write_below(const char *folder, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GPtrArray) inside = files_new();
+    for (guint i = 0; i < files->len; i++) {
+        const struct text_file *file = files->pdata[i];
+        g_autofree char *path = g_build_filename(folder, file->path, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (g_mkdir_with_parents(parent, 0777) != 0)
+            return error_set(error, ERROR_SYSTEM, "cannot make the folder %s: %s", parent,
+                             g_strerror(errno));
+        files_add(inside, path, g_strdup(file->text));
+    }
+    return files_write(inside, error);
+}
+
 static void free_file(void *data)
 {
     struct text_file *file = data;

@@ -25,6 +25,9 @@ struct text_file {
  * on disk, and an interrupt waits until that is over. A file that is replaced keeps its mode. */
 bool files_write(const GPtrArray *files, GError **error);
 
+/* The same for paths that are relative to `folder`. It makes the folders that they need. */
+bool files_write_below(const char *folder, const GPtrArray *files, GError **error);
+
 /* An empty list for files_write. files_add takes over the text. */
 GPtrArray *files_new(void);
 void files_add(GPtrArray *files, const char *path, char *text);
