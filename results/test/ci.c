@@ -139,7 +139,7 @@ TEST(ci, takes_a_driver_and_leaves_out_cases)
     start_repository();
     const struct ran ran =
         run("set -e; cd repo; loopcheck new py --lang python; git add .; git commit -qm driver\n"
-            "loopcheck-ci check --build true --loop 'exec:python3 py/py.py' --base HEAD "
+            "loopcheck-ci check --build true --loop 'exec:python3 py/driver.py' --base HEAD "
             "--exclude '[!t]*/* timers/[!z]*' --exclude '*/*[!e]'; loopcheck-ci merge");
     assert_status(ran, 0);
     assert_contains(get_file("repo/loopcheck-results/summary.md"),
