@@ -9,6 +9,7 @@
 
 enum {
     FIRST_CAPACITY = 64,
+    SPIN_POLL_INTERVAL_NS = 4000,
     STREAM_OF_MESSAGES = 16,
     BATCH_NS = SPIN_SAVING_NS,
 };
@@ -122,7 +123,18 @@ int pl_copy_watchers(const pl_loop *loop, struct backend *backend)
     return error;
 }
 
-/* Polls until something arrives, or for `limit` ns at most. */
+/* Watches the inbox without a system call, which would delay the answer to a message. */
+static uint64_t spin_on_inbox(const pl_loop *loop)
+{
+    const uint64_t end = pl_read_clock() + SPIN_POLL_INTERVAL_NS;
+    uint64_t now;
+    do
+        now = pl_read_clock();
+    while (!inbox_is_filled(loop) && now < end);
+    return now;
+}
+
+/* Polls until something arrives, or for about `limit` ns. */
 static int spin(pl_loop *loop, uint64_t limit, uint64_t deadline)
 {
     const uint64_t began = pl_read_clock();
@@ -131,8 +143,8 @@ static int spin(pl_loop *loop, uint64_t limit, uint64_t deadline)
     bool has_arrived;
     do {
         count = pl_backend_wait(loop->backend, BACKEND_AT_ONCE);
+        now = count == 0 ? spin_on_inbox(loop) : pl_read_clock();
         has_arrived = count != 0 || inbox_is_filled(loop);
-        now = pl_read_clock();
     } while (!has_arrived && now - began < limit && now < deadline);
     spin_record_spin(&loop->spin, now - began, has_arrived);
     return count;

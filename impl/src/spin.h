@@ -17,6 +17,7 @@
 enum {
     SPIN_SAVING_NS = 4000, /* a low estimate of the CPU time to put a thread to sleep and wake it */
     SPIN_BUDGET_NS = 30000,
+    SPIN_SHORT_SLEEP_NS = 2 * SPIN_BUDGET_NS, /* a sleep lasts for both threads' wake-ups */
     SPIN_MAX_BACKOFF = 1023,
 };
 
@@ -34,7 +35,7 @@ static inline uint64_t spin_limit(const struct spin_policy *policy)
 
 static inline void spin_record_sleep(struct spin_policy *policy, uint64_t duration)
 {
-    if (duration > SPIN_BUDGET_NS || policy->sleeps++ < policy->backoff)
+    if (duration > SPIN_SHORT_SLEEP_NS || policy->sleeps++ < policy->backoff)
         return;
     policy->sleeps = 0;
     policy->budget = SPIN_BUDGET_NS;
