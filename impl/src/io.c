@@ -165,7 +165,7 @@ static int spin_or_sleep(pl_loop *loop, uint64_t deadline)
     loop->messages = 0;
     if (messages >= STREAM_OF_MESSAGES && loop->jobs == 0)
         wait_for_a_batch();
-    if (messages != 1 || loop->jobs > 1)
+    if (messages != 1 || loop->jobs > 1 || spin_is_backing_off(&loop->spin))
         return pl_inbox_sleep(loop, deadline);
     const uint64_t limit = spin_limit(&loop->spin);
     if (limit > 0)

@@ -23,8 +23,8 @@ enum {
 
 struct spin_policy {
     uint64_t budget;  /* in ns; 0 while the loop sleeps */
-    unsigned sleeps;  /* short ones, since the budget ran out */
-    unsigned backoff; /* how many of those come before the next try */
+    unsigned backoff; /* how many sleeps followed the last time that the budget ran out */
+    unsigned sleeps_left;
 };
 
 /* How long the loop may spin now, in ns. With 0 it sleeps. */
@@ -33,12 +33,19 @@ static inline uint64_t spin_limit(const struct spin_policy *policy)
     return policy->budget;
 }
 
+/* Counts one sleep. While this is true, the loop need not time the sleep or record it. */
+static inline bool spin_is_backing_off(struct spin_policy *policy)
+{
+    if (policy->sleeps_left == 0)
+        return false;
+    policy->sleeps_left--;
+    return true;
+}
+
 static inline void spin_record_sleep(struct spin_policy *policy, uint64_t duration)
 {
-    if (duration > SPIN_SHORT_SLEEP_NS || policy->sleeps++ < policy->backoff)
-        return;
-    policy->sleeps = 0;
-    policy->budget = SPIN_BUDGET_NS;
+    if (duration <= SPIN_SHORT_SLEEP_NS)
+        policy->budget = SPIN_BUDGET_NS;
 }
 
 static inline void spin_record_spin(struct spin_policy *policy, uint64_t duration, bool has_arrived)
@@ -47,6 +54,7 @@ static inline void spin_record_spin(struct spin_policy *policy, uint64_t duratio
     if (duration >= funds) {
         policy->budget = 0;
         policy->backoff = (policy->backoff * 2 + 1) & SPIN_MAX_BACKOFF;
+        policy->sleeps_left = policy->backoff;
     } else if (funds - duration >= SPIN_BUDGET_NS) {
         policy->budget = SPIN_BUDGET_NS;
         policy->backoff /= 2;

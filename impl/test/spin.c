@@ -22,7 +22,7 @@ static struct outcome exchange_messages(struct spin_policy *policy, uint64_t gap
         has_slept = wait > limit;
         if (limit > 0)
             spin_record_spin(policy, has_slept ? limit : wait, !has_slept);
-        else
+        else if (!spin_is_backing_off(policy))
             spin_record_sleep(policy, wait + WAKE_UP_NS);
         outcome.cpu += has_slept ? limit + SPIN_SAVING_NS : wait;
         outcome.sleeps += has_slept;
