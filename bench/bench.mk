@@ -40,5 +40,5 @@ $(BUILD)/test/bench: $(call objects,bench/test/*.c) $(PARENT_OBJECTS) $(TEST_SUP
 	$(LINK) $(PARENT_LIBS)
 
 .PHONY: prove-bench
-prove-bench: all $(FAULTY) ## measure loopbench's false alarms, sensitivity and adapter cost (slow)
-	@bench/prove $(BUILD) $(PART)
+prove-bench: all $(FAULTY) ## measure loopbench itself into results/published/loopbench.md (slow); PART=NAME
+	@bench/prove/prove $(BUILD) results/published/loopbench.md $(PART)
