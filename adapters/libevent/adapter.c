@@ -5,6 +5,11 @@
 #include <event2/thread.h>
 #include <loopcheck/adapter.h>
 
+#define HAS_WATCHERS (LIBEVENT_VERSION_NUMBER >= 0x02020000)
+#if HAS_WATCHERS
+#include <event2/watch.h>
+#endif
+
 /* Of the newest loop, if its timers share a few delays: the last common timeout that was used. */
 static struct {
     struct event_base *base;
@@ -145,6 +150,28 @@ static int pending_start(void *base, void *event)
     return 0;
 }
 
+/* The check watchers of 2.2 run ahead of poll's callbacks, so they are not the contract's. */
+#if HAS_WATCHERS
+static void on_prepare(struct evwatch *watcher, const struct evwatch_prepare_cb_info *info,
+                       void *hook)
+{
+    lc_notify(hook, 0);
+}
+
+static int prepare_start(void *base, void *hook)
+{
+    struct evwatch **watcher = hook;
+    *watcher = evwatch_prepare_new(base, on_prepare, hook);
+    return *watcher != NULL ? 0 : -ENOMEM;
+}
+
+static int prepare_stop(void *base, void *hook)
+{
+    evwatch_free(*(struct evwatch **)hook);
+    return LC_STOPPED;
+}
+#endif
+
 static int on_fork(void *base, lc_fork_stage stage)
 {
     return stage == LC_IN_CHILD && event_reinit(base) != 0 ? -EIO : 0;
@@ -211,6 +238,9 @@ static const lc_adapter table = {
     .wake = {sizeof(struct event), wake_start, cancel},
     .wake_send = wake_send,
     .pending = {sizeof(struct event), pending_start, NULL},
+#if HAS_WATCHERS
+    .prepare = {sizeof(struct evwatch *), prepare_start, prepare_stop},
+#endif
     .backend = backend,
     .streams = &libevent_streams,
     .signals = &libevent_signals,
