@@ -50,6 +50,8 @@ template <typename... Arguments, int (*function)(Arguments...)> struct guarded<f
             return as_errno(error.code());
         } catch (const std::bad_alloc &) {
             return -ENOMEM;
+        } catch (...) {
+            return -EIO;
         }
     }
 };
