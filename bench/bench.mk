@@ -29,7 +29,7 @@ $(TWINS): $(PRIVATE)/twins/%.so: $(BUILD)/obj/bench/twins/%.o
 	$(LINK_ADAPTER) $($*_LIBS)
 
 FAULTY := $(patsubst %,$(BUILD)/test/faulty/%.so,plain 2-percent-slower 5-percent-slower twice-as-slow \
-	crashes hangs quits chokes skips-turns skips-restarts skips-work repeats-timers hurries-timers \
+	crashes hangs quits hangs-when-large skips-turns skips-restarts skips-work repeats-timers fires-early \
 	idles-forever loses-jobs cancels-later keeps-time maps-memory writes-half garbles-answers)
 $(FAULTY): $(BUILD)/obj/bench/test/fixtures/faulty.o
 	$(LINK_ADAPTER) -ldl

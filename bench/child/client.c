@@ -17,9 +17,9 @@ enum {
 };
 
 struct slot {
-    struct connection connection; /* first, since epoll gives its address */
-    uint64_t answered;            /* the position in the pattern at which the next answer starts */
-    uint64_t request;             /* the number of the one that is outstanding, at a rate */
+    struct client_connection connection; /* first, since epoll gives its address */
+    uint64_t answered; /* the position in the pattern at which the next answer starts */
+    uint64_t request;  /* the number of the one that is outstanding, at a rate */
     struct slot *next_free;
 };
 
@@ -82,7 +82,7 @@ static void on_answers(struct slot *slot, uint64_t count)
 
 static void on_event(struct slot *slot, uint32_t events)
 {
-    struct connection *connection = &slot->connection;
+    struct client_connection *connection = &slot->connection;
     if (events & EPOLLOUT)
         check(connection_send(connection, 0));
     if (events == EPOLLOUT)

@@ -22,11 +22,10 @@ static const unsigned char *pattern_at(uint64_t position)
     return pattern + position % PERIOD;
 }
 
-static int connect_to(uint16_t port, int epoll, struct connection *connection)
+static int connect_to(uint16_t port, int epoll, struct client_connection *connection)
 {
-    const struct sockaddr_in address = {.sin_family = AF_INET,
-                                        .sin_port = htons(port),
-                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    const struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     const struct linger reset_on_close = {.l_onoff = 1};
     struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.ptr = connection}};
     const int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
@@ -43,7 +42,7 @@ static int connect_to(uint16_t port, int epoll, struct connection *connection)
     return error;
 }
 
-int connection_open(struct connection *connection, int epoll, uint16_t port, bool is_relayed)
+int connection_open(struct client_connection *connection, int epoll, uint16_t port, bool is_relayed)
 {
     static uint64_t opened;
     connection->due = connection->sent = connection->received = opened++;
@@ -53,7 +52,7 @@ int connection_open(struct connection *connection, int epoll, uint16_t port, boo
     return connection->in < 0 ? connection->in : 0;
 }
 
-int connection_send(struct connection *connection, uint64_t count)
+int connection_send(struct client_connection *connection, uint64_t count)
 {
     connection->due += count;
     while (connection->sent < connection->due) {
@@ -67,7 +66,7 @@ int connection_send(struct connection *connection, uint64_t count)
     return 0;
 }
 
-int connection_receive(struct connection *connection)
+int connection_receive(struct client_connection *connection)
 {
     static unsigned char answer[CHUNK];
     for (;;) {
@@ -85,7 +84,7 @@ int connection_receive(struct connection *connection)
     }
 }
 
-void connection_close(struct connection *connection)
+void connection_close(struct client_connection *connection)
 {
     shutdown(connection->out, SHUT_WR);
     close(connection->out);

@@ -10,8 +10,8 @@ enum {
     CONNECTION_WRONG_ANSWER = -1000, /* beside the negative errnos */
 };
 
-struct connection {
-    int out, in;             /* the same socket, unless the server relays */
+struct client_connection {
+    int out, in;                  /* the same socket, unless the server relays */
     uint64_t due, sent, received; /* positions in the pattern */
 };
 
@@ -19,15 +19,16 @@ struct connection {
 
 /* Connects to the port on loopback, and adds the sockets to `epoll` with `connection` as their
  * data. They are edge-triggered, and never block. */
-int connection_open(struct connection *connection, int epoll, uint16_t port, bool is_relayed);
+int connection_open(struct client_connection *connection, int epoll, uint16_t port,
+                    bool is_relayed);
 
 /* Makes `count` more bytes due, and sends as many of those that are due as the socket takes. */
-int connection_send(struct connection *connection, uint64_t count);
+int connection_send(struct client_connection *connection, uint64_t count);
 
 /* Reads and checks all that has arrived. */
-int connection_receive(struct connection *connection);
+int connection_receive(struct client_connection *connection);
 
 /* The server reads an orderly end, and no port is left waiting to be free. */
-void connection_close(struct connection *connection);
+void connection_close(struct client_connection *connection);
 
 #endif

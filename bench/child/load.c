@@ -28,7 +28,7 @@ static int checked(int answer, const char *action)
     return host_require(answer < 0 ? -errno : answer, action);
 }
 
-static void prepare(const lb_load *load, const struct request *request)
+static void prepare(const lb_load *load, const struct sample_request *request)
 {
     if (result != NULL)
         host_fail(0, "start a second client in one sample");
@@ -99,7 +99,8 @@ static void report_result(void)
         meter_report("syscalls", "calls/op", result->calls / (double)result->requests);
     else if (plan.load.flags & LB_STAYS_IDLE)
         meter_report("bytes", "B",
-                     result->memory > 0 ? (double)result->memory / (double)plan.load.connections : 0);
+                     result->memory > 0 ? (double)result->memory / (double)plan.load.connections
+                                        : 0);
     else
         report_times();
 }
@@ -111,7 +112,7 @@ static void find_parent(struct processes *processes)
     *processes = (struct processes){{getppid()}, 1};
 }
 
-int load_start(const lb_load *load, const struct request *request, int *finished)
+int load_start(const lb_load *load, const struct sample_request *request, int *finished)
 {
     prepare(load, request);
     plan.find_server = find_parent;
@@ -191,12 +192,14 @@ static void await_server(pid_t server, int output)
               *text != '\0' ? ": " : "", text);
 }
 
-void load_external_server(const lb_load *load, const struct request *request, const char *command)
+void load_external_server(const lb_load *load, const struct sample_request *request,
+                          const char *command)
 {
     prepare(load, request);
     plan.find_server = processes_of_group;
     close(bind_to_loopback());
-    const int output = checked(memfd_create("server-output", MFD_CLOEXEC), "keep the server's output");
+    const int output =
+        checked(memfd_create("server-output", MFD_CLOEXEC), "keep the server's output");
     await_server(start_server(command, output), output);
     use_own_cores(CORES_OF_CLIENT);
     client_run(&plan, result);

@@ -23,8 +23,8 @@ enum {
 static const lc_adapter *library;
 static lc_adapter table;
 static struct loop *loop;
-static struct request *request;
-static struct reply *reply;
+static struct sample_request *request;
+static struct sample_reply *reply;
 static lb_bench bench;
 static void (*on_client_done)(void); /* NULL unless there is a client */
 
@@ -50,7 +50,8 @@ static void *open_loop(unsigned workload_needs, unsigned create_flags)
 {
     if (loop != NULL)
         host_fail(0, "open a second loop in one sample");
-    const capabilities needs = require_support(workload_needs | (on_client_done != NULL ? LB_IO : 0U));
+    const capabilities needs =
+        require_support(workload_needs | (on_client_done != NULL ? LB_IO : 0U));
     reply->needs = workload_needs;
     loop = loop_open(library, needs, create_flags);
     table_complete(&table, loop, needs);

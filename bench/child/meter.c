@@ -15,7 +15,7 @@
 #define SHORTEST_LAP (100 * LC_US)
 
 static lb_bench *bench;
-static struct request *request;
+static struct sample_request *request;
 
 static struct {
     uint64_t cpu, wall;
@@ -24,7 +24,7 @@ static struct {
 
 static _Atomic uint64_t excluded; /* since the start */
 
-void meter_open(lb_bench *the_bench, struct request *the_request)
+void meter_open(lb_bench *the_bench, struct sample_request *the_request)
 {
     bench = the_bench;
     request = the_request;
@@ -35,7 +35,7 @@ void meter_open(lb_bench *the_bench, struct request *the_request)
 
 void meter_report(const char *metric, const char *unit, double value)
 {
-    struct reply *reply = &request->reply;
+    struct sample_reply *reply = &request->reply;
     if (reply->figure_count >= MAX_FIGURES)
         host_fail(0, "keep more than %d figures", MAX_FIGURES);
     for (size_t i = 0; i < reply->figure_count; i++)
@@ -98,7 +98,8 @@ void meter_finish(uint64_t operations)
     meter_report("wall", "ns/op", time_since(started.wall, wall) / count);
     meter_report("switches", "switches/op",
                  (double)(context_switches() - started.switches) / count);
-    meter_report("peak-memory", "MiB", (double)usage_peak(&(struct processes){{getpid()}, 1}) / (1024 * 1024));
+    meter_report("peak-memory", "MiB",
+                 (double)usage_peak(&(struct processes){{getpid()}, 1}) / (1024 * 1024));
 }
 
 bool meter_lap(void)
@@ -159,7 +160,7 @@ void meter_percentiles(const char *prefix, uint64_t *times, size_t count)
 
 void meter_curve(const uint64_t *times, size_t count)
 {
-    struct reply *reply = &request->reply;
+    struct sample_reply *reply = &request->reply;
     const size_t points = count < MAX_POINTS ? count : MAX_POINTS;
     for (size_t i = 0; i < points; i++) {
         const size_t last_of_its_stretch = (i + 1) * count / points - 1;

@@ -4,7 +4,7 @@
 
 #include "bench/child/request.h"
 
-void meter_open(lb_bench *bench, struct request *request);
+void meter_open(lb_bench *bench, struct sample_request *request);
 
 void meter_start(void);
 void meter_finish(uint64_t operations);

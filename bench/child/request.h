@@ -21,9 +21,9 @@ struct figure {
     double value;
 };
 
-struct reply {
+struct sample_reply {
     enum support support;
-    unsigned needs; /* enum lb_need */
+    unsigned needs;    /* enum lb_need */
     bool plain;        /* an echo server ran on read and write */
     bool is_redundant; /* it was asked to, and has no streams anyway */
     char idiom[400];
@@ -32,7 +32,7 @@ struct reply {
     double curve[MAX_POINTS];
 };
 
-struct request {
+struct sample_request {
     char file[PATH_MAX], workload[256];
     uint64_t size, parameters[LB_MAX_PARAMETERS];
     uint64_t cores; /* 0 is all */
@@ -40,7 +40,7 @@ struct request {
     uint64_t duration;
     uint64_t seed; /* the same for all samples of a round; it also picks their core */
     bool count_calls, plain;
-    struct reply reply;
+    struct sample_reply reply;
 };
 
 /* How many bytes of lb_workload a workload file has for this entry of its array. */

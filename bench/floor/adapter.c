@@ -20,7 +20,7 @@ struct slot_link {
 
 union timer {
     struct slot_link in_slot;
-    struct source timerfd;
+    struct floor_source timerfd;
 };
 
 static LIST_HEAD(slot, slot_link) slots[SLOTS];
@@ -59,13 +59,13 @@ static void destroy(void *loop)
 {
 }
 
-int floor_control(struct source *source, int operation, uint32_t events)
+int floor_control(struct floor_source *source, int operation, uint32_t events)
 {
     struct epoll_event event = {events, {.ptr = source}};
     return epoll_ctl(epoll, operation, source->fd, &event) != 0 ? -errno : 0;
 }
 
-static int watch(struct source *source, int fd, uint32_t events)
+static int watch(struct floor_source *source, int fd, uint32_t events)
 {
     source->fd = fd;
     source->active = true;
@@ -80,7 +80,7 @@ static int io_start(void *loop, void *io, int fd, unsigned events)
 
 static int io_stop(void *loop, void *handle)
 {
-    struct source *source = handle;
+    struct floor_source *source = handle;
     source->active = false;
     return floor_control(source, EPOLL_CTL_DEL, 0);
 }
@@ -93,19 +93,19 @@ int floor_wake_start(void *loop, void *wake)
 
 void floor_wake_send(void *loop, void *handle)
 {
-    struct source *wake = handle;
+    struct floor_source *wake = handle;
     if (!wake->signalled && !atomic_exchange(&wake->signalled, true))
         eventfd_write(wake->fd, 1);
 }
 
-static int set_timerfd(struct source *timer, uint64_t deadline)
+static int set_timerfd(struct floor_source *timer, uint64_t deadline)
 {
     const struct itimerspec setting = {
         .it_value = {(time_t)(deadline / LC_SECOND), (long)(deadline % LC_SECOND)}};
     return timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &setting, NULL) != 0 ? -errno : 0;
 }
 
-static int start_timerfd(struct source *timer, uint64_t delay)
+static int start_timerfd(struct floor_source *timer, uint64_t delay)
 {
     const uint64_t deadline = clock_now() + delay;
     int error = timer->active
@@ -184,7 +184,7 @@ static int poll_sources(int timeout)
     if (timers > 0)
         update_time(NULL);
     for (int i = 0; i < count; i++) {
-        struct source *source = events[i].data.ptr;
+        struct floor_source *source = events[i].data.ptr;
         if (source->signalled)
             source->signalled = false;
         if (source->active)
@@ -239,10 +239,10 @@ static const lc_adapter table = {
     .timer_start = timer_start,
     .timer_cancel = timer_cancel,
     .timer_restart = timer_restart,
-    .io_size = sizeof(struct source),
+    .io_size = sizeof(struct floor_source),
     .io_start = io_start,
     .io_stop = io_stop,
-    .wake = {sizeof(struct source), floor_wake_start, io_stop},
+    .wake = {sizeof(struct floor_source), floor_wake_start, io_stop},
     .wake_send = floor_wake_send,
     .job_size = sizeof(struct queue_link),
     .job_queue = floor_job_queue,

@@ -42,14 +42,14 @@ static inline void notify_each(struct queue_link *handle, unsigned events)
 }
 
 /* Anything in the epoll set. */
-struct source {
+struct floor_source {
     int fd;
     bool active;
     _Atomic bool signalled; /* a wake-up that is on its way */
 };
 
 /* epoll_ctl(2) for the source. Returns 0 or a negative errno. */
-int floor_control(struct source *source, int operation, uint32_t events);
+int floor_control(struct floor_source *source, int operation, uint32_t events);
 
 extern const lc_streams floor_streams;
 

@@ -22,7 +22,7 @@ static void on_finished(void *wake, unsigned events)
 
 static struct {
     lc_header header;
-    struct source source;
+    struct floor_source source;
 } wake = {.header.notify = on_finished};
 
 static void append(struct queue *to, struct queue from)

@@ -10,7 +10,7 @@
 struct floor_stream {
     /* The stream is told results, so its source has a header of its own for events. */
     lc_header header;
-    struct source source;
+    struct floor_source source;
     uint32_t events; /* that epoll watches for */
     void *request;   /* the write that is outstanding, or NULL */
     struct iovec unsent;

@@ -8,9 +8,9 @@ enum {
     PILOT_ROUNDS = 5
 };
 
-/* The cost of a way in which the loop did the work wrongly. It is taken only if no way is sound,
+/* The cost of a way in which the loop did the work wrongly. It is taken only if no way is correct,
  * and so gives the series its verdict. A way that the loop lacks costs INFINITY. */
-#define UNSOUND ((double)FLT_MAX)
+#define FAULTY_WAY ((double)FLT_MAX)
 
 /* Lowers each way's cost to that of one more sample. */
 static void try_ways(struct series *series, double *costs)
@@ -22,13 +22,13 @@ static void try_ways(struct series *series, double *costs)
     for (pilot.way = 0; pilot.way < workload->ways && series->verdict == VERDICT_PASS;
          pilot.way++) {
         double *cost = &costs[pilot.way];
-        if (*cost == UNSOUND)
+        if (*cost == FAULTY_WAY)
             continue;
         struct sample sample = sample_take(&pilot, 1, false);
         if (sample.verdict == VERDICT_PASS)
             *cost = fmin(*cost, sample_figure(&sample, workload->metric));
         else if (sample.verdict == VERDICT_FAIL)
-            *cost = UNSOUND;
+            *cost = FAULTY_WAY;
         else if (sample.verdict != VERDICT_UNSUPPORTED)
             series_fail(series, sample.verdict, g_steal_pointer(&sample.message));
         g_free(sample.message);
@@ -38,7 +38,7 @@ static void try_ways(struct series *series, double *costs)
 /* A way that the partner alone gets wrong is taken, so that the change does not go unseen. */
 static double cost_for_both(double own, double partners)
 {
-    return own < UNSOUND && partners == UNSOUND ? -1 : own + partners;
+    return own < FAULTY_WAY && partners == FAULTY_WAY ? -1 : own + partners;
 }
 
 void series_pilot(struct series *series, struct series *partner)

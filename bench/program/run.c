@@ -11,14 +11,14 @@ enum {
     MAX_SERIES = RESULTS_MAX_ROWS / 10, /* so that the file, with all their metrics, can be read */
 };
 
-struct run_options {
+struct measure_options {
     char **loops, **variables, **servers, **default_only;
     struct choice choice;
     gboolean quick, full, no_floor;
     char *samples, *duration, *time_limit, *wrap, *shard, *json, *csv;
 };
 
-static void parse(char **arguments, struct run_options *options)
+static void parse(char **arguments, struct measure_options *options)
 {
     const GOptionEntry entries[] = {
         {"loop", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->loops,
@@ -64,7 +64,7 @@ static void parse(char **arguments, struct run_options *options)
         cli_die(STATUS_USAGE, "--wrap cannot go with --server; put the wrapper in its command");
 }
 
-static void clear_options(struct run_options *options)
+static void clear_options(struct measure_options *options)
 {
     char **lists[] = {options->loops, options->variables, options->servers, options->default_only};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -96,7 +96,7 @@ static void keep_shard(GArray *settings, const char *text)
                 workloads);
 }
 
-static GArray *choose_settings(struct run_options *options)
+static GArray *choose_settings(struct measure_options *options)
 {
     enum extent extent = options->full ? EXTENT_FULL : EXTENT_SWEEPS;
     /* Each sample of a server is long, so only --full sweeps it. */
@@ -112,11 +112,12 @@ static GArray *choose_settings(struct run_options *options)
         if (g_array_index(settings, struct setting, i).entry->workload->traits & LB_ECHO_SERVER)
             has_server_workload = true;
     if (options->servers != NULL && !has_server_workload && options->shard == NULL)
-        cli_die(STATUS_USAGE, "--server needs a workload that is an echo server, such as stream-echo");
+        cli_die(STATUS_USAGE,
+                "--server needs a workload that is an echo server, such as stream-echo");
     return settings;
 }
 
-static GPtrArray *choose_targets(const struct run_options *options)
+static GPtrArray *choose_targets(const struct measure_options *options)
 {
     GPtrArray *targets =
         loops_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
@@ -140,7 +141,7 @@ static void mark_default_only(struct results *results, char *const *labels)
     }
 }
 
-static struct session session_from(const struct run_options *options)
+static struct session session_from(const struct measure_options *options)
 {
     const bool is_wrapped = options->wrap != NULL;
     /* A server with a JIT compiler needs time to warm up, and a profiler to collect samples. */
@@ -154,13 +155,14 @@ static struct session session_from(const struct run_options *options)
                                         is_wrapped ? 3600 : TIME_LIMIT_S + 2 * (ms / 1000));
     return (struct session){
         .pace = {ms * LC_MS, seconds * LC_SECOND},
-        .samples = (unsigned)cli_number("--samples", options->samples, 1, MAX_SAMPLES, usual_samples),
+        .samples =
+            (unsigned)cli_number("--samples", options->samples, 1, MAX_SAMPLES, usual_samples),
         .has_fixed_duration = options->duration != NULL,
         .is_brief = options->quick || is_wrapped,
     };
 }
 
-static void write_outputs(const struct run_options *options, const struct results *results)
+static void write_outputs(const struct measure_options *options, const struct results *results)
 {
     GPtrArray *files = files_new();
     if (options->json != NULL)
@@ -172,7 +174,7 @@ static void write_outputs(const struct run_options *options, const struct result
 
 enum status command_run(char **arguments)
 {
-    struct run_options options = {0};
+    struct measure_options options = {0};
     parse(arguments, &options);
     FILE *out = cli_text_stream((const char *[]){options.json, options.csv}, 2);
     g_autoptr(GArray) settings = choose_settings(&options);
@@ -191,7 +193,7 @@ enum status command_run(char **arguments)
     session.results->shard = g_strdup(options.shard);
     mark_default_only(session.results, options.default_only);
     const struct cpu_times start = cpu_times_now();
-    const bool is_sound = session_measure(&session);
+    const bool all_worked = session_measure(&session);
 
     g_autofree char *figures = figures_of(session.results);
     cli_print(out, figures);
@@ -200,5 +202,5 @@ enum status command_run(char **arguments)
     write_outputs(&options, session.results);
     results_free(session.results);
     clear_options(&options);
-    return is_sound ? STATUS_OK : STATUS_CANNOT_RUN;
+    return all_worked ? STATUS_OK : STATUS_CANNOT_RUN;
 }

@@ -8,7 +8,7 @@ enum {
 };
 
 /* The loop under test could have written anything there. */
-static void take_reply(struct reply *to, const struct reply *from)
+static void take_reply(struct sample_reply *to, const struct sample_reply *from)
 {
     *to = *from;
     to->support = to->support == SUPPORT_NATIVE ? SUPPORT_NATIVE : SUPPORT_LAYERED;
@@ -23,7 +23,7 @@ static void take_reply(struct reply *to, const struct reply *from)
 
 double sample_figure(const struct sample *sample, const char *metric)
 {
-    const struct reply *reply = &sample->reply;
+    const struct sample_reply *reply = &sample->reply;
     for (size_t i = 0; i < reply->figure_count; i++)
         if (strcmp(reply->figures[i].metric, metric) == 0)
             return reply->figures[i].value;
@@ -33,17 +33,18 @@ double sample_figure(const struct sample *sample, const char *metric)
 struct sample sample_take(const struct series *series, uint64_t seed, bool count_calls)
 {
     const struct setting *setting = &series->setting;
-    struct child *child = child_new(sizeof(struct request));
+    struct child *child = child_new(sizeof(struct sample_request));
     struct sample sample = {0};
     if (child->record != NULL) {
-        struct request *request = (struct request *)(void *)child->record->payload;
-        *request =
-            (struct request){.size = setting->size,
-                             .cores = setting->cores,
-                             .way = series->way,
-                             .duration = series->pace.duration * (count_calls ? TRACED_STRETCH : 1),
-                             .seed = seed,
-                             .count_calls = count_calls, .plain = series->plain};
+        struct sample_request *request = (struct sample_request *)(void *)child->record->payload;
+        *request = (struct sample_request){.size = setting->size,
+                                           .cores = setting->cores,
+                                           .way = series->way,
+                                           .duration = series->pace.duration *
+                                                       (count_calls ? TRACED_STRETCH : 1),
+                                           .seed = seed,
+                                           .count_calls = count_calls,
+                                           .plain = series->plain};
         g_strlcpy(request->file, series->twin != NULL ? series->twin : setting->entry->file,
                   sizeof request->file);
         g_strlcpy(request->workload, setting->entry->workload->name, sizeof request->workload);

@@ -8,7 +8,7 @@
 struct sample {
     enum verdict verdict;
     char *message; /* the caller frees it */
-    struct reply reply;
+    struct sample_reply reply;
 };
 
 /* It is not added to the series. A pass has the ranking figure, or the count of system calls. */

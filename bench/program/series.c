@@ -118,7 +118,7 @@ static void take_sample(struct series *series, uint64_t seed)
         give_up(series, sample);
         return;
     }
-    const struct reply *reply = &sample.reply;
+    const struct sample_reply *reply = &sample.reply;
     series->uses_threads = (reply->needs & (LB_WAKE | LB_POOL)) != 0;
     for (size_t i = 0; i < reply->figure_count; i++) {
         const struct figure *figure = &reply->figures[i];

@@ -36,19 +36,19 @@ struct series *series_new(const struct target *target, const struct setting *set
                           struct pace pace);
 void series_free(struct series *series);
 
-/* Finds the loop's cheapest sound way, if the workload has several; with a partner, the one that is
- * cheapest for the two together. None of those samples is kept. */
+/* Finds the loop's cheapest correct way, if the workload has several; with a partner, the one that
+ * is cheapest for the two together. None of those samples is kept. */
 void series_pilot(struct series *series, struct series *partner);
 
-/* Takes a sample for each series that is still sound, in random order and all with one seed. */
+/* Takes a sample for each series that has not failed, in random order and all with one seed. */
 void series_take_round(const GPtrArray *all);
 
 /* The same work written directly against the library, or NULL if there is no such twin. */
 struct series *series_new_twin(const struct series *series);
 
-/* These add a metric to a sound series, or else put the reason in the results. The first takes a
- * sample of its own, unless the work crosses threads: tracing changes how often those wait for each
- * other, and so the count. The second needs a twin that ran in the same rounds. */
+/* These add a metric to a series that has figures, or else put the reason in the results. The first
+ * takes a sample of its own, unless the work crosses threads: tracing changes how often those wait
+ * for each other, and so the count. The second needs a twin that ran in the same rounds. */
 void series_count_calls(struct series *series, struct results *results);
 void series_add_adapter_cost(struct series *series, const struct series *twin,
                              struct results *results);

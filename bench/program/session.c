@@ -13,10 +13,6 @@ struct effort {
     uint64_t budget;
 };
 
-/* The intervals of 9, 12 and 17 samples leave out one, two and four at each end. */
-static const struct effort swept_effort = {9, 200 * LC_MS}, usual_effort = {12, 400 * LC_MS},
-                           server_effort = {17, 600 * LC_MS};
-
 /* A row of the current workload, and what its earlier settings have shown. */
 struct column {
     const struct target *target;
@@ -79,7 +75,8 @@ static struct series *begin(const struct session *session, const struct setting 
     if (would_time_out(setting, column->timeout)) {
         series_fail(series, VERDICT_TIMEOUT, g_strdup(column->timeout->message));
         series->too_slow = column->timeout->too_slow;
-    } else if (column->piloted.entry == NULL || (!is_swept && !setting_has_same_parameters(setting, &column->piloted))) {
+    } else if (column->piloted.entry == NULL ||
+               (!is_swept && !setting_has_same_parameters(setting, &column->piloted))) {
         series_pilot(series, NULL);
         column->way = series->way;
         column->piloted = *setting;
@@ -87,17 +84,30 @@ static struct series *begin(const struct session *session, const struct setting 
     return series;
 }
 
+static struct effort effort_for(const struct setting *setting)
+{
+    const char *metric = setting->entry->workload->metric;
+    if (strcmp(metric, "bytes") == 0) /* memory hardly varies */
+        return (struct effort){FEWEST_SAMPLES, 0};
+    /* The intervals of 9, 12 and 17 samples leave out one, two and four at each end. Servers differ
+     * by little, so they need the most. */
+    if (setting->origin == SETTING_SWEPT)
+        return (struct effort){9, 200 * LC_MS};
+    if (is_server(setting) && strcmp(metric, "cpu") == 0)
+        return (struct effort){17, 600 * LC_MS};
+    return (struct effort){12, 400 * LC_MS};
+}
+
 static void take_rounds(const struct session *session, guint done, const GPtrArray *all)
 {
-    const struct setting *setting = &g_array_index(session->settings, struct setting, done);
-    const struct effort effort = setting->origin == SETTING_SWEPT ? swept_effort
-                                 : is_server(setting)             ? server_effort
-                                                                  : usual_effort;
+    const struct effort effort =
+        effort_for(&g_array_index(session->settings, struct setting, done));
     const unsigned fewest = session->samples > 0 ? session->samples : FEWEST_SAMPLES;
     const unsigned most = session->samples > 0 ? session->samples : effort.most_rounds;
     const uint64_t began = clock_now();
     for (unsigned round = 0; round < most; round++) {
-        const double of_budget = (double)(clock_now() - began) / (double)(effort.budget * all->len + 1);
+        const double of_budget =
+            (double)(clock_now() - began) / (double)(effort.budget * all->len + 1);
         const double part = MAX((double)round / most, MIN((double)round / fewest, of_budget));
         if (part >= 1)
             return;
@@ -137,7 +147,7 @@ static bool wants_calls_counted(const struct session *session, const struct seri
 /* Takes over the series. Returns false if it is broken. */
 static bool finish(const struct session *session, struct series *series, struct column *column)
 {
-    const bool is_sound = !series_is_broken(series);
+    const bool all_worked = !series_is_broken(series);
     column->is_dropped = series->is_redundant;
     if (wants_calls_counted(session, series))
         series_count_calls(series, session->results);
@@ -149,7 +159,7 @@ static bool finish(const struct session *session, struct series *series, struct 
     } else {
         series_free(series);
     }
-    return is_sound;
+    return all_worked;
 }
 
 static bool measure_setting(const struct session *session, guint done, GArray *columns)
@@ -169,23 +179,23 @@ static bool measure_setting(const struct session *session, guint done, GArray *c
     }
     take_rounds(session, done, all);
 
-    bool is_sound = true;
+    bool all_worked = true;
     for (guint i = 0; i < columns->len; i++) {
         if (twins[i] != NULL) {
             series_add_adapter_cost(own[i], twins[i], session->results);
             series_free(twins[i]);
         }
         if (own[i] != NULL && !finish(session, own[i], &g_array_index(columns, struct column, i)))
-            is_sound = false;
+            all_worked = false;
     }
-    return is_sound;
+    return all_worked;
 }
 
 bool session_measure(const struct session *session)
 {
     const GArray *settings = session->settings;
     g_autoptr(GArray) columns = NULL;
-    bool is_sound = true;
+    bool all_worked = true;
     for (guint done = 0; done < settings->len; done++) {
         const struct setting *setting = &g_array_index(settings, struct setting, done);
         show_progress("Measuring", settings, done, 0);
@@ -194,8 +204,8 @@ bool session_measure(const struct session *session)
             columns = columns_for(session, setting);
         }
         if (!measure_setting(session, done, columns))
-            is_sound = false;
+            all_worked = false;
     }
     show_progress("Measuring", settings, settings->len, 0);
-    return is_sound;
+    return all_worked;
 }

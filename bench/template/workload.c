@@ -1,5 +1,5 @@
 /*
- * A workload for loopbench. As it stands, each of many connections hears a message, restarts its
+ * A workload for loopbench. As it stands, each of many connections reads a message, restarts its
  * timeout and sends the next. Make it do what your own program does.
  *
  * It reaches the loop through the adapter's table, so the one file runs on every loop. Each sample

@@ -33,7 +33,7 @@ TEST(compare, a_change_within_the_threshold_is_the_same)
     cr_assert_eq(only_comparison()->verdict, CHANGE_SAME);
 }
 
-TEST(compare, a_loop_can_meet_itself)
+TEST(compare, a_loop_can_be_compared_with_itself)
 {
     struct ran ran =
         run("loopbench compare --loop libuv --loop libuv --workload watcher-memory --size 10");
@@ -49,7 +49,7 @@ TEST(compare, two_builds_work_in_a_way_that_both_have)
     cr_assert_str_eq(figure(written(), "a", "turn", 1, "cpu")->idiom, "uv_run with UV_RUN_NOWAIT");
 }
 
-TEST(compare, an_unsound_way_is_avoided_unless_the_new_build_broke_it)
+TEST(compare, a_faulty_way_is_avoided_unless_the_new_build_broke_it)
 {
     struct ran ran = run(
         COMPARE "--budget 0 --threshold 900 --loop a=" FAULTY("idles-forever") " --loop b=libuv");

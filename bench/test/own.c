@@ -1,4 +1,4 @@
-/* A user's own workload, and the program's manners. */
+/* A user's own workload, and the help and progress of the commands. */
 #include "bench/test/support.h"
 
 #define MAKE "MAKEFLAGS= make -s CFLAGS='-std=gnu11 -Wall -Werror' "
@@ -44,9 +44,9 @@ TEST(own, a_faulty_workload_is_told_what_is_wrong)
         {"s/bench = the_bench;/&bench->run(NULL);/", 3, "before the workload has called `open`"},
         {"s/bench->run(NULL);/&bench->finish(1);/", 3, "cannot report cpu twice"},
     };
-    assert_status(run("loopbench new w; cp w/w.c sound.c"), 0);
+    assert_status(run("loopbench new w; cp w/w.c original.c"), 0);
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        struct ran ran = run("sed '%s' sound.c >w/w.c && " MAKE "-B -C w && " BRIEF_RUN
+        struct ran ran = run("sed '%s' original.c >w/w.c && " MAKE "-B -C w && " BRIEF_RUN
                              "--quick --loop floor --workload w/w.so 2>&1",
                              table[i].edit);
         assert_status(ran, table[i].status);
@@ -82,7 +82,7 @@ TEST(own, a_sample_may_use_every_core_or_as_many_as_are_set)
     cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median, 1);
 }
 
-TEST(manners, each_command_has_help_with_an_example)
+TEST(command_line, each_command_has_help_with_an_example)
 {
     g_auto(GStrv) commands = g_strsplit(
         run("loopbench --help | awk '/^  [a-z]/ { print $1 }' | xargs echo -n").out, " ", 0);
@@ -97,7 +97,7 @@ TEST(manners, each_command_has_help_with_an_example)
     "loopbench run --quick --loop floor --workload tick --samples 7 --duration 270 "               \
     "--time-limit 120"
 
-TEST(manners, progress_gives_the_time_left_and_redraws_only_on_a_terminal)
+TEST(command_line, progress_gives_the_time_left_and_redraws_only_on_a_terminal)
 {
     struct ran ran =
         run(LONG_RUN " >/dev/null & TERM=xterm script -qec '" LONG_RUN "' /dev/null; wait");

@@ -109,7 +109,7 @@ TEST(run, a_size_that_is_too_slow_leaves_the_smaller_their_figures)
 {
     struct ran ran =
         run(BRIEF_RUN "--quick --time-limit 5 --workload timer-reset --size 10,1000,2000 "
-                      "--loop bad=" FAULTY("chokes"));
+                      "--loop bad=" FAULTY("hangs-when-large"));
     assert_status(ran, 0);
     assert_contains(ran.out, "shortest-ms=1000 on bad has no figure (timeout): too slow at 1000");
     assert_contains(ran.out, "size 2000, longest-ms=60000, shortest-ms=1000 on bad has no figure "

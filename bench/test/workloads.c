@@ -1,4 +1,4 @@
-/* The workloads do their work on sound loops, and catch loops that do not. */
+/* The workloads do their work on correct loops, and catch loops that do not. */
 #include "bench/test/support.h"
 
 #define ALL_LOOPS "--loop phaseloop --loop libuv --loop libev --loop libevent --loop tinypoll "
@@ -90,7 +90,7 @@ TEST(workloads, a_loop_that_skips_work_has_no_figure)
     assert_caught(FAULTY("skips-work"), "health-pool", "(fail): a job completed without its work");
 }
 
-/* With no sound loop beside it nothing waits out the delay, so that can be longer than any stall.
+/* With no correct loop beside it nothing waits out the delay, so that can be longer than any stall.
  */
 static void assert_caught_early(const char *loop, const char *setting, const char *why)
 {
@@ -103,7 +103,7 @@ static void assert_caught_early(const char *loop, const char *setting, const cha
 
 TEST(workloads, a_loop_that_fires_timers_early_has_no_figure)
 {
-    assert_caught_early(FAULTY("hurries-timers"), "timer-fire --set longest-ms=60000",
+    assert_caught_early(FAULTY("fires-early"), "timer-fire --set longest-ms=60000",
                         "(fail): the timers had all fired before the last was due");
     assert_caught_early(FAULTY("skips-restarts"), "timer-lifetime --set timeout-ms=60000",
                         "(fail): a timer fired before its timeout");
@@ -119,7 +119,9 @@ TEST(workloads, a_loop_that_drops_the_heavy_work_has_no_figure)
 
 TEST(workloads, a_clock_that_cannot_be_updated_is_not_taken_for_early_timers)
 {
-    struct ran ran = run(BRIEF_RUN "--quick --no-floor --workload timer-lateness --loop stale=" FAULTY("keeps-time"));
+    struct ran ran =
+        run(BRIEF_RUN
+            "--quick --no-floor --workload timer-lateness --loop stale=" FAULTY("keeps-time"));
     assert_contains(ran.out, "(unsupported): the loop cannot count a delay from a fresh clock");
     cr_assert_null(figure(written(), "stale", "timer-lateness", 0, "p50"));
 }
@@ -196,7 +198,7 @@ TEST(costs, whole_cycles_are_measured_and_none_is_the_first)
                        4 + 1.0 / 50, 0.011);
 }
 
-TEST(costs, each_library_has_twins_that_price_its_adapter)
+TEST(costs, each_library_has_twins_that_measure_its_adapter)
 {
     struct ran ran =
         run(BRIEF_RUN ALL_LOOPS
@@ -204,7 +206,7 @@ TEST(costs, each_library_has_twins_that_price_its_adapter)
             "--workload turn --workload fd-chain --workload pool --workload immediate-chain");
     assert_status(ran, 0);
     const struct results *results = written();
-    unsigned priced = 0;
+    unsigned costs = 0;
     for (guint i = 0; i < results->measurements->len; i++) {
         const struct measurement *cost = results->measurements->pdata[i];
         if (!g_str_equal(cost->metric, METRIC_ADAPTER_COST))
@@ -215,9 +217,9 @@ TEST(costs, each_library_has_twins_that_price_its_adapter)
         cr_assert_float_eq(cost->median,
                            figure(results, cost->loop, cost->workload, 0, metric)->median - direct,
                            1e-3);
-        priced++;
+        costs++;
     }
-    cr_assert_eq(priced, 4 * 3 + 2 + 3, "two of the four have a pool, and three a check hook");
+    cr_assert_eq(costs, 4 * 3 + 2 + 3, "two of the four have a pool, and three a check hook");
     cr_assert_null(figure(results, "libuv", "pool", 0, "syscalls"), "tracing distorts that");
 
     assert_status(run(BRIEF_RUN "--size 100 --set longest-ms=5 --workload timer-fire"), 0);

@@ -104,12 +104,12 @@ static void sample_fire(lb_bench *the_bench)
 
 /* ---- fd-chain, turn and immediate-chain ---- */
 
-struct link {
+struct twin_link {
     direct_watcher watcher;
     int in, out;
 };
 
-static inline void send_byte(const struct link *link)
+static inline void send_byte(const struct twin_link *link)
 {
     if (write(link->out, "", 1) != 1)
         bench->cannot("write to a socket", -errno);
@@ -117,7 +117,7 @@ static inline void send_byte(const struct link *link)
 
 static inline void handle_readable(const void *watcher)
 {
-    const struct link *link = watcher;
+    const struct twin_link *link = watcher;
     char byte;
     const ssize_t count = read(link->in, &byte, 1);
     if (count == 1 && goes_on())
@@ -131,7 +131,7 @@ static void sample_chain(lb_bench *the_bench)
     open_loop(the_bench);
     const size_t pairs = bench->size;
     bench->cycle = bench->parameters[0];
-    struct link *links = bench->allocate(pairs * sizeof *links);
+    struct twin_link *links = bench->allocate(pairs * sizeof *links);
     for (size_t i = 0; i < pairs; i++) {
         int ends[2];
         const int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
@@ -155,7 +155,7 @@ static void open_quiet_loop(lb_bench *the_bench)
     if (the_bench->parameters[0] > 0)
         the_bench->unsupported("a twin makes only quiet turns");
     open_loop(the_bench);
-    struct link *quiet = bench->allocate(bench->size * sizeof *quiet);
+    struct twin_link *quiet = bench->allocate(bench->size * sizeof *quiet);
     for (size_t i = 0; i < bench->size; i++) {
         quiet[i].in = eventfd(0, EFD_NONBLOCK);
         lb_require(bench, quiet[i].in < 0 ? -errno : 0, "open a descriptor");
@@ -188,19 +188,19 @@ static void sample_turn(lb_bench *the_bench)
 #ifdef HAS_POOL
 static inline void direct_queue(direct_job *job);
 
-struct job {
+struct twin_job {
     direct_job job;
     bool worked;
 };
 
 static inline void handle_work(void *job)
 {
-    ((struct job *)job)->worked = true;
+    ((struct twin_job *)job)->worked = true;
 }
 
 static inline void handle_done(void *handle)
 {
-    struct job *job = handle;
+    struct twin_job *job = handle;
     if (!job->worked)
         bench->wrong("a job completed without its work");
     job->worked = false;
@@ -213,7 +213,7 @@ static void sample_pool(lb_bench *the_bench)
     the_bench->size_pool((unsigned)the_bench->parameters[0]);
     open_loop(the_bench);
     bench->cycle = bench->size;
-    struct job *jobs = bench->allocate(bench->size * sizeof *jobs);
+    struct twin_job *jobs = bench->allocate(bench->size * sizeof *jobs);
     for (left = 0; left < bench->size; left++)
         direct_queue(&jobs[left].job);
     direct_run();
@@ -228,7 +228,7 @@ static inline void direct_serve(int listener);
 
 static void serve(lb_bench *the_bench, lb_load load)
 {
-    static struct link client;
+    static struct twin_link client;
     load.connections = the_bench->size;
     load.bytes = the_bench->parameters[0];
     const int listener = the_bench->start_client(&load);

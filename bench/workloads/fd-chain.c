@@ -9,7 +9,7 @@ enum {
     IN_FLIGHT
 };
 
-struct link {
+struct ring_link {
     int in, out;
 };
 
@@ -27,7 +27,7 @@ static void pass_byte(int fd)
 /* When time is up, every byte must still arrive. */
 static void on_readable(void *io, unsigned events)
 {
-    const struct link *link = LB_DATA(struct link, io);
+    const struct ring_link *link = LB_DATA(struct ring_link, io);
     char byte;
     if (read(link->in, &byte, 1) != 1)
         return;
@@ -42,9 +42,9 @@ static void on_quiet(void *io, unsigned events)
     bench->wrong("a watcher fired on a quiet descriptor");
 }
 
-static struct link *link_at(size_t index)
+static struct ring_link *link_at(size_t index)
 {
-    return LB_DATA(struct link, lb_handle(links, index % pairs));
+    return LB_DATA(struct ring_link, lb_handle(links, index % pairs));
 }
 
 static void watch(void *io, int fd)
@@ -70,7 +70,8 @@ static void run_ring(uint64_t quiet)
         lb_require(bench, fd < 0 ? -errno : 0, "open a descriptor");
         watch(lb_handle_new(bench, bench->adapter->io_size, on_quiet), fd);
     }
-    links = lb_handles_new(bench, pairs, bench->adapter->io_size, sizeof(struct link), on_readable);
+    links = lb_handles_new(bench, pairs, bench->adapter->io_size, sizeof(struct ring_link),
+                           on_readable);
     for (size_t i = 0; i < pairs; i++) {
         int ends[2];
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0)

@@ -1,4 +1,4 @@
-/* Turns with next to nothing in them. */
+/* Turns that do not block: quiet ones, or with an event every few turns. */
 #include <errno.h>
 #include <loopcheck/workload.h>
 #include <sys/eventfd.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 enum {
-    PATIENCE = 100 /* turns */
+    MOST_TURNS_UNREPORTED = 100
 };
 
 static lb_bench *bench;
@@ -44,8 +44,8 @@ static void write_event(void)
 static bool next_turn(void)
 {
     static bool wrote_last_event;
-    if (unread > 0 && ++unread_turns > PATIENCE)
-        bench->wrong("a readable descriptor was not reported for %d turns", PATIENCE);
+    if (unread > 0 && ++unread_turns > MOST_TURNS_UNREPORTED)
+        bench->wrong("a readable descriptor was not reported for %d turns", MOST_TURNS_UNREPORTED);
     if (lb_next(bench)) {
         if (++turns_since_event == event_every) {
             turns_since_event = 0;

@@ -68,7 +68,7 @@ static bool has_a_line(const struct lines *lines)
 
 static struct plot *begin(const struct lines *lines, char *name, char *title, bool may_be_log)
 {
-    struct plot *plot = plot_new(name, title, (struct frame){210, 80}, lines->key);
+    struct plot *plot = plot_new(name, title, (struct plot_area){210, 80}, lines->key);
     plot_printf(plot, "set grid ytics lt 99\nset format y \"%%.10g\"\n");
     if (may_be_log && lines->least_y > 0 && lines->most_y > LOG_FROM * lines->least_y)
         plot_log_axis(plot, 'y', lines->least_y, lines->most_y);
@@ -170,7 +170,7 @@ struct plot *chart_percentiles(const struct results *results, const struct sweep
     }
     if (!has_a_line(&lines))
         return NULL;
-    g_autofree char *what = percentiles_subject(ranking_first(sweep->headline)->workload, prefix);
+    g_autofree char *what = percentiles_quantity(ranking_first(sweep->headline)->workload, prefix);
     struct plot *plot = begin(&lines, g_strdup_printf("percentiles-%s-%s", sweep->name, what),
                               g_strdup_printf("%s: %s", sweep->name, what), true);
     plot_printf(plot, "set xrange [-0.2:%g]\nset xtics ()\n", lines.most_x + 0.2);

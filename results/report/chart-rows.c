@@ -94,7 +94,7 @@ struct plot *chart_bars(const struct results *results, const struct sweep *sweep
     g_autofree char *metric = metric_label(ranking_first(ranking));
     struct plot *plot = plot_new(g_strdup_printf("bars-%s", sweep->name),
                                  g_strdup_printf("%s (%s)", sweep->name, setting),
-                                 (struct frame){ROW * rows + 6, room_for_names(ranking)}, NULL);
+                                 (struct plot_area){ROW * rows + 6, room_for_names(ranking)}, NULL);
     begin_rows(plot, rows);
     plot_printf(plot, "set xrange [%.12g:%.12g]\nset xtics %.12g\nset format x \"%%.10g\"\n", least,
                 edge * 1.25, round_step((edge * 1.25 - least) / 4));
@@ -181,7 +181,7 @@ struct plot *chart_overview(const struct results *results, const GPtrArray *swee
 
     struct plot *plot =
         plot_new(g_strdup("overview"), g_strdup("Each loop against the best, with 95% intervals"),
-                 (struct frame){MAX(ROW, 4 * key->len + 4) * shown->len, left}, key);
+                 (struct plot_area){MAX(ROW, 4 * key->len + 4) * shown->len, left}, key);
     begin_rows(plot, shown->len);
     plot_log_axis(plot, 'x', 0.9, most * 1.1);
     plot_axis_label(plot, 'x', "times the best loop's cost (less is better)");
@@ -275,7 +275,7 @@ struct plot *chart_race(const struct results *results, const struct matrix *matr
     const guint rows = orders->len * (cells->len + 1);
     struct plot *plot = plot_new(g_strdup_printf("race-%s", row->first->name),
                                  g_strdup_printf("%s: how often each order came", row->first->name),
-                                 (struct frame){18 * rows, left}, NULL);
+                                 (struct plot_area){18 * rows, left}, NULL);
     begin_rows(plot, rows);
     plot_printf(plot, "set xrange [0:125]\nset xtics 0, 25, 100\n");
     plot_axis_label(plot, 'x', "share of the runs, %% (no order is better)");

@@ -209,8 +209,9 @@ struct plot *chart_timeline(const struct results *results, const struct matrix *
     const struct view view = view_of(other, own);
     const unsigned panels = other->len > 0 ? 2 : 1, rows = panels * (view.lanes + 2);
 
-    struct plot *plot = plot_new(g_strdup_printf("timeline-%s-%s", result->name, result->loop),
-                                 g_strdup(result->name), (struct frame){LANE * rows, LEFT}, NULL);
+    struct plot *plot =
+        plot_new(g_strdup_printf("timeline-%s-%s", result->name, result->loop),
+                 g_strdup(result->name), (struct plot_area){LANE * rows, LEFT}, NULL);
     plot_printf(plot,
                 "set border 1 lc \"#808080\"\nset xrange [%g:%g]\nset xtics 1\n"
                 "set yrange [%g:-0.5]\nset ytics scale 0 ()\n",

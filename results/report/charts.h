@@ -21,7 +21,7 @@ struct plot *chart_race(const struct results *results, const struct matrix *matr
 struct plot *chart_axis(const struct results *results, const struct sweep *sweep,
                         const struct axis *axis, const char *metric);
 
-/* The metrics PREFIXp50, PREFIXp99 and their kin, at the headline's size. */
+/* The metrics PREFIXp50, PREFIXp99 and so on, at the headline's size. */
 struct plot *chart_percentiles(const struct results *results, const struct sweep *sweep,
                                const char *prefix);
 

@@ -83,86 +83,84 @@ static struct table capabilities_table(const struct results *results)
 }
 
 /* A loop, something that is said of it, and each case or workload of which that is said. */
-struct remark {
+struct loop_note {
     const char *loop;
     char *text;
     GPtrArray *names;
 };
 
-static void free_remark(void *data)
+static void free_note(void *data)
 {
-    struct remark *remark = data;
-    g_free(remark->text);
-    g_ptr_array_unref(remark->names);
-    g_free(remark);
+    struct loop_note *note = data;
+    g_free(note->text);
+    g_ptr_array_unref(note->names);
+    g_free(note);
 }
 
 /* Takes over the name. */
-static void add_remark(GPtrArray *remarks, const char *loop, const char *text, char *name)
+static void add_note(GPtrArray *notes, const char *loop, const char *text, char *name)
 {
-    struct remark *remark = NULL;
-    for (guint i = 0; i < remarks->len && remark == NULL; i++) {
-        struct remark *old = remarks->pdata[i];
-        remark = strcmp(old->loop, loop) == 0 && strcmp(old->text, text) == 0 ? old : NULL;
+    struct loop_note *note = NULL;
+    for (guint i = 0; i < notes->len && note == NULL; i++) {
+        struct loop_note *old = notes->pdata[i];
+        note = strcmp(old->loop, loop) == 0 && strcmp(old->text, text) == 0 ? old : NULL;
     }
-    if (remark == NULL) {
-        remark = g_new(struct remark, 1);
-        *remark = (struct remark){loop, g_strdup(text), g_ptr_array_new_with_free_func(g_free)};
-        g_ptr_array_add(remarks, remark);
+    if (note == NULL) {
+        note = g_new(struct loop_note, 1);
+        *note = (struct loop_note){loop, g_strdup(text), g_ptr_array_new_with_free_func(g_free)};
+        g_ptr_array_add(notes, note);
     }
-    if (g_ptr_array_find_with_equal_func(remark->names, name, g_str_equal, NULL))
+    if (g_ptr_array_find_with_equal_func(note->names, name, g_str_equal, NULL))
         g_free(name);
     else
-        g_ptr_array_add(remark->names, name);
+        g_ptr_array_add(note->names, name);
 }
 
-/* Fills a table of three columns, loop by loop, and frees the remarks. */
-static struct table with_remarks(struct table table, const struct results *results,
-                                 GPtrArray *remarks)
+/* Fills a table of three columns, loop by loop, and frees the notes. */
+static struct table with_notes(struct table table, const struct results *results, GPtrArray *notes)
 {
     for (guint i = 0; i < results->loops->len; i++)
-        for (guint j = 0; j < remarks->len; j++) {
-            const struct remark *remark = remarks->pdata[j];
-            if (results_loop(results, remark->loop) != results->loops->pdata[i])
+        for (guint j = 0; j < notes->len; j++) {
+            const struct loop_note *note = notes->pdata[j];
+            if (results_loop(results, note->loop) != results->loops->pdata[i])
                 continue;
-            g_ptr_array_add(remark->names, NULL);
-            table_add(table, "%s", remark->loop);
-            table_add(table, "%s", remark->text);
-            table_take(table, g_strjoinv(", ", (char **)remark->names->pdata));
+            g_ptr_array_add(note->names, NULL);
+            table_add(table, "%s", note->loop);
+            table_add(table, "%s", note->text);
+            table_take(table, g_strjoinv(", ", (char **)note->names->pdata));
         }
-    g_ptr_array_unref(remarks);
+    g_ptr_array_unref(notes);
     return table;
 }
 
 static struct table idioms_table(const struct results *results)
 {
-    GPtrArray *remarks = g_ptr_array_new_with_free_func(free_remark);
+    GPtrArray *notes = g_ptr_array_new_with_free_func(free_note);
     for (guint i = 0; i < results->measurements->len; i++) {
         const struct measurement *row = results->measurements->pdata[i];
         if (row->idiom != NULL)
-            add_remark(remarks, row->loop, row->idiom, g_strdup(row->workload));
+            add_note(notes, row->loop, row->idiom, g_strdup(row->workload));
     }
-    return with_remarks(TABLE("Loop", "Idiom", "Workloads"), results, remarks);
+    return with_notes(TABLE("Loop", "Idiom", "Workloads"), results, notes);
 }
 
 static struct table skipped_table(const struct results *results)
 {
-    GPtrArray *remarks = g_ptr_array_new_with_free_func(free_remark);
+    GPtrArray *notes = g_ptr_array_new_with_free_func(free_note);
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *row = results->cases->pdata[i];
         if (row->verdict == VERDICT_UNSUPPORTED)
-            add_remark(remarks, row->loop, row->message != NULL ? row->message : "unsupported",
-                       g_strdup(row->name));
+            add_note(notes, row->loop, row->message != NULL ? row->message : "unsupported",
+                     g_strdup(row->name));
     }
     for (guint i = 0; i < results->unmeasured->len; i++) {
         const struct unmeasured *row = results->unmeasured->pdata[i];
         g_autofree char *why = g_strdup_printf("%s: %s", verdict_names[row->verdict], row->message);
-        add_remark(remarks, row->loop, why,
-                   g_strdup_printf("%s%s%s at size %" PRId64,
-                                   row->metric != NULL ? row->metric : "",
-                                   row->metric != NULL ? " of " : "", row->workload, row->size));
+        add_note(notes, row->loop, why,
+                 g_strdup_printf("%s%s%s at size %" PRId64, row->metric != NULL ? row->metric : "",
+                                 row->metric != NULL ? " of " : "", row->workload, row->size));
     }
-    return with_remarks(TABLE("Loop", "Why", "Cases and workloads"), results, remarks);
+    return with_notes(TABLE("Loop", "Why", "Cases and workloads"), results, notes);
 }
 
 static void add_adapter_costs(struct table table, const struct sweep *sweep,

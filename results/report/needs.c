@@ -56,7 +56,7 @@ static char *margin_phrase(const struct results *results, const struct ranking *
 {
     const struct standing standing = standing_of(results, ranking, left_out);
     if (standing.rival == NULL)
-        return g_strdup("no other has a figure of its own");
+        return g_strdup("no other has a native figure");
     if (standing.outcome == CHANGE_SLOWER)
         return gap_phrase(standing.rival, standing.best);
 
@@ -72,7 +72,7 @@ static void add_answer(struct table table, const struct results *results, const 
                        const char *left_out)
 {
     if (standing_of(results, sweep->headline, left_out).best == NULL) {
-        table_add(table, "none has a figure of its own");
+        table_add(table, "none has a native figure");
         return;
     }
     g_autofree char *margin = margin_phrase(results, sweep->headline, left_out);
@@ -168,7 +168,7 @@ static char *loss_phrase(const struct results *results, const struct ranking *ra
     if (row == NULL)
         return g_strdup("no figure");
     if (row->support != SUPPORT_NATIVE)
-        return g_strdup("its adapter has no way of its own");
+        return g_strdup("its adapter lacks it, so the harness supplies it");
 
     const char *left_out = left_out_for(library);
     g_autoptr(GPtrArray) behind = rows_that_are(results, ranking, left_out, CHANGE_SLOWER);

@@ -167,12 +167,12 @@ static unsigned add_key(struct plot *plot, const GArray *key)
     return y + 6;
 }
 
-struct plot *plot_new(char *name, char *title, struct frame frame, const GArray *key)
+struct plot *plot_new(char *name, char *title, struct plot_area area, const GArray *key)
 {
     const unsigned top = TITLE_HEIGHT + add_key(NULL, key);
     struct plot *plot = g_new(struct plot, 1);
     *plot = (struct plot){name, title, g_string_new(NULL), g_string_new(NULL),
-                          top + frame.height + BOTTOM};
+                          top + area.height + BOTTOM};
     plot_printf(
         plot,
         "set encoding utf8\n"
@@ -182,7 +182,7 @@ struct plot *plot_new(char *name, char *title, struct frame frame, const GArray 
         "unset key\nset border 3 lc \"#808080\"\nset tics nomirror out scale 0.4,0 tc \"black\"\n"
         "set xtics offset 0,0.3\n"
         "set errorbars 0.6\nset linetype 99 lc \"#C0808080\"\nset label ",
-        PLOT_WIDTH, plot->height, (double)frame.left / PLOT_WIDTH, 1 - (double)RIGHT / PLOT_WIDTH,
+        PLOT_WIDTH, plot->height, (double)area.left / PLOT_WIDTH, 1 - (double)RIGHT / PLOT_WIDTH,
         (double)BOTTOM / plot->height, 1 - (double)top / plot->height);
     plot_string(plot, title, TITLE_LENGTH);
     plot_printf(plot, " at screen 0.02, screen %.4f font \",13\"\n", 1 - 15.0 / plot->height);

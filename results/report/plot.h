@@ -19,7 +19,7 @@ struct plot {
 };
 
 /* The area inside the axes, and the room to the left of it. */
-struct frame {
+struct plot_area {
     unsigned height, left;
 };
 
@@ -34,7 +34,7 @@ struct look {
 struct look look_of(const struct results *results, const char *loop);
 
 /* `key` lists struct key_entry, or is NULL. The plot takes over `name` and `title`. */
-struct plot *plot_new(char *name, char *title, struct frame frame, const GArray *key);
+struct plot *plot_new(char *name, char *title, struct plot_area area, const GArray *key);
 void plot_free(struct plot *plot);
 
 struct key_entry {

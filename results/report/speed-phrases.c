@@ -42,29 +42,27 @@ char *row_label(const struct measurement *row)
                        row->support == SUPPORT_LAYERED ? " (layered)" : "", NULL);
 }
 
-static const char *known_subject(const char *workload, const char *prefix)
+static const char *known_quantity(const char *workload, const char *prefix)
 {
     static const struct {
-        const char *workloads, *prefix, *subject;
-    } subjects[] = {
-        {"pool-saturation", "", "request latency"},
-        {"pool-saturation", "wait-", "job's wait"},
-        {"timer-lateness", "", "timing error"},
-        {"timer-lateness", "late-", "lateness"},
+        const char *workloads, *prefix, *quantity;
+    } quantities[] = {
+        {"pool-saturation", "", "request latency"}, {"pool-saturation", "wait-", "job's wait"},
+        {"timer-lateness", "", "timing error"},     {"timer-lateness", "late-", "lateness"},
         {"timer-lateness", "early-", "earliness"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
-        if (g_str_has_prefix(workload, subjects[i].workloads) &&
-            strcmp(prefix, subjects[i].prefix) == 0)
-            return subjects[i].subject;
+    for (size_t i = 0; i < G_N_ELEMENTS(quantities); i++)
+        if (g_str_has_prefix(workload, quantities[i].workloads) &&
+            strcmp(prefix, quantities[i].prefix) == 0)
+            return quantities[i].quantity;
     return NULL;
 }
 
-char *percentiles_subject(const char *workload, const char *prefix)
+char *percentiles_quantity(const char *workload, const char *prefix)
 {
-    const char *subject = known_subject(workload, prefix);
-    if (subject != NULL)
-        return g_strdup(subject);
+    const char *quantity = known_quantity(workload, prefix);
+    if (quantity != NULL)
+        return g_strdup(quantity);
     return strlen(prefix) > 1 && g_str_has_suffix(prefix, "-")
                ? g_strndup(prefix, strlen(prefix) - 1)
                : g_strconcat(prefix, "latency", NULL);
@@ -74,9 +72,8 @@ char *metric_label(const struct measurement *row)
 {
     const char *dash = strrchr(row->metric, '-'), *level = dash != NULL ? dash + 1 : row->metric;
     g_autofree char *prefix = g_strndup(row->metric, (size_t)(level - row->metric));
-    const char *subject = has_ratios(row) ? NULL : known_subject(row->workload, prefix);
-    return subject != NULL ? g_strdup_printf("%s %s", subject, level)
-                           : g_strdup(row->metric);
+    const char *quantity = has_ratios(row) ? NULL : known_quantity(row->workload, prefix);
+    return quantity != NULL ? g_strdup_printf("%s %s", quantity, level) : g_strdup(row->metric);
 }
 
 bool has_ratios(const struct measurement *row)

@@ -18,8 +18,8 @@ char *estimate_phrase(const struct measurement *row);
 /* The loop's label, marked if the row is layered or runs on plain read and write. */
 char *row_label(const struct measurement *row);
 
-/* What the workload's PREFIXp50 and its kin measure, such as "request latency". */
-char *percentiles_subject(const char *workload, const char *prefix);
+/* What the workload's PREFIXp50 and its other percentiles measure, such as "request latency". */
+char *percentiles_quantity(const char *workload, const char *prefix);
 
 /* The metric's name, with what it measures if the workload times several things. */
 char *metric_label(const struct measurement *row);

@@ -202,7 +202,7 @@ const char *axis_name(const struct sweep *sweep, const struct axis *axis)
 char *axis_value_phrase(const struct axis *axis, const struct ranking *ranking)
 {
     const int64_t value = axis_value(axis, ranking);
-    return value == G_MAXINT64 ? g_strdup("all") : count_phrase(value);
+    return value == G_MAXINT64 ? g_strdup("all cores") : count_phrase(value);
 }
 
 static void add_size(GString *text, const struct sweep *sweep, const struct ranking *ranking)

@@ -31,7 +31,7 @@ int64_t axis_value(const struct axis *axis, const struct ranking *ranking);
 
 /* Each of these returns a new string. */
 
-/* Such as "1,000", or "all" for the cores. */
+/* Such as "1,000", or "all cores". */
 char *axis_value_phrase(const struct axis *axis, const struct ranking *ranking);
 
 /* The size and whatever differs from the defaults, such as "timers: 1,000, longest-ms: 20". */

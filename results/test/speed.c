@@ -120,7 +120,7 @@ TEST(speed, a_lead_is_given_with_the_range_over_which_it_holds)
     const char *html = report_of(finish_json());
     assert_contains(html, "By gap-us: a leads at 0 to 3, by 5.00× to 13.0×; equal at 30; b leads "
                           "at 1,000, by 2.00×.");
-    assert_contains(html, "By cores: equal at 1; a leads at all, by 13.0×.");
+    assert_contains(html, "By cores: equal at 1; a leads at all cores, by 13.0×.");
     assert_contains(html, "<h3 id=\"wake\">");
     assert_contains(get_file("out/charts/gap-us-wake.dat"), "# b\n0 1300 1300 1300\n1 500 ");
 }
@@ -161,7 +161,7 @@ TEST(speed, which_loop_for_what_answers_with_and_without_our_own_loop)
                     "| phaseloop (libuv costs 2.00× as much (2.00 to 2.00)) | libuv (no other");
     assert_contains(markdown,
                     "| 6.00× the cost of libuv, unless you call read and write yourself |");
-    assert_contains(markdown, "| its adapter has no way of its own |");
+    assert_contains(markdown, "| its adapter lacks it, so the harness supplies it |");
     assert_lacks(markdown, "Short connections");
 }
 

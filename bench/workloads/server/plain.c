@@ -13,7 +13,7 @@ enum {
     BUFFER_SIZE = 64 * 1024 /* as libuv suggests for its reads */
 };
 
-struct connection {
+struct plain_connection {
     int in, out;     /* the same socket, unless the load is relayed */
     unsigned wanted; /* the events to watch for; 0 closes the connection */
     bool is_stopping, has_answered;
@@ -32,7 +32,7 @@ static uint64_t answered_connections;
 
 static void apply_wanted(void *io)
 {
-    struct connection *connection = LB_DATA(struct connection, io);
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     connection->is_stopping = false;
     if (connection->wanted != 0)
         lb_require(bench, adapter->io_start(loop, io, connection->in, connection->wanted),
@@ -44,7 +44,7 @@ static void apply_wanted(void *io)
 /* A watcher that does not stop at once sends one more notice, and changes then. */
 static void watch_for(void *io, unsigned events)
 {
-    struct connection *connection = LB_DATA(struct connection, io);
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     connection->wanted = events;
     connection->is_stopping = true;
     if (lb_require(bench, adapter->io_stop(loop, io), "stop a watcher") == LC_STOPPED)
@@ -52,7 +52,8 @@ static void watch_for(void *io, unsigned events)
 }
 
 /* Returns how many bytes the socket took, or -1 if the client has gone. */
-static ssize_t write_some(const struct connection *connection, const char *bytes, size_t count)
+static ssize_t write_some(const struct plain_connection *connection, const char *bytes,
+                          size_t count)
 {
     const ssize_t sent = write(connection->out, bytes, count);
     return sent < 0 && errno == EAGAIN ? 0 : sent;
@@ -60,7 +61,7 @@ static ssize_t write_some(const struct connection *connection, const char *bytes
 
 static void keep_unsent(void *io, const char *bytes, size_t count)
 {
-    struct connection *connection = LB_DATA(struct connection, io);
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     if (connection->out != connection->in)
         bench->cannot("relay a request in one write", -EMSGSIZE);
     connection->unsent = malloc(count);
@@ -74,9 +75,10 @@ static void keep_unsent(void *io, const char *bytes, size_t count)
 
 static void send_unsent(void *io)
 {
-    struct connection *connection = LB_DATA(struct connection, io);
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     const size_t count = connection->unsent_end - connection->unsent_start;
-    const ssize_t sent = write_some(connection, connection->unsent + connection->unsent_start, count);
+    const ssize_t sent =
+        write_some(connection, connection->unsent + connection->unsent_start, count);
     if (sent >= 0 && (size_t)sent < count) {
         connection->unsent_start += (uint32_t)sent;
         return;
@@ -86,7 +88,7 @@ static void send_unsent(void *io)
     watch_for(io, sent < 0 ? 0 : LC_READABLE);
 }
 
-static void note_first_answer(struct connection *connection)
+static void note_first_answer(struct plain_connection *connection)
 {
     connection->has_answered = true;
     if (++answered_connections == load.connections && on_began != NULL)
@@ -96,7 +98,7 @@ static void note_first_answer(struct connection *connection)
 static void echo(void *io)
 {
     static char bytes[BUFFER_SIZE];
-    struct connection *connection = LB_DATA(struct connection, io);
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     const ssize_t count = read(connection->in, bytes, sizeof bytes);
     if (count < 0 && errno == EAGAIN)
         return;
@@ -114,7 +116,7 @@ static void echo(void *io)
 
 static void on_socket(void *io, unsigned events)
 {
-    const struct connection *connection = LB_DATA(struct connection, io);
+    const struct plain_connection *connection = LB_DATA(struct plain_connection, io);
     if (connection->is_stopping)
         apply_wanted(io);
     else if (connection->wanted == LC_READABLE)
@@ -128,13 +130,14 @@ static void on_idle_timeout(void *timer, unsigned events)
     bench->wrong("the idle timer of a busy connection fired");
 }
 
-/* The contract keeps a watcher on one descriptor, and in place, so each connection has a new one. */
+/* The contract keeps a watcher on one descriptor, and in place, so each connection has a new one.
+ */
 static void add_connection(int in, int out)
 {
-    void *io = lb_handle_malloc(bench, adapter->io_size, sizeof(struct connection));
+    void *io = lb_handle_malloc(bench, adapter->io_size, sizeof(struct plain_connection));
     ((lc_header *)io - 1)->notify = on_socket;
-    struct connection *connection = LB_DATA(struct connection, io);
-    *connection = (struct connection){.in = in, .out = out, .wanted = LC_READABLE};
+    struct plain_connection *connection = LB_DATA(struct plain_connection, io);
+    *connection = (struct plain_connection){.in = in, .out = out, .wanted = LC_READABLE};
     apply_wanted(io);
     if (out == in)
         return;

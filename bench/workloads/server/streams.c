@@ -13,7 +13,7 @@
 #include "bench/workloads/server/server.h"
 
 /* It goes with a write request. */
-struct buffer {
+struct write_buffer {
     struct iovec part;
     size_t capacity;
     void *stream;
@@ -21,7 +21,7 @@ struct buffer {
 };
 
 /* It goes with a stream. */
-struct connection {
+struct stream_connection {
     void *writing, *filling; /* write requests, or NULL */
     bool is_closing;
     void *next_unused;
@@ -38,13 +38,13 @@ static void *take_request(void *stream)
 {
     void *request = unused_requests;
     if (request != NULL) {
-        unused_requests = LB_DATA(struct buffer, request)->next_unused;
+        unused_requests = LB_DATA(struct write_buffer, request)->next_unused;
     } else {
-        request = lb_handle_malloc(bench, streams->write_size, sizeof(struct buffer));
+        request = lb_handle_malloc(bench, streams->write_size, sizeof(struct write_buffer));
         ((lc_report_header *)request - 1)->report = on_written;
     }
-    LB_DATA(struct buffer, request)->stream = stream;
-    LB_DATA(struct buffer, request)->part.iov_len = 0;
+    LB_DATA(struct write_buffer, request)->stream = stream;
+    LB_DATA(struct write_buffer, request)->part.iov_len = 0;
     return request;
 }
 
@@ -52,14 +52,14 @@ static void release_request(void **request)
 {
     if (*request == NULL)
         return;
-    LB_DATA(struct buffer, *request)->next_unused = unused_requests;
+    LB_DATA(struct write_buffer, *request)->next_unused = unused_requests;
     unused_requests = *request;
     *request = NULL;
 }
 
 static void release_stream(void *stream)
 {
-    struct connection *connection = LB_DATA(struct connection, stream);
+    struct stream_connection *connection = LB_DATA(struct stream_connection, stream);
     release_request(&connection->writing);
     release_request(&connection->filling);
     connection->next_unused = unused_streams;
@@ -68,7 +68,7 @@ static void release_stream(void *stream)
 
 static void close_stream(void *stream)
 {
-    struct connection *connection = LB_DATA(struct connection, stream);
+    struct stream_connection *connection = LB_DATA(struct stream_connection, stream);
     if (connection->is_closing)
         return;
     connection->is_closing = true;
@@ -78,26 +78,26 @@ static void close_stream(void *stream)
 
 static void write_next(void *stream)
 {
-    struct connection *connection = LB_DATA(struct connection, stream);
+    struct stream_connection *connection = LB_DATA(struct stream_connection, stream);
     if (connection->writing != NULL || connection->filling == NULL || connection->is_closing)
         return;
     void *request = connection->writing = connection->filling;
     connection->filling = NULL;
-    if (streams->write(loop, stream, request, &LB_DATA(struct buffer, request)->part, 1) < 0)
+    if (streams->write(loop, stream, request, &LB_DATA(struct write_buffer, request)->part, 1) < 0)
         close_stream(stream);
 }
 
 static void on_written(void *request, lc_notice notice, int64_t result, const void *bytes)
 {
-    void *stream = LB_DATA(struct buffer, request)->stream;
-    release_request(&LB_DATA(struct connection, stream)->writing);
+    void *stream = LB_DATA(struct write_buffer, request)->stream;
+    release_request(&LB_DATA(struct stream_connection, stream)->writing);
     if (result < 0)
         close_stream(stream);
     else
         write_next(stream);
 }
 
-static void append(struct buffer *buffer, const char *bytes, size_t count)
+static void append(struct write_buffer *buffer, const char *bytes, size_t count)
 {
     if (buffer->part.iov_len + count > buffer->capacity) {
         buffer->capacity = 2 * buffer->part.iov_len + count;
@@ -112,7 +112,7 @@ static void append(struct buffer *buffer, const char *bytes, size_t count)
 
 static void echo(void *stream, const char *bytes, size_t count)
 {
-    struct connection *connection = LB_DATA(struct connection, stream);
+    struct stream_connection *connection = LB_DATA(struct stream_connection, stream);
     int64_t taken = 0;
     if (connection->writing == NULL && streams->try_write != NULL)
         taken = streams->try_write(loop, stream, bytes, count);
@@ -125,7 +125,7 @@ static void echo(void *stream, const char *bytes, size_t count)
     const size_t start = taken > 0 ? (size_t)taken : 0;
     if (connection->filling == NULL)
         connection->filling = take_request(stream);
-    append(LB_DATA(struct buffer, connection->filling), bytes + start, count - start);
+    append(LB_DATA(struct write_buffer, connection->filling), bytes + start, count - start);
     write_next(stream);
 }
 
@@ -143,11 +143,11 @@ static void *take_stream(lc_report_fn *report)
 {
     void *stream = unused_streams;
     if (stream != NULL) {
-        unused_streams = LB_DATA(struct connection, stream)->next_unused;
-        *LB_DATA(struct connection, stream) = (struct connection){0};
+        unused_streams = LB_DATA(struct stream_connection, stream)->next_unused;
+        *LB_DATA(struct stream_connection, stream) = (struct stream_connection){0};
         memset(stream, 0, streams->stream_size);
     } else {
-        stream = lb_handle_malloc(bench, streams->stream_size, sizeof(struct connection));
+        stream = lb_handle_malloc(bench, streams->stream_size, sizeof(struct stream_connection));
     }
     *((lc_report_header *)stream - 1) = (lc_report_header){.report = report};
     return stream;
