@@ -4,16 +4,48 @@
 #include <phaseloop/stream.h>
 #include <string.h>
 
+#pragma weak pl_stream_open_nonblocking
 #pragma weak pl_stream_read_start
 #pragma weak pl_stream_read_stop
 #pragma weak pl_stream_try_write
 #pragma weak pl_stream_writev
 
+enum {
+    IS_CLOSING = 1 /* in the scratch word */
+};
+
 struct stream_handle {
     pl_stream stream;
-    pl_op op; /* a connect, an accept or the shutdown */
-    pl_op close;
+    pl_op op; /* a connect, an accept, the shutdown or the close */
 };
+
+static void on_closed(pl_loop *loop, pl_op *op, int64_t result)
+{
+    lc_report(op->data, LC_CLOSED, result);
+}
+
+/* If the op is in use, the stream is closed without it, and the op's callback calls this again. */
+static int close_stream(void *loop, void *handle)
+{
+    struct stream_handle *stream = handle;
+    if (pl_stream_close(loop, &stream->op, &stream->stream) == 0) {
+        stream->op.done = on_closed;
+        stream->op.data = stream;
+    } else {
+        pl_stream_close(loop, NULL, &stream->stream);
+        *lc_scratch(stream) = IS_CLOSING;
+    }
+    return LC_LATER;
+}
+
+static bool resume_close(pl_loop *loop, struct stream_handle *stream)
+{
+    if (*lc_scratch(stream) != IS_CLOSING)
+        return false;
+    *lc_scratch(stream) = 0;
+    close_stream(loop, stream);
+    return true;
+}
 
 static int open_stream(void *loop, void *stream, int fd)
 {
@@ -23,7 +55,7 @@ static int open_stream(void *loop, void *stream, int fd)
 static void on_connection(pl_loop *loop, pl_op *op, int64_t result)
 {
     struct stream_handle *listener = op->data;
-    if (result == -ECANCELED)
+    if (resume_close(loop, listener))
         return;
     pl_stream_accept(loop, op, &listener->stream);
     lc_report(listener, LC_CONNECTION, result);
@@ -39,11 +71,12 @@ static int listen_on(void *loop, void *handle, int fd, int backlog)
 
 static int accept_connection(void *loop, void *listener, void *stream, int64_t token)
 {
-    return pl_stream_open(stream, (int)token);
+    return pl_stream_open_nonblocking(stream, (int)token);
 }
 
 static void on_connected(pl_loop *loop, pl_op *op, int64_t result)
 {
+    resume_close(loop, op->data);
     lc_report(op->data, LC_CONNECTED, result);
 }
 
@@ -103,6 +136,7 @@ static int64_t try_write(void *loop, void *stream, const void *bytes, size_t cou
 
 static void on_shut_down(pl_loop *loop, pl_op *op, int64_t result)
 {
+    resume_close(loop, op->data);
     lc_report(op->data, LC_SHUT_DOWN, result);
 }
 
@@ -115,19 +149,6 @@ static int shut_down(void *loop, void *handle)
     stream->op.done = on_shut_down;
     stream->op.data = stream;
     return LC_LATER;
-}
-
-static void on_closed(pl_loop *loop, pl_op *op, int64_t result)
-{
-    lc_report(op->data, LC_CLOSED, result);
-}
-
-static int close_stream(void *loop, void *handle)
-{
-    struct stream_handle *stream = handle;
-    stream->close = (pl_op){.done = on_closed, .data = stream};
-    const int error = pl_stream_close(loop, &stream->close, &stream->stream);
-    return error != 0 ? error : LC_LATER;
 }
 
 const lc_streams phaseloop_streams = {

@@ -1,9 +1,19 @@
+#include <errno.h>
 #include <phaseloop.h>
+#include <phaseloop/stream.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An older library lacks these. */
+#pragma weak pl_stream_open_nonblocking
+#pragma weak pl_stream_read_start
+#pragma weak pl_stream_try_write
 
 typedef pl_timer direct_timer;
 typedef pl_io direct_watcher;
 typedef pl_job direct_job;
 #define HAS_POOL
+#define HAS_STREAMS
 
 #include "bench/twins/twin.h"
 
@@ -91,4 +101,55 @@ static void on_done(pl_loop *unused, pl_job *job, int status)
 static inline void direct_queue(direct_job *job)
 {
     lb_require(bench, pl_job_queue(loop, job, PL_JOB_NORMAL, on_work, on_done), "queue a job");
+}
+
+static void on_written(pl_loop *unused, pl_op *op, int64_t result)
+{
+    free(op);
+}
+
+static void write_copy(pl_stream *stream, const char *bytes, size_t count)
+{
+    pl_op *op = malloc(sizeof *op + count);
+    if (op == NULL)
+        bench->cannot("copy a write", -ENOMEM);
+    *op = (pl_op){.done = on_written};
+    pl_stream_write(loop, op, stream, memcpy(op + 1, bytes, count), count);
+}
+
+static void on_data(pl_loop *unused, pl_stream *stream, int64_t count, const void *bytes,
+                    void *data)
+{
+    if (count <= 0) {
+        pl_stream_close(loop, NULL, stream);
+        free(stream);
+        return;
+    }
+    const int64_t answer = pl_stream_try_write(stream, bytes, (size_t)count);
+    const int64_t sent = answer > 0 ? answer : 0;
+    if (sent < count)
+        write_copy(stream, (const char *)bytes + sent, (size_t)(count - sent));
+}
+
+static void on_connection(pl_loop *unused, pl_op *op, int64_t fd)
+{
+    pl_stream *stream = calloc(1, sizeof *stream);
+    if (stream == NULL)
+        bench->cannot("allocate a stream", -ENOMEM);
+    lb_require(
+        bench,
+        pl_stream_open_nonblocking(stream, lb_require(bench, (int)fd, "accept a connection")),
+        "open a connection");
+    pl_stream_read_start(loop, stream, on_data, NULL);
+    pl_stream_accept(loop, op, op->data);
+}
+
+static inline void direct_serve(int listener)
+{
+    static pl_stream server;
+    static pl_op accept = {.done = on_connection, .data = &server};
+    if (pl_stream_open_nonblocking == NULL)
+        bench->unsupported("this version of the library cannot read continuously");
+    lb_require(bench, pl_stream_open(&server, listener), "open a listener");
+    pl_stream_accept(loop, &accept, &server);
 }

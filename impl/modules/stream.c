@@ -55,15 +55,22 @@ int pl_listen(const pl_address *address)
     return error;
 }
 
+int pl_stream_open_nonblocking(pl_stream *stream, int fd)
+{
+    if (stream->open)
+        return -EBUSY;
+    if (fd < 0)
+        return -EBADF;
+    *stream = (pl_stream){.fd = fd, .open = true};
+    return 0;
+}
+
 int pl_stream_open(pl_stream *stream, int fd)
 {
     int on = 1;
-    if (stream->open)
-        return -EBUSY;
-    if (ioctl(fd, FIONBIO, &on) < 0)
+    if (!stream->open && ioctl(fd, FIONBIO, &on) < 0)
         return -errno;
-    *stream = (pl_stream){.fd = fd, .open = true};
-    return 0;
+    return pl_stream_open_nonblocking(stream, fd);
 }
 
 /* Returns the op that was waiting, or NULL. */

@@ -64,10 +64,11 @@ struct pl_loop {
 
     unsigned interrupts_expected; /* from the threads that found the loop asleep */
 
-    struct inbox inbox;
     uint64_t messages; /* jobs and sends that have come since the last wait */
     struct spin_policy spin;
+
     struct wheel wheel;
+    struct inbox inbox;
 };
 
 /* Such a loop shares its kernel objects with the parent, and its locks may be held for ever. */

@@ -50,6 +50,10 @@ int pl_listen(const pl_address *address);
  * After a failure, such as -EBUSY for an open stream, the descriptor is still the caller's. */
 int pl_stream_open(pl_stream *stream, int fd);
 
+/* The same without a system call, for a descriptor that is already non-blocking, as an accepted one
+ * is. */
+int pl_stream_open_nonblocking(pl_stream *stream, int fd);
+
 /* A result of 0 leaves the stream open; a failure or a cancel leaves it closed. Until then, other
  * operations get -ENOTCONN. A stream that is already open gives -EISCONN, and stays so. */
 int pl_stream_connect(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_address *address);

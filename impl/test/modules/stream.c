@@ -18,7 +18,8 @@ static void connect_through(pl_loop *loop, pl_coroutine *self, pl_op *op, int li
     assert_ok(pl_address_of(&address, listener));
     assert_ok(pl_stream_open(&server, listener));
     assert_ok(AWAIT(pl_stream_connect, &one, &address));
-    assert_ok(pl_stream_open(&other, (int)AWAIT(pl_stream_accept, &server)));
+    assert_is(pl_stream_open_nonblocking(&other, -1), -EBADF);
+    assert_ok(pl_stream_open_nonblocking(&other, (int)AWAIT(pl_stream_accept, &server)));
     assert_is(AWAIT(pl_stream_connect, &one, &address), -EISCONN);
 }
 
