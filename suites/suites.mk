@@ -47,3 +47,5 @@ prove-suites: all $(addprefix $(BUILD)/test/,broken.so broken-loops checker-cost
 LIBRARY ?= libuv
 history: all ## draw which case changed at which release of LIBRARY in FOLDERS, with the loops in BESIDE, into OUT
 	@$(BIN)/loopcheck releases $(FOLDERS:%=--loop '$(LIBRARY)@%') $(BESIDE:%=--loop '%') $(OUT:%=--out '%')
+
+include suites/repro/repro.mk

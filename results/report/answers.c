@@ -81,7 +81,7 @@ static enum mark add_starvation(const struct answer *answer, guint column)
 {
     const struct suite_counts counts = counts_of(answer->suite, column);
     table_add(answer->table, "%u of %u", counts.failed, counts.ran);
-    if (counts.failed == 0) {
+    if (counts.failed == 0 || counts.worst == NULL) {
         table_take(answer->table, NULL);
         return counts.ran > 0 ? MARK_PASS : MARK_NOT_RUN;
     }

@@ -33,8 +33,8 @@ struct plot *chart_curves(const struct results *results, const struct sweep *swe
 struct plot *chart_trend(const struct results *results, const GArray *trend,
                          const struct sweep *sweep);
 
-/* A cell's callbacks by phase, below those of a loop that passed. */
+/* A result's callbacks by phase, below those of a loop that passed. */
 struct plot *chart_timeline(const struct results *results, const struct matrix *matrix,
-                            const struct case_row *row, const struct case_result *cell);
+                            const struct case_row *row, const struct case_result *result);
 
 #endif

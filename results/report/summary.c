@@ -95,17 +95,17 @@ char *behaviour_headline(const struct page *page)
 static void add_counts(struct page *page, struct tally tally)
 {
     const struct {
-        enum mark mark;
         const char *class, *label;
+        enum mark mark;
         unsigned count;
     } parts[] = {
-        {MARK_PASS, "pass", "pass", tally.verdicts[VERDICT_PASS] - tally.layered_passes},
-        {MARK_PASS, "pass layered", "pass, layered", tally.layered_passes},
-        {MARK_DIFFERS, "differs", "differs", tally.verdicts[VERDICT_DIFFERS]},
-        {MARK_UNSUPPORTED, "unsupported", "unsupported", tally.verdicts[VERDICT_UNSUPPORTED]},
-        {MARK_BY_DESIGN, "by-design", "by design", tally.by_design},
-        {MARK_KNOWN, "known", "known", tally.known},
-        {MARK_UNEXPECTED, "unexpected", "unexpected", tally.unexpected},
+        {"pass", "pass", MARK_PASS, tally.verdicts[VERDICT_PASS] - tally.layered_passes},
+        {"pass layered", "pass, layered", MARK_PASS, tally.layered_passes},
+        {"differs", "differs", MARK_DIFFERS, tally.verdicts[VERDICT_DIFFERS]},
+        {"unsupported", "unsupported", MARK_UNSUPPORTED, tally.verdicts[VERDICT_UNSUPPORTED]},
+        {"by-design", "by design", MARK_BY_DESIGN, tally.by_design},
+        {"known", "known", MARK_KNOWN, tally.known},
+        {"unexpected", "unexpected", MARK_UNEXPECTED, tally.unexpected},
     };
     g_string_append(page->html, "<div class=\"bar\">");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)

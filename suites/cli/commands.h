@@ -17,6 +17,7 @@ enum status command_releases(char **arguments);
 enum status command_fuzz(char **arguments);
 enum status command_new(char **arguments);
 enum status command_build(char **arguments);
+enum status command_repro(char **arguments);
 
 /* Which loops run, and how. Text is as it was typed, or NULL. */
 struct loop_options {

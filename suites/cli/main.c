@@ -5,6 +5,7 @@ int main(int argc, char **argv)
     static const struct command commands[] = {
         {"test", "Run the suites, or your own scenarios, on some loops", command_test},
         {"run", "Run one scenario, and show every order that came", command_run},
+        {"repro", "Write a program that shows one finding without loopcheck", command_repro},
         {"fuzz", "Judge generated programs, and shrink what fails", command_fuzz},
         {"compare", "Find the cases that got worse from one build to another", command_compare},
         {"releases", "Draw which case changed at which release", command_releases},

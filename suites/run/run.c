@@ -109,6 +109,14 @@ static char *choose_clock(struct run_setup *setup)
     return g_strconcat("the clock cannot be simulated: ", obstacle, NULL);
 }
 
+bool run_is_simulated(const struct test_case *test_case, const struct target *target,
+                      const struct run_options *options)
+{
+    struct run_setup setup = {test_case, target, options, .simulates = false};
+    g_free(choose_clock(&setup));
+    return setup.simulates;
+}
+
 static void free_step(void *step)
 {
     schema_free(&step_schema, step);

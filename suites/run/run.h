@@ -34,6 +34,10 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
                     const struct run_options *options);
 void run_clear(struct run *run);
 
+/* Whether run_case uses the simulated clock for this case. */
+bool run_is_simulated(const struct test_case *test_case, const struct target *target,
+                      const struct run_options *options);
+
 static inline bool is_claimed(const struct rule *rule, const struct target *target)
 {
     return rule->profile <= target->description.profile;

@@ -1,0 +1,182 @@
+/* `outstanding` counts the calls that the loop owes the suspect. The other variables are times. */
+#include <string.h>
+
+#include "suites/check/trace.h"
+#include "suites/repro/writer.h"
+
+static const struct statement *suspect_of(const struct writer *writer)
+{
+    return statement_at(writer->program, writer->plan.suspect);
+}
+
+/* The suspect's delay, cut to the library's unit as its adapter does. */
+static double delay_ms(const struct writer *writer)
+{
+    const uint64_t unit = MAX(writer->what->target->description.timer_resolution, 1);
+    const uint64_t delay = suspect_of(writer)->number;
+    return (double)(delay - delay % unit) / LC_MS;
+}
+
+/* Whether the suspect is a timer that the next statement makes due. */
+static bool is_due_at_once(const struct writer *writer)
+{
+    const struct statement *timer = suspect_of(writer);
+    if (timer->op != OP_TIMEOUT || timer->word != NO_WORD ||
+        timer->end == writer->program->statements->len)
+        return false;
+    for (uint32_t i = 1; i < writer->plan.suspect; i++)
+        if (statement_at(writer->program, i)->end == timer->end)
+            return false; /* the next one is outside the timer's own block */
+    const struct statement *next = statement_at(writer->program, timer->end);
+    return next->op == OP_SPIN && next->number > timer->number;
+}
+
+bool check_reads_clock(const struct writer *writer)
+{
+    if (writer->plan.check == CHECK_STARVATION)
+        return op_is_timer(suspect_of(writer)->op) && !is_due_at_once(writer);
+    return writer->plan.check == CHECK_EARLY;
+}
+
+/* Writes a call of `fail`, with a sentence about the suspect. */
+static void fail_if(struct writer *writer, const char *condition, const char *fault)
+{
+    g_autofree char *name = callback_phrase(writer->program, writer->plan.suspect);
+    g_autofree char *sentence = g_strjoin(" ", name, fault, NULL);
+    g_autofree char *literal = c_string(sentence);
+    write_lines(writer, "if (%s)\n    fail(%s);", condition, literal);
+}
+
+static void define_order(struct writer *writer)
+{
+    size_t longest = 0;
+    for (guint i = 0; i < writer->program->expected->len; i++)
+        longest = MAX(longest, strlen(writer->program->expected->pdata[i]));
+    write_lines(
+        writer,
+        "static char order[%zu];\n\n"
+        "static void note(const char *label) {\n"
+        "    const size_t used = strlen(order);\n"
+        "    snprintf(order + used, sizeof order - used, \"%%s%%s\", used ? \" \" : \"\", label);\n"
+        "    puts(label);\n"
+        "}\n",
+        longest + 64);
+}
+
+static void define_starvation(struct writer *writer)
+{
+    const bool is_timer = check_reads_clock(writer);
+    write_lines(writer, "static int outstanding, overtaken;%s",
+                is_timer ? "\nstatic double due;" : "");
+    write_lines(writer, "static void count_callback(void) {");
+    writer->depth++;
+    fail_if(writer,
+            is_timer ? "outstanding > 0 && now_ms() >= due && ++overtaken > 100"
+                     : "outstanding > 0 && ++overtaken > 100",
+            "is ready, but 100 other callbacks have run first");
+    writer->depth--;
+    write_lines(writer, "}\n");
+}
+
+static void define_early(struct writer *writer)
+{
+    write_lines(writer,
+                "static int outstanding;\nstatic double started, started_on_loop;\n\n"
+                "// A delay may count from the loop's cached time, so both clocks must agree.\n"
+                "static double loop_ms(void) {");
+    writer->depth++;
+    write_lines(writer, "%s", writer->dialect->loop_ms);
+    writer->depth--;
+    write_lines(writer, "}\n");
+}
+
+void check_definitions(struct writer *writer)
+{
+    if (writer->plan.check == CHECK_ORDER)
+        define_order(writer);
+    else if (writer->plan.check == CHECK_STARVATION)
+        define_starvation(writer);
+    else if (writer->plan.check == CHECK_EARLY)
+        define_early(writer);
+    else if (writer->plan.check != CHECK_ENDING)
+        write_lines(writer, "static int outstanding; // calls that the loop still owes\n");
+}
+
+static void write_due(struct writer *writer)
+{
+    write_lines(writer, "due = now_ms() + %.15g;", (double)suspect_of(writer)->number / LC_MS);
+}
+
+/* Of several timers at once, only the oldest is timed, which cannot make a legal one look early. */
+void check_at_start(struct writer *writer, uint32_t statement)
+{
+    if (statement != writer->plan.suspect)
+        return;
+    if (writer->plan.check == CHECK_EARLY) {
+        write_lines(writer, "if (outstanding++ == 0) {\n    started = now_ms();\n"
+                            "    started_on_loop = loop_ms();\n}");
+        return;
+    }
+    write_lines(writer, "outstanding++;");
+    if (check_reads_clock(writer))
+        write_due(writer);
+}
+
+void check_at_action(struct writer *writer, enum op action, uint32_t statement)
+{
+    if (statement != writer->plan.suspect || (action != OP_CLEAR && action != OP_REFRESH))
+        return;
+    write_lines(writer, "outstanding = %d;", action == OP_REFRESH);
+    if (action == OP_REFRESH && writer->plan.check == CHECK_EARLY)
+        write_lines(writer, "started = now_ms();\nstarted_on_loop = loop_ms();");
+    else if (action == OP_REFRESH && check_reads_clock(writer))
+        write_due(writer);
+}
+
+static void check_delay(struct writer *writer)
+{
+    const double unit = (double)writer->what->target->description.timer_resolution / LC_MS;
+    const double least = delay_ms(writer) - unit;
+    g_autofree char *condition = g_strdup_printf(
+        "now_ms() - started <= %.15g && loop_ms() - started_on_loop <= %.15g", least, least);
+    fail_if(writer, condition, "ran before its delay was over");
+    if (suspect_of(writer)->op == OP_INTERVAL)
+        write_lines(writer, "started += %.15g;\nstarted_on_loop += %.15g;", delay_ms(writer),
+                    delay_ms(writer));
+}
+
+void check_in_callback(struct writer *writer, uint32_t statement)
+{
+    const enum fault_check check = writer->plan.check;
+    const enum op op = statement_at(writer->program, statement)->op;
+    if (statement != writer->plan.suspect) {
+        if (check == CHECK_STARVATION && !op_is_checkpoint(op))
+            write_lines(writer, "count_callback();");
+        return;
+    }
+    if (check == CHECK_EARLY)
+        check_delay(writer);
+    if (check == CHECK_EXTRA_CALL)
+        fail_if(writer, "outstanding == 0", "ran, though it had already run or been cleared");
+    if (check == CHECK_STARVATION)
+        write_lines(writer, "overtaken = 0;");
+    if (op != OP_INTERVAL)
+        write_lines(writer, "outstanding--;");
+    else if (check == CHECK_STARVATION)
+        write_due(writer);
+}
+
+void check_at_end(struct writer *writer)
+{
+    if (writer->plan.check == CHECK_LOST_CALL)
+        fail_if(writer, "outstanding > 0", "was still to run when the loop ended");
+    if (writer->plan.check != CHECK_ORDER)
+        return;
+    g_autoptr(GString) condition = g_string_new(NULL);
+    for (guint i = 0; i < writer->program->expected->len; i++) {
+        g_autofree char *literal = c_string(writer->program->expected->pdata[i]);
+        g_string_append_printf(condition, "%sstrcmp(order, %s) != 0", i > 0 ? " &&\n    " : "",
+                               literal);
+    }
+    write_lines(writer, "if (%s)\n    fail(\"that is not an expected order\");", condition->str);
+}

@@ -1,0 +1,185 @@
+/* The C program of a scenario: what goes around its statements. */
+#include <string.h>
+
+#include "suites/repro/writer.h"
+
+void write_lines(struct writer *writer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    for (char **line = lines; *line != NULL; line++)
+        g_string_append_printf(writer->text, "%*s%s\n", **line != '\0' ? 4 * writer->depth : 0, "",
+                               *line);
+}
+
+char *c_string(const char *text)
+{
+    g_autofree char *escaped = g_strescape(text, NULL);
+    GString *literal = g_string_new(escaped);
+    g_string_replace(literal, "??", "?\\?", 0); /* which could begin a trigraph */
+    return g_string_free(g_string_append_c(g_string_prepend_c(literal, '"'), '"'), FALSE);
+}
+
+static bool is_direct(const struct writer *writer)
+{
+    return writer->dialect->library != NULL;
+}
+
+static bool uses(const struct writer *writer, enum op op)
+{
+    return program_count(writer->program, 1U << op) > 0;
+}
+
+static const char *title_of(const struct writer *writer)
+{
+    return writer->program->title != NULL ? writer->program->title : writer->what->test_case->name;
+}
+
+static void write_heading(struct writer *writer)
+{
+    /* A backslash at the end of the comment would take in the next line. */
+    g_autofree char *title = g_strdelimit(g_strdup(title_of(writer)), "\\\r\n\v\f", ' ');
+    write_lines(
+        writer,
+        "// What should hold: %s\n// It exits with 1 if the fault shows, and with 0 if not.",
+        title);
+    const bool injects = writer->plan.failing_function != NULL;
+    const struct {
+        const char *name;
+        bool is_needed;
+    } headers[] = {
+        {"errno.h", injects},
+        {"signal.h", is_direct(writer) && writer->plan.check == CHECK_ENDING},
+        {"stdio.h", true},
+        {"stdlib.h", true},
+        {"string.h", writer->plan.check == CHECK_ORDER},
+        {"sys/epoll.h", injects},
+        {"sys/eventfd.h", is_direct(writer) && uses(writer, OP_IO)},
+        {"sys/syscall.h", injects},
+        {"time.h", check_reads_clock(writer)},
+        {"unistd.h", is_direct(writer)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
+        if (headers[i].is_needed)
+            write_lines(writer, "#include <%s>", headers[i].name);
+    g_string_append(writer->text, writer->dialect->preamble);
+}
+
+static void write_support(struct writer *writer)
+{
+    if (is_direct(writer))
+        write_lines(
+            writer,
+            "#define fail(why) (dprintf(STDOUT_FILENO, \"FAULT: %%s\\n\", why), _exit(1))\n");
+    else
+        write_lines(writer, "#define fail(why) probe_fail(NULL, \"%%s\", why)\n");
+    if (check_reads_clock(writer))
+        write_lines(writer, "static double now_ms(void) {\n"
+                            "    struct timespec now;\n"
+                            "    clock_gettime(CLOCK_MONOTONIC, &now);\n"
+                            "    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;\n"
+                            "}\n");
+}
+
+static void write_injection(struct writer *writer)
+{
+    const struct system_function *function = writer->plan.failing_function;
+    if (function == NULL)
+        return;
+    g_autofree char *error = g_ascii_strup(injection_names[writer->program->injection - 1], -1);
+    write_lines(
+        writer,
+        "// This takes the place of libc's function. One call fails, as its man page allows.\n"
+        "int %s(%s) {\n"
+        "    static int calls;\n"
+        "    if (%s++calls != %u)\n"
+        "        return syscall(%s);\n"
+        "    errno = %s;\n"
+        "    return -1;\n"
+        "}\n",
+        function->name, function->parameters, function->exemption, writer->what->failing_call,
+        function->arguments, error);
+}
+
+static void write_helpers(struct writer *writer)
+{
+    g_autoptr(GPtrArray) written = g_ptr_array_new();
+    for (enum op op = 0; op <= OP_CLOSE; op++) {
+        const char *helper = writer->dialect->handles[op].helper;
+        if (helper == NULL || !uses(writer, op) || g_ptr_array_find(written, helper, NULL))
+            continue;
+        write_lines(writer, "%s", helper);
+        g_ptr_array_add(written, (void *)helper);
+    }
+}
+
+static void write_run(struct writer *writer)
+{
+    write_lines(writer, "%s", writer->dialect->open);
+    write_body(writer, 0);
+    write_lines(writer, "%s", writer->dialect->run);
+    check_at_end(writer);
+}
+
+/* The other checks end the program themselves, before a hang or a crash can matter. */
+static void write_main(struct writer *writer)
+{
+    const bool catches_signals = writer->plan.check == CHECK_ENDING;
+    if (catches_signals)
+        write_lines(writer,
+                    "static void on_signal(int number) {\n"
+                    "    fail(number == SIGALRM ? \"the loop did not end\" : \"it crashed\");\n"
+                    "}\n");
+    write_lines(writer, "int main(void) {");
+    writer->depth++;
+    write_lines(writer, "setbuf(stdout, NULL);");
+    if (catches_signals && writer->what->result->verdict == VERDICT_CRASH)
+        write_lines(writer, "signal(SIGSEGV, on_signal);\nsignal(SIGABRT, on_signal);");
+    if (catches_signals)
+        write_lines(writer, "signal(SIGALRM, on_signal);\nalarm(%u);", writer->what->seconds);
+    if (writer->program->pool > 0)
+        write_lines(writer, "setenv(\"UV_THREADPOOL_SIZE\", \"%u\", 1);", writer->program->pool);
+    write_run(writer);
+    write_lines(writer, "return 0;");
+    writer->depth--;
+    write_lines(writer, "}");
+}
+
+static void write_probe(struct writer *writer)
+{
+    const char *rule = writer->what->result->broken_rule;
+    g_autofree char *title = c_string(title_of(writer));
+    write_lines(writer, "PROBE(\"repro\", " SCENARIO_PROBE ", \"%s\", %s,",
+                rule != NULL ? rule : "order", title);
+    write_lines(writer, "      .needs = %#" G_GINT64_MODIFIER "x, .pool = %u, .injection = %d) {",
+                (guint64)writer->what->test_case->needs, writer->program->pool,
+                writer->program->injection);
+    writer->depth++;
+    write_run(writer);
+    writer->depth--;
+    write_lines(writer, "}");
+}
+
+char *scenario_to_c(const struct reproduction *what, const struct dialect *dialect, GError **error)
+{
+    struct writer writer = {.what = what, .program = what->test_case->program, .dialect = dialect};
+    if (!plan_make(&writer.plan, what, dialect, error))
+        return NULL;
+    writer.text = g_string_new(NULL);
+    write_heading(&writer);
+    write_declarations(&writer);
+    write_support(&writer);
+    if (is_direct(&writer))
+        write_injection(&writer);
+    check_definitions(&writer);
+    write_helpers(&writer);
+    write_functions(&writer);
+    if (is_direct(&writer))
+        write_main(&writer);
+    else
+        write_probe(&writer);
+    return g_string_free(writer.text, FALSE);
+}

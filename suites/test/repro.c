@@ -1,0 +1,245 @@
+/* loopcheck repro: each program must exit with 1 on the faulty loop, and with 0 on a sound one. */
+#include "adapters/harness/test/support.h"
+#include "results/format/known.h"
+#include "suites/run/cases.h"
+
+/* Nothing of loopcheck is on the PATH, and the folder has moved. */
+static struct ran build_and_run(const char *variables)
+{
+    return run("export PATH=${PATH#*:}; unset MAKEFLAGS CFLAGS; rm -rf moved; cp -r out moved; "
+               "make -s -C moved %s >&2 || exit 9; moved/repro",
+               variables);
+}
+
+static struct ran repro(const char *arguments)
+{
+    return run("unset MAKEFLAGS CFLAGS; rm -rf out; loopcheck repro %s --out out", arguments);
+}
+
+static void assert_direct_form(void)
+{
+    cr_assert_str_eq(run("cd out; echo *").out, "Makefile report.md repro.c\n");
+    const char *program = get_file("out/repro.c");
+    assert_lacks(program, "#include \"");
+    assert_lacks(program, "loopcheck");
+    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 80, "%s", program);
+}
+
+/* Returns whether the installed library has the failure. */
+static bool check_known_failure(const char *loop, const struct test_case *test_case)
+{
+    const struct ran ran =
+        repro(keep(g_strdup_printf("%s/%s --loop %s", test_case->suite, test_case->name, loop)));
+    if (strstr(ran.err, "there is no fault to reproduce") != NULL)
+        return false;
+    assert_status(ran, 0);
+    assert_direct_form();
+    const struct ran faulty = build_and_run("CFLAGS='-Wall -Werror'");
+    assert_status(faulty, 1);
+    return true;
+}
+
+TEST(repro, each_known_failure_of_a_scenario_is_one_short_file_on_the_librarys_api)
+{
+    static const char *const libraries[] = {"libuv", "libev", "libevent", NULL};
+    struct known *known = known_new();
+    g_autoptr(GPtrArray) cases = cases_built_in();
+    unsigned exported = 0;
+    for (guint i = 0; i < known->deviations->len; i++) {
+        const struct deviation *entry = known->deviations->pdata[i];
+        for (guint j = 0; g_strv_contains(libraries, entry->loop) && j < cases->len; j++) {
+            const struct test_case *test_case = cases->pdata[j];
+            if (test_case->probe == NULL &&
+                case_matches(entry->name, test_case->suite, test_case->name))
+                exported += check_known_failure(entry->loop, test_case);
+        }
+    }
+    known_free(known);
+    cr_assert_geq(exported, 4);
+}
+
+TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
+{
+    const char *mended = built("tools/libuv/lib");
+    const struct ran ran = repro("starvation/zero-delay-timers-yield-to-io --loop libuv");
+    if (ran.status == 2 || !g_file_test(mended, G_FILE_TEST_IS_DIR))
+        skip_test("it needs libuv 1.47 or older, and the one that .ci/tools installs");
+    const struct ran faulty = build_and_run("");
+    assert_status(faulty, 1);
+    assert_contains(faulty.out, "FAULT: `io victim` (line 3) is ready, but 100 other callbacks");
+    const struct ran sound =
+        build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
+    assert_status(sound, 0);
+
+    static const char *const parts[] = {"    libuv 1.", "The rule `no-starvation`", "## Got",
+                                        "make && ./repro", "libuv/issues/4245"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        assert_contains(get_file("out/report.md"), parts[i]);
+}
+
+#define COMMON_STATEMENTS                                                                          \
+    "title A \"title\" */ that ends in \\\n"                                                       \
+    "def twice { repeat 2 { log é?\?/%s } }\n"                                                    \
+    "never = timeout 3600000 no; gone = io no; clear gone\n"                                       \
+    "beat = interval 1 { first 2 beat; at 2 { clear beat; io { call twice; pending { call next } " \
+    "} } }\n"                                                                                      \
+    "def last { once = timeout 1.5 { log again; at 1 { refresh once }; at 2 { clear never } }; "   \
+    "spin 1 }\n"                                                                                   \
+    "expect\n"
+#define COMMON_ORDER "beat\nbeat\n\xC3\xA9?\?/%s\n\xC3\xA9?\?/%s\n"
+
+static void assert_same_output(const char *loop, const char *scenario, const char *output)
+{
+    put_file("a.loop", scenario);
+    const struct ran ran = repro(keep(g_strdup_printf("a.loop --loop %s", loop)));
+    assert_status(ran, 0);
+    const struct ran program = build_and_run("CFLAGS='-Wall -Werror'");
+    assert_status(program, 1);
+    cr_assert(g_str_has_prefix(program.out, output), "%s: %s", loop, program.out);
+}
+
+TEST(repro, does_what_the_scenario_says_in_each_dialect)
+{
+    static const char *const libraries[] = {"libev", "libevent"};
+    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
+        assert_same_output(libraries[i], COMMON_STATEMENTS "def next { call last }",
+                           COMMON_ORDER "again\nagain\nFAULT");
+        assert_lacks(get_file("out/repro.c"), "probe.h");
+    }
+    assert_same_output("libuv",
+                       COMMON_STATEMENTS
+                       "def next { h = hold { log held; call last }\n"
+                       "i = immediate no; clear i; unref never; ref never\n"
+                       "work { immediate { log soon; close { log closed; release h } } } }",
+                       COMMON_ORDER "soon\nclosed\nheld\nagain\nagain\nFAULT");
+    assert_lacks(get_file("out/repro.c"), "probe.h");
+    assert_same_output("libev",
+                       COMMON_STATEMENTS
+                       "def next { h = hold { log held; call last }\n"
+                       "u = timeout 3600000 no; unref u\n"
+                       "work { micro m; tick t; immediate { close { release h } } } }",
+                       COMMON_ORDER "t\nm\nheld\nagain\nagain\nFAULT");
+    assert_contains(get_file("out/repro.c"), "probe.h");
+}
+
+/* Gives libuv a fault by wrapping one of its functions, and then takes the fault away. */
+static void assert_shows_on_libuv(const char *function, const char *wrapper, const char *scenario,
+                                  const char *fault)
+{
+    put_file("fault.c", keep(g_strconcat("#include <uv.h>\n", wrapper, NULL)));
+    put_file("a.loop", scenario);
+    const struct ran ran = run("unset MAKEFLAGS CFLAGS; rm -rf out; cc -fPIC -c fault.c && "
+                               "export LDLIBS=\"-Wl,--wrap=%s $PWD/fault.o -luv\" && "
+                               "loopcheck build libuv --out uv.so && "
+                               "loopcheck repro a.loop --loop ./uv.so --timeout 1 --out out",
+                               function);
+    assert_status(ran, 0);
+    assert_direct_form();
+    const struct ran faulty = build_and_run("CFLAGS='-Wall -Werror'");
+    assert_status(faulty, 1);
+    assert_contains(faulty.out, fault);
+    const struct ran sound = build_and_run("LDLIBS=-luv");
+    assert_status(sound, 0);
+}
+
+#define WRAP_START(delay)                                                                          \
+    "uv_timer_start",                                                                              \
+        "typeof(uv_timer_start) __real_uv_timer_start;\n"                                          \
+        "int __wrap_uv_timer_start(uv_timer_t *t, uv_timer_cb f, uint64_t ms, uint64_t repeat)"    \
+        "{ return " delay "; }"
+#define WRAP_STOP(body) "uv_timer_stop", "int __wrap_uv_timer_stop(uv_timer_t *t) { " body " }"
+
+TEST(repro, checks_for_a_timer_that_is_early_or_lost)
+{
+    assert_shows_on_libuv(WRAP_START("__real_uv_timer_start(t, f, 0, repeat)"), "timeout 1000 a",
+                          "`timeout 1000 a` (line 1) ran before its delay was over");
+    assert_shows_on_libuv(WRAP_START("0"), "timeout 1 a", "was still to run when the loop ended");
+}
+
+TEST(repro, checks_for_a_call_after_clear_a_crash_and_a_hang)
+{
+    const char *scenario = "t = timeout 1 no; timeout 5 yes; clear t";
+    assert_shows_on_libuv(WRAP_STOP("return 0;"), scenario, "already run or been cleared");
+    assert_shows_on_libuv(WRAP_STOP("return *(volatile int *)0;"), scenario, "it crashed");
+    assert_shows_on_libuv(WRAP_STOP("for (;;) {}"), scenario, "the loop did not end");
+}
+
+/* A user's loop in mine/ with a fault, and without it in sound/. */
+static void make_own_loop(const char *edit)
+{
+    const struct ran ran =
+        run("unset MAKEFLAGS CFLAGS; loopcheck new mine && cp -r mine sound && "
+            "sed -i '%s' mine/mine.c && ! cmp {mine,sound}/mine.c && make -C mine",
+            edit);
+    assert_status(ran, 0);
+}
+
+static void assert_shows_on_own_loop(const char *arguments, const char *fault)
+{
+    const struct ran ran = repro(arguments);
+    assert_status(ran, 0);
+    assert_contains(ran.out, fault);
+    const struct ran sound = build_and_run("ADAPTER=../sound/mine.c CFLAGS='-Wall -Werror'");
+    assert_status(sound, 0);
+}
+
+TEST(repro, of_another_adapter_builds_on_its_source)
+{
+    make_own_loop("s/timer, delay, on/timer, 0, on/");
+    put_file("a.loop", "timeout 1000 { tick a }");
+    assert_shows_on_own_loop("a.loop --loop mine/mine.so --source mine/mine.c", "before its delay");
+
+    const struct ran ran = repro("a.loop --loop mine/mine.so --source sound/mine.c");
+    assert_status(ran, 3);
+    assert_contains(ran.out, "The program does not show the fault.");
+    assert_contains(get_file("out/report.md"), "did not show the fault");
+}
+
+TEST(repro, of_a_probe_holds_that_probe_alone)
+{
+    make_own_loop("s/tiny_cancel(handle);/abort();/");
+    assert_shows_on_own_loop("starvation/flooding-descriptor-yields-to-a-timer --loop mine/mine.so",
+                             "FAULT: it crashed");
+    cr_assert_str_eq(run("grep -c '^PROBE(' out/repro.c").out, "1\n");
+    assert_lacks(get_file("out/repro.c"), "wakes_itself");
+}
+
+TEST(repro, keeps_the_simulated_clock)
+{
+    make_own_loop("s/timer, delay, on/timer, (uint32_t)delay, on/");
+    put_file("a.loop", "clock simulated\ntimeout 86400000 a");
+    assert_shows_on_own_loop("a.loop --loop mine/mine.so", "before its delay");
+}
+
+TEST(repro, injects_the_failure_that_a_case_asks_for)
+{
+    put_file("a.loop", "inject ENOSPC\nio a");
+    struct ran ran = repro("a.loop --loop libuv");
+    if (ran.status == 2)
+        skip_test("this libuv does not abort when epoll_ctl fails");
+    assert_status(ran, 0);
+    assert_direct_form();
+    assert_contains(ran.out, "FAULT: it crashed");
+    ran = run("sed -i 's/calls != [0-9]*/calls != 0/' out/repro.c && make -s -C out && out/repro");
+    assert_status(ran, 0);
+
+    ran = repro("a.loop --loop libuv $(printf -- '--source %s ' "
+                "$BUILD/share/loopcheck/adapters/libuv/*.c)");
+    assert_contains(ran.out, "After epoll_ctl failed with ENOSPC:\n    FAULT: it crashed");
+}
+
+TEST(repro, says_why_a_case_cannot_be_exported_and_gives_its_trace)
+{
+    put_file("a.loop", "timeout 1 a; timeout 1 b; timeout 1 c; timeout 1 d; timeout 1 e; spin 5");
+    struct ran ran = repro("a.loop --loop libev --profile node");
+    assert_status(ran, 3);
+    assert_contains(ran.err, "cannot be exported, because the fault shows only in the history");
+    assert_contains(ran.out, "timeout 1 c");
+    assert_status(run("test -e out"), 1);
+
+    ran = repro("a.loop --loop phaseloop");
+    assert_status(ran, 2);
+    assert_contains(ran.err, "there is no fault to reproduce");
+    assert_contains(run("loopcheck repro a.loop --loop libev --out .").err, "not an empty folder");
+    assert_contains(run("loopcheck repro a.loop --out b").err, "repro takes one loop");
+}
