@@ -225,7 +225,8 @@ void pool_configure(unsigned threads)
 
 int job_queue(void *loop, void *job)
 {
-    static asio::thread_pool pool(pool_threads);
+    /* It is never destroyed: its destructor would make exit() wait for the jobs. */
+    static auto &pool = *new asio::thread_pool(pool_threads);
     asio::post(pool, [job, work = asio::make_work_guard(loop_of(loop).context)]() mutable {
         lc_notify(job, LC_WORK);
         const auto executor = work.get_executor();

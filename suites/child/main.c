@@ -19,8 +19,11 @@ static void serve(const lc_adapter *adapter, void *payload)
     if (request->sets_pool)
         loop_configure_pool(adapter, request->pool);
 
-    if (request->only_calibrates)
+    turns_sleep_after_callbacks = request->turns_sleep_after_callbacks;
+    if (request->kind == REQUEST_CALIBRATION)
         simulation_calibrate(adapter);
+    else if (request->kind == REQUEST_TURN_TRIAL)
+        request->turns_sleep_after_callbacks = loop_try_blocking_turn(adapter);
     else if (probe != NULL)
         probe_run(adapter, probe, &request->report);
     else

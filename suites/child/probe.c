@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "adapters/harness/child/calls.h"
 #include "suites/child/watchdog.h"
@@ -185,6 +186,11 @@ void stops(struct handle *handle, unsigned events)
 void stops_other(struct handle *handle, unsigned events)
 {
     handle_stop(handle->data);
+}
+
+void close_descriptor_of(struct handle *io)
+{
+    close(io->fd);
 }
 
 void does_nothing(struct handle *handle, unsigned events)

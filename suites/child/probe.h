@@ -1,8 +1,9 @@
 /*
  * Probes: cases in C, for what the scenario language cannot say. Each runs in its own child.
  *
- * A probe that hangs in the loop's wait breaks the rule that watchdog.h finds, or else the rule in
- * `if_hung`, or else the first of its rules.
+ * A probe that hangs in the loop's wait breaks ends-when-idle if nothing referenced is left.
+ * Otherwise it breaks the rule in `if_hung`, or else the one that watchdog.h finds, or else the
+ * first of its rules.
  *
  * A probe's callbacks are spared two things that a legal loop may do: a spurious call of a watcher,
  * and the notice that follows a late stop of anything but a job.
@@ -84,6 +85,9 @@ struct handle *after_now(struct loop *loop, uint64_t delay, handle_fn *callback,
 struct handle *every(struct loop *loop, uint64_t period, handle_fn *callback, const void *data);
 struct handle *watch(struct loop *loop, int fd, unsigned events, handle_fn *callback,
                      const void *data);
+
+/* For `on_stopped`. */
+void close_descriptor_of(struct handle *io);
 
 /* Callbacks. The data of the first two is a label, and that of the third an handle. */
 handle_fn logs, logs_and_stops, stops_other, stops, does_nothing;

@@ -24,7 +24,12 @@ struct request {
     struct probe_report report;
     struct observations observations;
 
-    bool only_calibrates; /* see calibrate.h; no case is run */
+    enum {
+        REQUEST_CASE,
+        REQUEST_CALIBRATION, /* see calibrate.h */
+        REQUEST_TURN_TRIAL,  /* it sets the next member */
+    } kind;
+    bool turns_sleep_after_callbacks; /* see loop.h */
     bool simulates;
     enum injection injection;
     unsigned injected_call; /* see injection_start; 0 for none */

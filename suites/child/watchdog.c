@@ -1,6 +1,7 @@
 #include "suites/child/watchdog.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,6 +17,8 @@ enum {
 
 static const struct loop *watched;
 static struct probe_report *destination;
+
+static atomic_bool is_exiting;
 
 static const char *readiness_phrase(unsigned events)
 {
@@ -60,10 +63,18 @@ static void *watch_for_hang(void *unused)
         const bool ignores_input = (is_idle || (is_silent && calls_loop_is_waiting())) &&
                                    watchdog_explain(watched, destination);
         /* Under valgrind or a debugger, a thread that could run may still be blocked. */
-        const bool is_stuck = ignores_input && !host_is_wrapped() && thread_is_asleep(getpid());
+        const bool is_stuck =
+            (ignores_input || is_exiting) && !host_is_wrapped() && thread_is_asleep(getpid());
         looks = is_stuck ? looks + 1 : 0;
     }
-    host_stuck("would never have ended");
+    host_stuck(is_exiting ? "exit() blocked, and the process would never have ended"
+                          : "would never have ended");
+}
+
+void watchdog_expect_exit(void)
+{
+    host_expect_exit();
+    is_exiting = true;
 }
 
 void watchdog_start(const struct loop *loop, struct probe_report *report)

@@ -13,4 +13,7 @@ bool watchdog_explain(const struct loop *loop, struct probe_report *report);
  * the loop sleeps on beside a ready descriptor, the thread ends the child at once. */
 void watchdog_start(const struct loop *loop, struct probe_report *report);
 
+/* For a probe that is about to call exit(). If that blocks, the thread ends the child too. */
+void watchdog_expect_exit(void);
+
 #endif

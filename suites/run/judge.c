@@ -239,10 +239,10 @@ static void judge_hung_probe(struct run *run, const struct run_setup *setup,
     g_autofree char *seen = TEXT_IN(request->report.hang_rule);
     if (request->observations.owed_notices > 0)
         blame_by_id(run, setup, "runs-once", g_strdup(OWED_NOTICE_MESSAGE));
+    else if (test_case->probe->if_hung != NULL && g_strcmp0(seen, "ends-when-idle") != 0)
+        blame_by_id(run, setup, test_case->probe->if_hung, TEXT_IN(request->report.hang_cause));
     else if (seen != NULL)
         blame_by_id(run, setup, seen, TEXT_IN(request->report.hang_cause));
-    else if (test_case->probe->if_hung != NULL)
-        blame_by_id(run, setup, test_case->probe->if_hung, NULL);
     else
         blame_by_id(run, setup, test_case->program->rules->pdata[0], NULL);
 }

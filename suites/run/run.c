@@ -21,6 +21,7 @@ static void write_request(struct request *request, const struct run_setup *setup
     const struct program *program = test_case->program;
     *request = (struct request){
         .sets_pool = program->pool > 0 || !setup->options->inherits_pool,
+        .turns_sleep_after_callbacks = survey_turns_sleep_after_callbacks(setup->target),
         .simulates = setup->simulates,
         .injection = program->injection,
         .injected_call = setup->injected_call,

@@ -12,4 +12,7 @@ struct support_table survey_support(const struct target *target);
  * runs a calibration, and the answer lasts as long as the program. Any thread may call this. */
 const char *survey_simulation(const struct target *target);
 
+/* See turns_sleep_after_callbacks in loop.h. The answer is likewise found out once. */
+bool survey_turns_sleep_after_callbacks(const struct target *target);
+
 #endif

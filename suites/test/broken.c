@@ -44,7 +44,7 @@ struct line {
 
 ParameterizedTestParameters(broken, is_caught_and_blamed_rightly)
 {
-    static struct line lines[128];
+    static struct line lines[256];
     g_auto(GStrv) loops = broken_loops();
     guint count = g_strv_length(loops);
     g_assert(count <= G_N_ELEMENTS(lines));
@@ -65,7 +65,7 @@ ParameterizedTest(const struct line *line, broken, is_caught_and_blamed_rightly)
     unsigned caught = 0;
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *row = results->cases->pdata[i];
-        if (row->verdict == VERDICT_PASS)
+        if (row->verdict == VERDICT_PASS || row->verdict == VERDICT_UNSUPPORTED)
             continue;
         cr_expect(row->broken_rule != NULL && g_strv_contains(rules, row->broken_rule),
                   "%s is blamed for %s in %s: %s", name,

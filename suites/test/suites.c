@@ -8,8 +8,10 @@
 #include "suites/test/support.h"
 
 static const char *const suites[] = {
-    "ordering", "starvation", "immediate-vs-timeout", "pool", "timers", "io", "liveness", "streams",
-    "process",  NULL,
+    "ordering", "starvation", "immediate-vs-timeout",
+    "pool",     "timers",     "io",
+    "liveness", "streams",    "process",
+    "faults",   "lifetime",   NULL,
 };
 
 struct pairing {

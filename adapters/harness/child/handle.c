@@ -16,7 +16,7 @@ static void count(const struct handle *handle, int sign)
     const size_t step = (size_t)sign;
     if (handle->stopping && observations != NULL && !is_among(handle, HOOK_KINDS | JOB_KINDS))
         observations->owed_notices += (uint32_t)sign;
-    if (!handle->active && !handle->stopping)
+    if ((!handle->active && !handle->stopping) || handle->is_uncounted)
         return;
     if (is_among(handle, HOOK_KINDS)) {
         loop->hooks += handle->internal ? 0 : step;

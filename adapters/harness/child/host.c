@@ -92,7 +92,8 @@ static void end_if_excused(int error, const char *member)
     }
     if (error == -ENOTSUP)
         host_unsupported("the adapter's `%s` cannot express this request", member);
-    if (shortage_explains(error))
+    /* A sandbox may forbid io_uring. */
+    if (shortage_explains(error) || (error == -EPERM && strcmp(member, "create") == 0))
         host_fail(error, "go on with `%s`", member);
 }
 

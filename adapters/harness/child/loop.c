@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "adapters/harness/child/layer.h"
@@ -9,6 +10,7 @@
 
 #define LONGEST_CONFIRMATION (20 * LC_MS)
 
+bool turns_sleep_after_callbacks;
 static struct loop *newest_loop;
 
 static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
@@ -20,7 +22,11 @@ static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
 
 struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned create_flags)
 {
-    struct loop *loop = host_allocate(sizeof *loop);
+    /* It is not taken from malloc, where it would count as memory that the library has leaked. */
+    struct loop *loop =
+        mmap(NULL, sizeof *loop, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (loop == MAP_FAILED)
+        host_fail(-errno, "map a loop");
     loop->older = newest_loop;
     newest_loop = loop;
     loop->adapter = adapter;
@@ -35,8 +41,6 @@ struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned c
     if (needs & NEEDS(CHILD))
         create_flags |= LC_NEEDS_CHILDREN;
     const int error = CALL("create", NULL, 0, adapter->create(&loop->native, create_flags));
-    if (error == -EPERM)
-        host_fail(error, "create a loop"); /* as a sandbox forbids io_uring */
     host_require_accepted(error, "create");
     queues_open(loop, needs);
     return loop;
@@ -128,8 +132,22 @@ static void stop_natively(const struct loop *loop)
     CALL_VOID("stop", NULL, 0, loop->adapter->stop(loop->native));
 }
 
+/* The library is about to sleep, and cannot know that the layer needs the turn to end. */
+static void end_turn_soon(struct loop *loop)
+{
+    if (loop->turn_timer == NULL) {
+        loop->turn_timer = handle_new_internal(loop, CAP_TIMEOUT, false, do_nothing, NULL);
+        loop->turn_timer->is_uncounted = true;
+    }
+    if (!loop->turn_timer->active)
+        handle_start_timer(loop->turn_timer, loop->adapter->min_delay);
+}
+
 void loop_after_callback(struct loop *loop)
 {
+    if (turns_sleep_after_callbacks && loop->in_blocking_turn &&
+        (loop->stopped || loop->urgent > 0 || is_idle_unknown_to_library(loop)))
+        end_turn_soon(loop);
     if (loop->in_run && !loop->stopped && !loop->stopped_for_idleness &&
         must_end_for_idleness(loop)) {
         loop->stopped_for_idleness = true;
@@ -140,7 +158,11 @@ void loop_after_callback(struct loop *loop)
 bool loop_turn(struct loop *loop, bool block)
 {
     queues_checkpoint(loop);
+    loop->in_blocking_turn = block;
     const int result = CALL("turn", NULL, block, loop->adapter->turn(loop->native, block));
+    loop->in_blocking_turn = false;
+    if (loop->turn_timer != NULL)
+        handle_stop(loop->turn_timer);
     if (result == -ENOTSUP && !block)
         host_unsupported("the adapter has no turn that does not block");
     return host_require_of_loop(result, "turn") > 0;

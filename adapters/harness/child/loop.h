@@ -48,7 +48,8 @@ struct handle {
 
     bool active, armed, stopping, referenced;
     bool layered;
-    bool internal; /* the layer made it for its own use */
+    bool is_uncounted; /* it does not count as work that is left */
+    bool internal;     /* the layer made it for its own use */
     /* The notice that follows a late stop goes to the callback. Otherwise the layer drops it. */
     bool gets_late_notice;
     bool cancelled; /* the library has cancelled this timer since it was last started */
@@ -77,7 +78,9 @@ struct loop {
     size_t live, referenced, timers, hooks;
     uint64_t callbacks;
 
-    bool by_turns; /* the layer calls `turn`, not `run` */
+    bool by_turns;             /* the layer calls `turn`, not `run` */
+    struct handle *turn_timer; /* see turns_sleep_after_callbacks */
+    bool in_blocking_turn;
     bool in_run, stopped, stopped_for_idleness;
     bool has_unconfirmed_stop; /* see confirm_stops in loop.c */
     enum {
@@ -96,6 +99,13 @@ struct loop {
     size_t jobs;
     struct handle *jobs_wake;
 };
+
+/* Set this for a library whose blocking turn runs callbacks first and then sleeps. When the layer
+ * needs such a turn to end, it starts a timer with the shortest delay. */
+extern bool turns_sleep_after_callbacks;
+
+/* Whether the library is of that kind, by a trial on a loop of its own. */
+bool loop_try_blocking_turn(const lc_adapter *adapter);
 
 /* `needs` is everything that will be used; no more than that is set up. */
 struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned create_flags);

@@ -1,7 +1,5 @@
 #include "adapters/harness/child/table.h"
 
-#include <errno.h>
-
 static struct loop *layer;
 
 /* Where the layer steps in, the workload's handle holds a pointer to the layer's. */
@@ -62,16 +60,7 @@ static int queue_job(void *loop, void *slot)
     return start_handle(CAP_JOB, slot);
 }
 
-/* ---- These two are what a user of the library would write, and count as native. ---- */
-
-static int cancel_and_start(void *loop, void *timer, uint64_t delay)
-{
-    int answer = layer->adapter->timer_cancel(loop, timer);
-    if (answer != LC_STOPPED)
-        return answer < 0 ? answer : -ENOTSUP;
-    return layer->adapter->timer_start(loop, timer, delay);
-}
-
+/* This is what a user of the library would write, so it counts as native. */
 static int start_level_triggered(void *loop, void *slot, int fd, unsigned events)
 {
     return handle_try_watch(handle_in(slot, CAP_IO), fd, events);
@@ -97,8 +86,6 @@ void table_complete(lc_adapter *table, struct loop *loop, capabilities needs)
         table->job_size = size;
         table->job_queue = queue_job;
     }
-    if (table->timer_restart == NULL)
-        table->timer_restart = cancel_and_start;
     if (table->traits & LC_ONE_SHOT_IO) {
         table->io_size = size;
         table->io_start = start_level_triggered;

@@ -9,6 +9,8 @@ static void on_readable(struct handle *watcher, unsigned events)
 {
     struct handle *wake = watcher->data;
     eventfd_t count;
+    if (events & LC_ERROR) /* the library could not watch it after all */
+        host_require_of_loop(-EIO, "io_start");
     if (wake->active && eventfd_read(wake->fd, &count) == 0)
         handle_deliver(wake, 0);
 }

@@ -99,9 +99,10 @@ TEST(verdicts, a_pause_of_every_process_uses_up_no_time_limit)
 {
     copy_faulty("none-in-turn");
     put_file("s.loop", "def link { first 20 { timeout 25 { call link } } }\ncall link\n");
-    struct ran ran = run("loopcheck run s.loop --loop none-in-turn.so --timeout 2 &\n"
-                         "until [ -s pids ]; do sleep 0.01; done\n"
-                         "kill -STOP $! $(cat pids); sleep 3; kill -CONT $! $(cat pids); wait $!");
+    struct ran ran = run(": >pids; loopcheck run s.loop --loop none-in-turn.so --timeout 2 &\n"
+                         "until [ $(wc -l <pids) = 2 ]; do sleep 0.01; done\n"
+                         "child=$(tail -n 1 pids)\n"
+                         "kill -STOP $! $child && sleep 3 && kill -CONT $! $child && wait $!");
     assert_status(ran, 0);
 }
 

@@ -24,6 +24,9 @@ const struct legal_loop legal_loops[] = {
     {"only_blocking_turns", TAKES(ONLY_BLOCKING_TURNS) | TAKES(ONLY_TURN) | TAKES(NO_IMMEDIATES)},
     {"only_run_and_stop",
      TAKES(ONLY_RUN_AND_STOP) | TAKES(NEVER_ENDS) | TAKES(NO_UNREF) | TAKES(NO_IMMEDIATES)},
+    {"sleeps_after_callbacks", TAKES(SLEEPS_AFTER_CALLBACKS) | TAKES(ONLY_TURN) |
+                                   TAKES(NEVER_ENDS) | TAKES(NO_UNREF) | TAKES(NO_IMMEDIATES) |
+                                   TAKES(NO_HOOKS)},
     {"one_thread", TAKES(ONE_THREAD)},
     {"shortest_delay", TAKES(SHORTEST_DELAY)},
     {"few_timers_and_descriptors_in_one_loop",

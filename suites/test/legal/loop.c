@@ -253,12 +253,19 @@ int loop_turn_once(void *data, bool block)
     struct plain_loop *loop = data;
     if (has_ended(loop))
         return 0;
+    /* What one turn has found ready is called back by the next, which then waits again. */
+    const bool calls_first =
+        block && takes(SLEEPS_AFTER_CALLBACKS) && !takes(ONE_CALLBACK_A_TURN) && takes(NO_HOOKS);
+    if (calls_first)
+        call_all_ready(loop);
     if (TAILQ_EMPTY(&loop->ready)) {
         run_hooks(loop, SOURCE_PREPARE);
         const int error = poll_once(loop, block && !has_ended(loop) && !loop->stopped);
         if (error != 0)
             return error;
     }
+    if (calls_first)
+        return 1;
     if (!takes(ONE_CALLBACK_A_TURN))
         call_all_ready(loop);
     else if (!TAILQ_EMPTY(&loop->ready))

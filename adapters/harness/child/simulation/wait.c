@@ -149,11 +149,15 @@ static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t du
     if (++idle.sleeps <= IDLE_SLEEPS)
         return 0;
     const uint64_t until = horizon(loop);
-    if (until >= END_OF_TIME && end - idle.since > LONGEST_IDLENESS)
+    if (until < END_OF_TIME) {
+        idle.since = end;
+        return until > end && (until - end) / 8 > duration ? (until - end) / 2 : 0;
+    }
+    /* Nothing is to come, or a timer is overdue. The pauses double until the run counts as stuck.
+     */
+    if (end - idle.since > LONGEST_IDLENESS)
         end_as_stuck();
-    if (until >= END_OF_TIME)
-        return end - idle.since;
-    return until > end && (until - end) / 8 > duration ? (until - end) / 2 : 0;
+    return end - idle.since > LC_SECOND ? end - idle.since : 0;
 }
 
 static void report(void (*hook)(uint64_t), uint64_t duration)

@@ -1,0 +1,92 @@
+/* Faults with freed handles, leaks, awkward descriptors and failed system calls. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "suites/test/broken/wrap.h"
+
+static void touch_after_callback(struct shadow *shadow, unsigned events)
+{
+    const enum kind kind = shadow->kind;
+    call_back(shadow, events);
+    if (kind == TIMER)
+        shadow->mark++;
+}
+FAULT(uses_a_timer_after_its_callback, "handle-lifetime", .needs_probe = true, .releases = true,
+      .deliver = touch_after_callback);
+
+static int create_with_a_descriptor(void **loop, unsigned flags)
+{
+    return eventfd(0, EFD_CLOEXEC) < 0 ? -errno : sound->create(loop, flags);
+}
+FAULT(leaks_a_descriptor, "no-leak", .needs_probe = true, .calls.create = create_with_a_descriptor);
+
+static int create_with_memory(void **loop, unsigned flags)
+{
+    static void **newest;
+    void **block = malloc(40);
+    if (block == NULL)
+        return -ENOMEM;
+    *block = newest;
+    newest = block;
+    return sound->create(loop, flags);
+}
+FAULT(leaks_memory, "no-leak", .needs_probe = true, .calls.create = create_with_memory);
+
+static void wait_for_jobs(void)
+{
+    while (oldest(JOB) != NULL)
+        pause();
+}
+
+static int create_and_join_at_exit(void **loop, unsigned flags)
+{
+    static bool is_registered;
+    is_registered = is_registered || atexit(wait_for_jobs) == 0;
+    return sound->create(loop, flags);
+}
+FAULT(waits_for_jobs_at_exit, "exit-is-prompt", .needs_probe = true,
+      .calls.create = create_and_join_at_exit);
+
+/* The loop stays alive for a watcher that it never polls. */
+static int start_and_hide(struct shadow *shadow, bool (*is_hidden)(int error))
+{
+    const int error = start_soundly(shadow);
+    if (shadow->kind != IO || !is_hidden(-error))
+        return error;
+    return start_as(shadow, WAKE);
+}
+
+static bool is_refusal(int error)
+{
+    return error == EPERM || error == EEXIST || error == EBUSY;
+}
+
+static int hide_refusals(struct shadow *shadow)
+{
+    return start_and_hide(shadow, is_refusal);
+}
+FAULT(ignores_a_refused_descriptor, "serves-or-refuses", .needs_probe = true,
+      .start = hide_refusals);
+
+static bool is_shortage(int error)
+{
+    return error == ENOMEM || error == ENOSPC;
+}
+
+static int hide_shortages(struct shadow *shadow)
+{
+    return start_and_hide(shadow, is_shortage);
+}
+FAULT(ignores_a_failed_epoll_ctl, "survives-failures", .needs_probe = true,
+      .start = hide_shortages);
+
+static void end_run_at_a_closed_descriptor(void *loop)
+{
+    if (oldest(IO) != NULL && fcntl(oldest(IO)->fd, F_GETFD) < 0)
+        sound->stop(loop);
+}
+FAULT(gives_up_at_a_closed_descriptor, "closed-descriptor", .needs_probe = true,
+      .before_poll = end_run_at_a_closed_descriptor);
