@@ -8,6 +8,7 @@
 #include "suites/cli/commands.h"
 #include "suites/fuzz/campaign.h"
 #include "suites/fuzz/generate.h"
+#include "suites/run/survey.h"
 
 enum {
     DEFAULT_PROGRAMS = 1000,
@@ -20,10 +21,11 @@ static char *scenario_for(const struct campaign *campaign, const struct finding_
     const struct description *loop = &campaign->target->description;
     const char *rule = group->result->broken_rule;
     g_autofree char *name = g_strdup_printf("%s %s", loop->name, loop->version);
-    return g_strdup_printf("%s\ntitle Shrunk from program %u of seed %u, on %s\n%s%s\n",
+    return g_strdup_printf("%s\ntitle Shrunk from program %u of seed %u, on %s\n%s%s%s\n",
                            group->result->source, group->first, campaign->seed,
-                           g_strdelimit(name, "\r\n", ' '), rule != NULL ? "rules " : "",
-                           rule != NULL ? rule : "");
+                           g_strdelimit(name, "\r\n", ' '),
+                           campaign->limits.is_simulated ? "clock simulated\n" : "",
+                           rule != NULL ? "rules " : "", rule != NULL ? rule : "");
 }
 
 /* Never a file that is there with other contents: it may be a finding that is still needed. */
@@ -49,6 +51,19 @@ static void make_folder(const char *folder)
         cli_die(STATUS_CANNOT_RUN, "cannot make the folder %s: %s", folder, g_strerror(errno));
 }
 
+static void print_repeats(const struct campaign *campaign, const struct finding_group *group)
+{
+    if (group->repeats < 0)
+        return;
+    printf("    It came again in %d of %d runs", group->repeats, REPEATS);
+    if (group->real_repeats >= 0)
+        printf(" on the simulated clock, and in %d of %d on the real one", group->real_repeats,
+               REPEATS);
+    else if (campaign->limits.is_simulated)
+        printf(" on the simulated clock. Its delays are too long to try on the real one");
+    puts(".");
+}
+
 static void report_finding(const struct campaign *campaign, const struct results *results,
                            const struct finding_group *group, const char *folder)
 {
@@ -64,6 +79,7 @@ static void report_finding(const struct campaign *campaign, const struct results
            result->known ? " (known)" : "", group->count, group->first, group->statements);
     print_indented(stdout, result->source);
     print_indented(stdout, explanation);
+    print_repeats(campaign, group);
     putchar('\n');
 
     make_folder(folder);
@@ -93,6 +109,7 @@ static enum status report(const struct campaign *campaign, const struct results 
            target->spec.label, target->description.version, *backend != '\0' ? " on " : "", backend,
            profile_names[target->description.profile], campaign->seed, campaign->judged,
            campaign->seconds, campaign->judged / campaign->seconds);
+    printf(" on the %s clock", campaign->limits.is_simulated ? "simulated" : "real");
     if (campaign->unsupported > 0)
         printf(", and %u unsupported", campaign->unsupported);
     if (campaign->judged + campaign->unsupported < campaign->programs)
@@ -161,6 +178,9 @@ enum status command_fuzz(char **arguments)
     for (guint i = 0; i < targets->len; i++) {
         struct campaign campaign = settings;
         campaign_set_target(&campaign, targets->pdata[i]);
+        if (campaign.limits.is_simulated && survey_simulation(campaign.target) != NULL)
+            cli_die(STATUS_CANNOT_RUN, "%s cannot run on the simulated clock: %s",
+                    campaign.target->spec.label, survey_simulation(campaign.target));
         if (only_print) {
             print_programs(&campaign);
             continue;

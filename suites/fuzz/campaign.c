@@ -73,7 +73,8 @@ static struct finding_group *finding_for(struct campaign *campaign, const struct
             return campaign->groups->pdata[i];
 
     struct finding_group *group = g_new(struct finding_group, 1);
-    *group = (struct finding_group){schema_new(&case_schema), .first = UINT32_MAX};
+    *group = (struct finding_group){schema_new(&case_schema), .first = UINT32_MAX, .repeats = -1,
+                                    .real_repeats = -1};
     group->result->loop = g_strdup(campaign->target->spec.label);
     group->result->suite = g_strdup("fuzz");
     group->result->name = g_strdup(fault->pattern);
@@ -129,29 +130,70 @@ struct attempt {
     struct finding_group *group;
 };
 
+enum outcome_of_try {
+    TRY_SHOWS,
+    TRY_PASSES,
+    TRY_HANGS, /* and does not show the finding */
+};
+
+/* If it shows the finding, `message` gets a new copy of what is said about that. */
+static enum outcome_of_try try_once(const struct finding_group *group,
+                                    const struct test_case *test_case, const struct target *target,
+                                    char **message)
+{
+    struct run run =
+        run_case(test_case, target, &(struct run_options){.time_limit = SHRINKING_TIME_LIMIT});
+    g_autoptr(GArray) faults = faults_of(&run, target);
+    const bool hung = run.verdict == VERDICT_TIMEOUT || run.verdict == VERDICT_ERROR;
+    enum outcome_of_try outcome = hung ? TRY_HANGS : TRY_PASSES;
+    /* The smaller program must end, unless not ending is the finding. */
+    for (guint i = 0; (!hung || run.verdict == group->result->verdict) && i < faults->len; i++) {
+        const struct fault *fault = &g_array_index(faults, struct fault, i);
+        if (is_of(group, fault) && outcome != TRY_SHOWS) {
+            outcome = TRY_SHOWS;
+            *message = g_strdup(fault->message);
+        }
+    }
+    run_clear(&run);
+    return outcome;
+}
+
 static bool shows(const char *source, void *data)
 {
     const struct attempt *attempt = data;
-    const struct target *target = attempt->campaign->target;
     struct test_case *test_case = case_of(source);
-    bool found = false, hung = false;
-    for (int try = 0; try < TRIES && !found && !hung; try++) {
-        struct run run =
-            run_case(test_case, target, &(struct run_options){.time_limit = SHRINKING_TIME_LIMIT});
-        g_autoptr(GArray) faults = faults_of(&run, target);
-        hung = run.verdict == VERDICT_TIMEOUT || run.verdict == VERDICT_ERROR;
-        /* The result is to end, unless not ending is the fault. */
-        bool fits = !hung || run.verdict == attempt->group->result->verdict;
-        for (guint i = 0; fits && i < faults->len && !found; i++) {
-            const struct fault *fault = &g_array_index(faults, struct fault, i);
-            found = is_of(attempt->group, fault);
-            if (found)
-                take_example(attempt->group, source, fault->message);
-        }
-        run_clear(&run);
-    }
+    /* Without threads, a simulated run always goes the same way. */
+    const bool is_exact =
+        attempt->campaign->limits.is_simulated && !(test_case->needs & NEEDS(JOB));
+    g_autofree char *message = NULL;
+    enum outcome_of_try outcome = TRY_PASSES;
+    for (int try = 0; try < (is_exact ? 1 : TRIES) && outcome == TRY_PASSES; try++)
+        outcome = try_once(attempt->group, test_case, attempt->campaign->target, &message);
+    if (outcome == TRY_SHOWS)
+        take_example(attempt->group, source, message);
     case_free(test_case);
-    return found;
+    return outcome == TRY_SHOWS;
+}
+
+static int count_repeats(const struct finding_group *group, const struct test_case *test_case,
+                         const struct target *target)
+{
+    int count = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        g_autofree char *message = NULL;
+        count += try_once(group, test_case, target, &message) == TRY_SHOWS;
+    }
+    return count;
+}
+
+static bool is_quick_on_the_real_clock(const struct program *program)
+{
+    for (uint32_t i = 0; i < program->statements->len; i++) {
+        const struct statement *statement = statement_at(program, i);
+        if (op_is_timer(statement->op) && statement->number > SHRINKING_TIME_LIMIT / 4)
+            return false;
+    }
+    return true;
 }
 
 static void shrink_finding(size_t index, void *data)
@@ -159,12 +201,22 @@ static void shrink_finding(size_t index, void *data)
     const struct campaign *campaign = data;
     struct finding_group *group = campaign->groups->pdata[index];
     /* Any program can be shrunk to one that hangs by its own fault, and so shows nothing. */
-    if (group->result->broken_rule != NULL || group->result->verdict == VERDICT_CRASH) {
+    const bool can_shrink =
+        group->result->broken_rule != NULL || group->result->verdict == VERDICT_CRASH;
+    if (can_shrink) {
         g_autofree char *first = g_strdup(group->result->source);
         g_free(shrink(first, shows, &(struct attempt){campaign, group}));
     }
     struct test_case *test_case = case_of(group->result->source);
     group->statements = written_statements(test_case->program);
+    if (can_shrink)
+        group->repeats = count_repeats(group, test_case, campaign->target);
+    if (can_shrink && campaign->limits.is_simulated &&
+        is_quick_on_the_real_clock(test_case->program)) {
+        struct target on_real_clock = *campaign->target;
+        on_real_clock.clock = CHOOSE_REAL;
+        group->real_repeats = count_repeats(group, test_case, &on_real_clock);
+    }
     case_free(test_case);
 }
 
@@ -182,12 +234,15 @@ static void free_finding(void *data)
     g_free(group);
 }
 
-void campaign_set_target(struct campaign *campaign, const struct target *target)
+void campaign_set_target(struct campaign *campaign, struct target *target)
 {
     const struct support_table support = survey_support(target);
+    if (target->clock == CHOOSE_NO_CLOCK && survey_simulation(target) == NULL)
+        target->clock = CHOOSE_SIMULATED;
     campaign->target = target;
     campaign->limits = (struct generator_limits){
         .available = support.native | support.layered,
+        .is_simulated = target->clock == CHOOSE_SIMULATED,
         .min_delay = target->description.min_delay,
     };
 }

@@ -6,12 +6,19 @@
 #include "suites/fuzz/generate.h"
 #include "suites/run/run.h"
 
+enum {
+    REPEATS = 10
+};
+
 /* All the programs that broke one rule in one way. */
 struct finding_group {
     /* As the case fuzz/PATTERN. Its source is the smallest program, once that has been found. */
     struct case_result *result;
     uint32_t first, count; /* the first program's number, and how many there were */
     unsigned statements;
+    /* Of REPEATS further runs of the smallest program, how many showed it: on the campaign's clock,
+     * and on the real one. Each is -1 if that was not tried. */
+    int repeats, real_repeats;
 };
 
 struct campaign {
@@ -30,8 +37,9 @@ struct campaign {
     _Atomic bool stopped;
 };
 
-/* Sets the target, and the limits that its programs keep to. */
-void campaign_set_target(struct campaign *campaign, const struct target *target);
+/* Sets the target, and the limits that its programs keep to. Unless a clock has been chosen for the
+ * target, it chooses the simulated one where the loop allows. */
+void campaign_set_target(struct campaign *campaign, struct target *target);
 
 /* Fills in the second half. */
 void campaign_run(struct campaign *campaign);

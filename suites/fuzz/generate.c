@@ -20,6 +20,7 @@ struct generator {
     /* Names n0, n1 and so on, which anything may act on. Each is assigned by one statement. */
     enum op kinds[MAX_NAMES];
     unsigned names;
+    unsigned long_delay_percent;
     bool repeats; /* the statement being made may run more than once */
 };
 
@@ -56,8 +57,17 @@ static enum op any_source(struct generator *generator)
                                       OP_IO, OP_IO, OP_PENDING, OP_CLOSE));
 }
 
+/* From 10 ms to 2^31 ms, with each power of two equally likely, and often just past one. */
+static double long_delay(struct generator *generator)
+{
+    const unsigned power = 1U << (3 + below(generator, 28));
+    return power + (chance(generator, 50) ? 2 + below(generator, 5) : below(generator, power));
+}
+
 static void emit_delay(struct generator *generator, double ms)
 {
+    if (ms > 0 && chance(generator, generator->long_delay_percent))
+        ms = long_delay(generator);
     append_ms(generator->text, MAX((uint64_t)(ms * LC_MS), generator->limits->min_delay));
     emit(generator, " ");
 }
@@ -253,6 +263,8 @@ char *generate_program(uint32_t seed, uint32_t index, const struct generator_lim
     g_autoptr(GRand) random = g_rand_new_with_seed_array((const guint32[]){seed, index}, 2);
     g_autoptr(GString) text = g_string_new(NULL);
     struct generator generator = {random, text, limits, .defs = 0};
+    if (limits->is_simulated)
+        generator.long_delay_percent = PICK(&generator, 0U, 0U, 15U, 60U);
     if (has(&generator, OP_WORK) && chance(&generator, 30))
         emit(&generator, "pool %u\n", 1 + below(&generator, 3));
 

@@ -51,6 +51,25 @@ static bool halve_count(struct program *program, struct statement *statement)
     return syntax[statement->op].argument == ARGUMENT_COUNT && statement->number > 0;
 }
 
+/* The shorter it is, the likelier the finding is to show on the real clock too. */
+static bool shorten_long_delay(struct program *program, struct statement *statement,
+                               uint64_t divisor)
+{
+    const bool applies = op_is_timer(statement->op) && statement->number / divisor >= 5 * LC_MS;
+    statement->number = statement->number / divisor / LC_MS * LC_MS;
+    return applies;
+}
+
+static bool shorten_greatly(struct program *program, struct statement *statement)
+{
+    return shorten_long_delay(program, statement, 64);
+}
+
+static bool shorten_slightly(struct program *program, struct statement *statement)
+{
+    return shorten_long_delay(program, statement, 2);
+}
+
 static bool drop_pool(struct program *program, struct statement *statement)
 {
     bool applies = program->pool > 0 && statement == statement_at(program, 1);
@@ -100,8 +119,9 @@ static bool apply_everywhere(char **source, step_fn *step, shows_fn *shows, void
 
 char *shrink(const char *source, shows_fn *shows, void *data)
 {
-    static step_fn *const steps[] = {drop,      drop_with_uses, keep_only_body, make_one_shot,
-                                     drop_name, halve_count,    drop_pool};
+    static step_fn *const steps[] = {drop,      drop_with_uses, keep_only_body,  make_one_shot,
+                                     drop_name, halve_count,    shorten_greatly, shorten_slightly,
+                                     drop_pool};
     struct program *program = program_parse("", source, NULL);
     char *smallest = program_print(program);
     program_free(program);
