@@ -156,28 +156,40 @@ static void blocks(struct handle *job, unsigned events)
         continue;
 }
 
-static void opens_the_gate(struct handle *job, unsigned events)
+static struct handle *last_resort;
+
+static void opens_the_gate(struct handle *handle, unsigned events)
 {
-    if (events & LC_WORK)
-        return;
-    notes_arrival(job, events);
     for (int i = 0; i < JOBS_AHEAD; i++)
         sem_post(&gate);
 }
 
+static void is_reported(struct handle *job, unsigned events)
+{
+    if (events & LC_WORK)
+        probe_fail("job-cancel", "a job did its work, though it was cancelled before it started");
+    notes_arrival(job, events);
+    if (last_resort->active)
+        opens_the_gate(job, events);
+    handle_stop(last_resort);
+}
+
 static void cancels(struct handle *timer, unsigned events)
 {
+    last_resort = after(timer->loop, 100 * LC_MS, opens_the_gate, NULL);
     note_sending();
     const enum lc_answer answer = handle_stop(timer->data);
-    if (answer != LC_LATER)
-        opens_the_gate(timer->data, 0);
+    if (answer == LC_TOO_LATE)
+        host_unsupported("the loop could not cancel a job that was waiting");
+    if (answer == LC_STOPPED)
+        is_reported(timer->data, 0);
 }
 
 static void a_cancelled_job(struct loop *loop)
 {
     for (int i = 0; i < JOBS_AHEAD; i++)
         start(loop, CAP_JOB, blocks, NULL);
-    after(loop, TIME_TO_FALL_ASLEEP, cancels, start(loop, CAP_JOB, opens_the_gate, NULL));
+    after(loop, TIME_TO_FALL_ASLEEP, cancels, start(loop, CAP_JOB, is_reported, NULL));
 }
 
 PROBE("pool", cancelled_job_is_prompt, "no-stall job-cancel",

@@ -184,7 +184,7 @@ TEST(limits, a_scenario_that_never_ends_says_what_kept_the_loop_alive)
 {
     put_file("a.loop", "log a\ninterval 5 {}");
     put_file("b.loop", "hold b");
-    struct ran ran = run("loopcheck test . --loop phaseloop --timeout 3");
+    struct ran ran = run("loopcheck test . --loop phaseloop --timeout 3 --verbose");
     assert_status(ran, 1);
     assert_contains(ran.out, "`interval 5` (line 2) kept the loop alive");
     assert_contains(ran.out, "`hold b` (line 1) kept the loop alive, and was never released");

@@ -115,7 +115,7 @@ TEST(protocol, ignores_what_a_newer_driver_adds_and_sends_only_what_is_declared)
                "printf '" WHOLE "'");
     assert_status(run("echo 'log a' | loopcheck run - --loop 'exec:sh d.sh'"), 0);
     assert_contains(run("echo 'io a' | loopcheck run - --loop 'exec:sh d.sh'").out,
-                    "lacks the capability 'io'");
+                    "does not supply the capability 'io'");
 }
 
 TEST(protocol, a_driver_and_its_children_die_when_loopcheck_is_killed)

@@ -14,7 +14,7 @@ enum {
     PIECE = 700
 };
 
-/* In a handle's scratch word, which phaseloop's streams and signals leave alone. */
+/* A stream's flags, which follow phaseloop's own part of it. */
 enum {
     IS_CLOSED = 1,
     IS_REPORTING = 2,
@@ -34,17 +34,27 @@ static bool takes(const char *freedom)
 
 /* ---- Streams ---- */
 
+static size_t flags_offset(void)
+{
+    return roundup(sound->streams->stream_size, _Alignof(unsigned));
+}
+
+static unsigned *flags_of(void *stream)
+{
+    return (void *)((char *)stream + flags_offset());
+}
+
 static void report_in_pieces(void *stream, const char *bytes, int64_t count)
 {
-    *lc_scratch(stream) |= IS_REPORTING;
-    for (int64_t done = 0; done < count && !(*lc_scratch(stream) & IS_CLOSED); done += PIECE)
+    *flags_of(stream) |= IS_REPORTING;
+    for (int64_t done = 0; done < count && !(*flags_of(stream) & IS_CLOSED); done += PIECE)
         pass_on(stream, LC_READ, MIN(PIECE, count - done), bytes + done);
-    *lc_scratch(stream) &= ~(uint64_t)IS_REPORTING;
+    *flags_of(stream) &= ~(unsigned)IS_REPORTING;
 }
 
 static void on_stream_notice(void *stream, lc_notice notice, int64_t result, const void *bytes)
 {
-    if ((*lc_scratch(stream) & IS_CLOSED) && takes("closes_at_once"))
+    if ((*flags_of(stream) & IS_CLOSED) && takes("closes_at_once"))
         return;
     if (notice == LC_READ && result > 0 && takes("reads_in_pieces"))
         report_in_pieces(stream, bytes, result);
@@ -57,7 +67,7 @@ static void on_write_notice(void *request, lc_notice notice, int64_t result, con
 {
     void *stream;
     memcpy(&stream, lc_scratch(request), sizeof stream);
-    if (!(*lc_scratch(stream) & IS_CLOSED) || !takes("closes_at_once"))
+    if (!(*flags_of(stream) & IS_CLOSED) || !takes("closes_at_once"))
         pass_on(request, notice, result, bytes);
 }
 
@@ -93,7 +103,7 @@ static int stream_connect(void *loop, void *stream, const struct sockaddr *addre
 static int read_stop(void *loop, void *stream)
 {
     const int answer = sound->streams->read_stop(loop, stream);
-    return *lc_scratch(stream) & IS_REPORTING ? LC_TOO_LATE : answer;
+    return *flags_of(stream) & IS_REPORTING ? LC_TOO_LATE : answer;
 }
 
 static int stream_write(void *loop, void *stream, void *request, const struct iovec *parts,
@@ -113,7 +123,7 @@ static int shut_down_at_once(void *loop, void *stream)
 
 static int stream_close(void *loop, void *stream)
 {
-    *lc_scratch(stream) |= IS_CLOSED;
+    *flags_of(stream) |= IS_CLOSED;
     const int answer = sound->streams->close(loop, stream);
     return takes("closes_at_once") ? LC_STOPPED : answer;
 }
@@ -153,6 +163,7 @@ const lc_adapter *loopcheck_adapter(void)
     sound = sound_adapter();
 
     streams = *sound->streams;
+    streams.stream_size = flags_offset() + sizeof(unsigned);
     streams.open = stream_open;
     streams.listen = stream_listen;
     streams.accept = stream_accept;
