@@ -6,7 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* js/runtime.cjs has the same numbers. */
 enum event_type {
     EVENT_NONE,     /* not written yet: the history ends here */
     EVENT_SCHEDULE, /* before the call; `value` is the loop's own time */
@@ -16,7 +15,12 @@ enum event_type {
     EVENT_REF,
     EVENT_UNREF,
     EVENT_RELEASE,
-    EVENT_BEGIN, /* of a callback; `value` is the loop's own time */
+    EVENT_SEND,
+    EVENT_HANG_UP,
+    EVENT_MEASURE, /* `value` is the processor time, or for `on-time` the loop's promise */
+    /* Of a callback. For a timer `value` is the loop's own time, and for a child its exit status.
+     * For a watcher it is how many bytes or signals it got, which is 0 at the end of the input. */
+    EVENT_BEGIN,
     EVENT_END,
     EVENT_LOG,
     EVENT_EXIT,
@@ -40,8 +44,12 @@ struct event {
 };
 
 enum {
-    EVENT_LIMIT = 1 << 24
+    EVENT_LIMIT = 1 << 24,
+    STATUS_KILLED = 256, /* a child's value is this plus the signal that ended it */
 };
+
+/* A watcher's value for an error, wrong bytes, or too many spurious calls. */
+#define INPUT_FAILED UINT64_MAX
 
 static inline bool event_is_of_clock(const struct event *event)
 {

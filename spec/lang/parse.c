@@ -44,8 +44,8 @@ static bool expected_with_hint(const struct parser *parser, const char *what, co
     g_autofree char *found = token_phrase(parser->token);
     if (looks_like_javascript(parser->text))
         return fail_at(parser, parser->token.line, parser->token.column,
-                       "expected a scenario, but at %s this looks like JavaScript; write "
-                       "`timeout 0 a` for setTimeout(() => console.log('a'), 0), and so on",
+                       "expected a scenario, but at %s this looks like JavaScript; save it as "
+                       "FILE.js, and use `loopcheck run FILE.js`",
                        found);
     return fail_at(parser, parser->token.line, parser->token.column, "expected %s, found %s%s",
                    what, found, hint);
@@ -105,6 +105,9 @@ static bool parse_argument(struct parser *parser, struct statement *statement)
         return expected(parser, "milliseconds, such as 5 or 0.5, from 0 to 10^12");
     if (argument == ARGUMENT_COUNT && !token_to_count(parser->token, INT64_MAX, &statement->number))
         return expected(parser, "a whole number");
+    if (argument == ARGUMENT_STATUS &&
+        !token_to_count(parser->token, STATUS_LIMIT, &statement->number))
+        return expected(parser, "an exit status, from 0 to 255");
     if (parser->token.kind != TOKEN_WORD)
         return expected(parser, argument == ARGUMENT_LABEL ? "a label" : "a name");
     if (argument == ARGUMENT_LABEL || argument == ARGUMENT_NAME)
@@ -191,7 +194,7 @@ static bool parse_statement(struct parser *parser, int depth)
     }
     enum op op = op_named(parser->token);
     if (name != NO_WORD && !op_schedules(op))
-        return expected_keyword(parser, "a statement that schedules", OP_CLOSE + 1);
+        return expected_keyword(parser, "a statement that schedules", OP_SIGNAL + 1);
     if (op == OP_SCRIPT)
         return expected_keyword(parser, "a statement", OP_SCRIPT);
     if (op == OP_DEF && depth > 0)
@@ -275,6 +278,20 @@ static bool parse_may_wait(struct parser *parser)
     return true;
 }
 
+static bool parse_fresh_clock(struct parser *parser)
+{
+    take(parser);
+    parser->program->fresh_clock = true;
+    return true;
+}
+
+static bool parse_default_clock(struct parser *parser)
+{
+    take(parser);
+    parser->program->default_clock = true;
+    return true;
+}
+
 /* `*index` counts from 1, and is 0 until the heading has been seen. */
 static bool parse_choice(struct parser *parser, const char *const *words, unsigned *index)
 {
@@ -307,9 +324,16 @@ static const struct heading {
     const char *keyword;
     bool (*parse)(struct parser *parser);
 } headings[] = {
-    {"title", parse_title}, {"rules", parse_rules},   {"expect", parse_expect},
-    {"pool", parse_pool},   {"times", parse_times},   {"may-wait", parse_may_wait},
-    {"clock", parse_clock}, {"inject", parse_inject},
+    {"title", parse_title},
+    {"rules", parse_rules},
+    {"expect", parse_expect},
+    {"pool", parse_pool},
+    {"times", parse_times},
+    {"may-wait", parse_may_wait},
+    {"clock", parse_clock},
+    {"inject", parse_inject},
+    {"fresh-clock", parse_fresh_clock},
+    {"default-clock", parse_default_clock},
 };
 
 static void add_heading_keywords(GPtrArray *keywords)
@@ -358,7 +382,7 @@ static bool parse_statements(struct parser *parser, int depth)
 
 /* What the whole file does with a word. */
 struct use {
-    uint32_t assigned; /* a bit for each op */
+    op_set assigned;
     uint32_t def;
     bool logged;
 };
@@ -373,15 +397,35 @@ static bool note_use(const struct parser *parser, uint32_t index, struct use *us
     if (statement->op == OP_DEF)
         use->def = index;
     if (op_schedules(statement->op))
-        use->assigned |= 1U << statement->op;
+        use->assigned |= OP_BIT(statement->op);
     use->logged |= statement->op == OP_LOG;
     return true;
+}
+
+static const char *kinds_phrase(enum op op)
+{
+    switch (op) {
+    case OP_RELEASE:
+        return "a hold";
+    case OP_REFRESH:
+        return "a timer";
+    case OP_SEND:
+        return "a watch, a stream or a signal";
+    case OP_SEND_LATER:
+        return "a watch";
+    case OP_HANG_UP:
+        return "a watch or a stream";
+    case OP_CLEAR:
+        return "a timer, an immediate, a watcher or a hook";
+    default:
+        return "a timer, an immediate or an io";
+    }
 }
 
 static bool resolve(const struct parser *parser, struct statement *statement, struct use use)
 {
     const char *name = word_of(parser->program, statement);
-    uint32_t kinds = syntax[statement->op].acts_on;
+    const op_set kinds = statement->word != NO_WORD ? syntax[statement->op].acts_on : 0;
     if (statement->op == OP_CALL) {
         statement->number = use.def;
         return use.def != 0 ||
@@ -394,10 +438,7 @@ static bool resolve(const struct parser *parser, struct statement *statement, st
     if (kinds == 0 || (use.assigned & ~kinds) == 0)
         return true;
     return fail_at(parser, statement->line, statement->column,
-                   "expected the name of %s, but '%s' names a '%s'",
-                   statement->op == OP_RELEASE   ? "a hold"
-                   : statement->op == OP_REFRESH ? "a timer"
-                                                 : "a timer, an immediate or an io",
+                   "expected the name of %s, but '%s' names a '%s'", kinds_phrase(statement->op),
                    name, syntax[g_bit_nth_lsf(use.assigned & ~kinds, -1)].keyword);
 }
 

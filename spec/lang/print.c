@@ -24,7 +24,7 @@ void append_head(GString *text, const struct program *program, const struct stat
         g_string_append_c(text, ' ');
     if (argument == ARGUMENT_MS)
         append_ms(text, statement->number);
-    else if (argument == ARGUMENT_COUNT)
+    else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_STATUS)
         g_string_append_printf(text, "%" PRIu64, statement->number);
     else if (argument != ARGUMENT_NONE)
         g_string_append(text, word_of(program, statement));

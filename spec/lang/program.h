@@ -11,7 +11,8 @@
 enum {
     SOURCE_LIMIT = 4 << 20, /* bytes */
     NESTING_LIMIT = 200,
-    POOL_LIMIT = 1024,
+    POOL_LIMIT = 4096,
+    STATUS_LIMIT = 255,
     TIMES_LIMIT = 1000000,
 };
 
@@ -19,6 +20,7 @@ enum argument {
     ARGUMENT_NONE,
     ARGUMENT_MS,
     ARGUMENT_COUNT,
+    ARGUMENT_STATUS,
     ARGUMENT_LABEL,
     ARGUMENT_NAME,
 };
@@ -27,8 +29,9 @@ struct syntax {
     const char *keyword;
     enum argument argument;
     bool has_body;
-    uint32_t acts_on; /* a bit for each op that the name may stand for */
+    bool is_optional; /* no capability stands for it, so a driver must declare the statement */
     capabilities needs;
+    op_set acts_on; /* what the name may stand for */
 };
 
 extern const struct syntax syntax[OP_COUNT];
@@ -42,6 +45,8 @@ struct program {
     enum clock_choice clock;
     enum injection injection;
     bool may_wait;       /* a loop that keeps `core` may wait for ever in this case */
+    bool fresh_clock;    /* a loop that caches its clock is told to read it before each timer */
+    bool default_clock;  /* the loop is not asked for its finest clock */
     GArray *statements;  /* struct statement */
     GPtrArray *words;    /* char *; the first is NO_WORD */
     GPtrArray *warnings; /* char * */
@@ -63,8 +68,7 @@ static inline const char *word_of(const struct program *program, const struct st
 
 capabilities program_needs(const struct program *program);
 
-/* How many statements have an op for which `ops` has a bit. */
-unsigned program_count(const struct program *program, uint32_t ops);
+unsigned program_count(const struct program *program, op_set ops);
 
 /* The label if the body starts with a `log`, or else NULL. */
 const char *first_label(const struct program *program, uint32_t index);
@@ -82,7 +86,7 @@ void append_head(GString *text, const struct program *program, const struct stat
  * one of OP_SCRIPT is replaced by its body. */
 char *program_print(const struct program *program);
 
-/* A JavaScript program for Node that does the same. */
+/* The JavaScript driver with this program in it, which prints the labels. */
 char *program_to_js(const struct program *program);
 
 #endif

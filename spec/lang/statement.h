@@ -17,13 +17,30 @@ enum op {
     OP_HOLD,
     OP_IMMEDIATE,
     OP_CLOSE,
+    OP_BEFORE_EXIT,
+    OP_CHILD,
+    OP_WATCH,
+    OP_WATCH_PIPE,
+    OP_STREAM,
+    OP_SIGNAL,
     /* These act on what a name stands for. */
     OP_CLEAR,
     OP_REFRESH,
     OP_REF,
     OP_UNREF,
     OP_RELEASE,
+    OP_SEND,
+    OP_SEND_LATER,
+    OP_HANG_UP,
+    /* These measure. */
+    OP_WITHIN,
+    OP_BEYOND,
+    OP_ON_TIME,
+    OP_CPU_START,
+    OP_CPU_UNDER,
 
+    OP_RELEASE_ALL,
+    OP_POOL_ENV,
     OP_LOG,
     OP_SPIN,
     OP_DEF,
@@ -35,7 +52,12 @@ enum op {
     OP_COUNT
 };
 
+/* A set of ops. */
+typedef uint64_t op_set;
+#define OP_BIT(op) ((op_set)1 << (op))
+
 enum {
+    SCHEDULING_OPS = OP_SIGNAL + 1,
     NO_WORD = 0,
     DEPTH_LIMIT = 100000, /* bodies that are open at once, through `call` too */
 };
@@ -51,7 +73,24 @@ struct statement {
 
 static inline bool op_schedules(enum op op)
 {
-    return op <= OP_CLOSE;
+    return op <= OP_SIGNAL;
+}
+
+/* A watcher calls back for what is sent to it, until it is cleared or its input ends. */
+static inline bool op_is_watcher(enum op op)
+{
+    return op >= OP_WATCH && op <= OP_SIGNAL;
+}
+
+/* Its callback runs in poll, when something outside the loop has happened. */
+static inline bool op_is_external(enum op op)
+{
+    return op == OP_CHILD || op_is_watcher(op);
+}
+
+static inline bool op_measures(enum op op)
+{
+    return op >= OP_WITHIN && op <= OP_CPU_UNDER;
 }
 
 static inline bool op_is_timer(enum op op)

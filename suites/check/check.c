@@ -66,10 +66,16 @@ static void judge_node(struct checker *checker)
     enum event_type type = event_at(replay, replay->at)->type;
     if (type == EVENT_EXIT) {
         judge_phases(checker, NULL);
+        const struct handle_state *hook = oldest_of(replay, OP_BEFORE_EXIT);
+        if (hook != NULL && !follows_before_exit(replay))
+            REPORT(checker, "before-exit", NULL, "the loop ended at %.3f ms without calling %s",
+                   ms_at(checker, replay->at), name_of(checker, hook));
     } else if (type == EVENT_BEGIN && replay->at > 0) {
         const struct handle_state *next = handle_at(replay, replay->at);
         judge_queues(checker, next);
-        if (!op_is_checkpoint(next->op))
+        if (next->op == OP_BEFORE_EXIT)
+            judge_before_exit(checker, next);
+        else if (!op_is_checkpoint(next->op))
             judge_phases(checker, next);
     }
 }
@@ -85,8 +91,12 @@ static void judge_all(struct checker *checker, struct judgement *judgement)
         judge_sleep(checker);
         if (!checker->core_is_broken)
             judge_node(checker);
-        if (event_at(replay, replay->at)->type == EVENT_EXIT)
+        if (event_at(replay, replay->at)->type == EVENT_EXIT) {
+            judgement->measured = judge_measures(checker);
             return;
+        }
+        if (event_at(replay, replay->at)->type == EVENT_MEASURE)
+            take_measure(checker);
         replay_apply(replay);
     }
     if (replay->history.length > 0) {
@@ -120,6 +130,7 @@ struct judgement check_history(const struct program *program, struct history his
     replay_open(&checker.replay, program, history, facts);
     judge_all(&checker, &judgement);
     replay_close(&checker.replay);
+    g_clear_pointer(&checker.measures, g_tree_unref);
     return judgement;
 }
 
@@ -127,4 +138,5 @@ void judgement_clear(struct judgement *judgement)
 {
     g_clear_pointer(&judgement->findings, g_array_unref);
     g_clear_pointer(&judgement->kept_alive, g_free);
+    g_clear_pointer(&judgement->measured, g_free);
 }

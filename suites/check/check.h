@@ -33,6 +33,7 @@ struct judgement {
      * broken, only `core` rules are judged. */
     GArray *findings;
     char *kept_alive; /* by what, if the run did not reach its end; or NULL */
+    char *measured;   /* what the scenario measured, or NULL */
 };
 
 struct judgement check_history(const struct program *program, struct history history,

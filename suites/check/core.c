@@ -2,8 +2,11 @@
 #include "suites/check/judges.h"
 
 enum {
-    STARVING_LINKS = 100
+    STARVING_LINKS = 100,
+    STARVING_CALLBACKS_OF_A_JOB = 10000,
 };
+
+#define STARVING_TIME_OF_A_JOB (2 * LC_SECOND)
 
 static bool was_refreshed(const struct replay *replay, const struct handle_state *handle)
 {
@@ -104,11 +107,14 @@ static bool is_clearing_a_backlog(const struct replay *replay, const struct hand
 
 static const char *chain_pattern(const struct replay *replay, const struct handle_state *link)
 {
-    static const char *const patterns[] = {
+    static const char *const patterns[SCHEDULING_OPS] = {
         [OP_TIMEOUT] = "chain-of-timers",  [OP_INTERVAL] = "chain-of-timers",
         [OP_PENDING] = "chain-of-pending", [OP_IO] = "chain-of-io",
         [OP_WORK] = "chain-of-jobs",       [OP_HOLD] = "chain-of-jobs",
         [OP_CLOSE] = "chain-of-closes",    [OP_IMMEDIATE] = "chain-of-immediates",
+        [OP_WATCH] = "chain-of-io",        [OP_WATCH_PIPE] = "chain-of-io",
+        [OP_STREAM] = "chain-of-reads",    [OP_SIGNAL] = "chain-of-signals",
+        [OP_CHILD] = "chain-of-children",
     };
     bool no_delay = link->timer != NULL && delay_of(replay, link) < LC_MS;
     return no_delay ? "chain-of-zero-delay-timers" : patterns[link->op];
@@ -137,6 +143,29 @@ static void judge_chain(struct checker *checker, const struct handle_state *next
                ms_at(checker, replay->at));
 }
 
+/* The history does not show when a job's thread has handed it over, so that gets ample time. The
+ * count of callbacks keeps a pause of the whole process from using that time up. */
+static void judge_waiting_job(struct checker *checker, const struct handle_state *next)
+{
+    const struct replay *replay = &checker->replay;
+    const struct handle_state *job = oldest_of(replay, OP_WORK);
+    if (job == NULL || job == next ||
+        (replay->facts.sees_work ? !job->work_ended : job->op != OP_WORK))
+        return;
+    const uint32_t since = job->work_ended ? job->worked_by : job->origin;
+    const uint32_t callbacks = replay->dispatches->len - 1 - since;
+    if (callbacks < STARVING_CALLBACKS_OF_A_JOB)
+        return;
+    const uint32_t first = dispatch_at(replay, since + 1)->begin;
+    if (time_at(replay, replay->at) - time_at(replay, first) >= STARVING_TIME_OF_A_JOB &&
+        chain_since(replay, next, time_at(replay, first)) != NULL)
+        REPORT(
+            checker, "no-starvation", chain_pattern(replay, next),
+            "%s had not been called back after %u other callbacks, from %.3f ms to %s at %.3f ms",
+            name_of(checker, job), callbacks, ms_at(checker, first), name_of(checker, next),
+            ms_at(checker, replay->at));
+}
+
 static const char *cleared_pattern(const struct replay *replay, const struct handle_state *handle)
 {
     bool by_itself = handle_at(replay, dispatch_at(replay, handle->origin)->begin) == handle;
@@ -147,7 +176,7 @@ static void judge_callback(struct checker *checker, const struct handle_state *n
 {
     const struct replay *replay = &checker->replay;
     if (next->state == STATE_CLEARED)
-        REPORT(checker, "cleared-never-runs", cleared_pattern(replay, next),
+        REPORT(checker, clearing_rule(next), cleared_pattern(replay, next),
                "%s ran at %.3f ms, after it was cleared (%s)", name_of(checker, next),
                ms_at(checker, replay->at), place_of(checker, next->changed));
     else if (next->state == STATE_DONE && next->was_cleared)
@@ -155,16 +184,30 @@ static void judge_callback(struct checker *checker, const struct handle_state *n
                "%s ran at %.3f ms, and was cleared, yet ran again at %.3f ms",
                name_of(checker, next), ms_at(checker, next->changed), ms_at(checker, replay->at));
     else if (next->state == STATE_DONE)
-        REPORT(checker, "runs-once", "ran-twice", "%s ran at %.3f ms, and again at %.3f ms",
-               name_of(checker, next), ms_at(checker, next->changed), ms_at(checker, replay->at));
+        REPORT(checker, op_is_external(next->op) ? delivery_rule(next) : "runs-once", "ran-twice",
+               "%s ran at %.3f ms, and again at %.3f ms", name_of(checker, next),
+               ms_at(checker, next->changed), ms_at(checker, replay->at));
     else if (next->timer != NULL)
         judge_delay(checker, next);
     else if (op_is_job(next->op))
         judge_completion(checker, next);
+    else if (op_is_external(next->op))
+        judge_input(checker, next);
 
     measure_delay(checker, next);
-    if (!op_is_checkpoint(next->op))
-        judge_chain(checker, next);
+    if (op_is_checkpoint(next->op) || next->op == OP_BEFORE_EXIT)
+        return;
+    judge_chain(checker, next);
+    judge_waiting_job(checker, next);
+}
+
+static const char *rule_for_losing(const struct replay *replay, const struct handle_state *left)
+{
+    if (follows_before_exit(replay))
+        return "before-exit";
+    if (op_is_external(left->op))
+        return delivery_rule(left);
+    return was_refreshed(replay, left) ? "timer-refresh" : "runs-once";
 }
 
 static void judge_exit(struct checker *checker)
@@ -176,7 +219,7 @@ static void judge_exit(struct checker *checker)
         if (left->state != STATE_WAITING || left->unreferenced)
             continue;
         bool refreshed = was_refreshed(replay, left);
-        REPORT(checker, refreshed ? "timer-refresh" : "runs-once", "never-ran",
+        REPORT(checker, rule_for_losing(replay, left), "never-ran",
                "the loop ended at %.3f ms, but %s was still to run; it was %s on %s",
                ms_at(checker, replay->at), name_of(checker, left),
                refreshed ? "refreshed" : "scheduled", place_of(checker, left->scheduled));

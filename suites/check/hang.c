@@ -7,6 +7,8 @@ static bool is_overdue(const struct handle_state *handle, uint64_t time)
 {
     if (handle->state != STATE_WAITING || op_is_job(handle->op))
         return false;
+    if (op_is_external(handle->op))
+        return is_owed_a_call(handle);
     return handle->timer != NULL ? handle->timer->ready < time : !handle->unreferenced;
 }
 
@@ -15,11 +17,14 @@ static bool judge_stalled_callbacks(struct checker *checker, uint64_t long_ago)
     const struct replay *replay = &checker->replay;
     for (uint32_t i = 1; i < replay->handle_count; i++) {
         const struct handle_state *handle = &replay->handles[i];
-        if (is_overdue(handle, long_ago)) {
+        if (!is_overdue(handle, long_ago))
+            continue;
+        if (op_is_external(handle->op))
+            report_missing_call(checker, handle);
+        else
             add_finding(checker, "no-stall", NULL, "%s was ready, but nothing ran after %s",
                         name_of(checker, handle), place_of(checker, replay->at));
-            return true;
-        }
+        return true;
     }
     const struct handle_state *timer = first_due(replay);
     if (timer != NULL && timer->timer->due < long_ago && delay_of(replay, timer) > NODE_DELAY_MAX)

@@ -37,6 +37,8 @@ struct checker {
     GPtrArray *phrases;
 
     struct delays immediate_delays, job_delays;
+    GTree *measures; /* by statement, or NULL */
+    uint64_t cpu_start;
     bool in_microtasks;
     /* Timers and jobs can leave a doubt whether two callbacks were in one pass. These are all the
      * passes that fit, oldest first, from `oldest_pass` on. */
@@ -81,11 +83,32 @@ void judge_sleep(struct checker *checker);
 void measure_delay(struct checker *checker, const struct handle_state *next);
 void judge_delays(struct checker *checker);
 
+/* inputs.c, for the handles of op_is_external. The first two give the rule that is broken if such a
+ * handle misses its callback, and if any handle has one after it was cleared. */
+const char *delivery_rule(const struct handle_state *handle);
+const char *clearing_rule(const struct handle_state *handle);
+bool is_owed_a_call(const struct handle_state *handle);
+void report_missing_call(struct checker *checker, const struct handle_state *handle);
+void judge_input(struct checker *checker, const struct handle_state *next);
+
+/* measures.c. The first is for an EVENT_MEASURE. The second is for the exit, and returns the first
+ * measure that kept its bound in a new string, or NULL. */
+void take_measure(struct checker *checker);
+char *judge_measures(struct checker *checker);
+
 /* hang.c. At the end of a history that has no exit; returns what kept the loop alive. */
 char *judge_unfinished(struct checker *checker);
 
 /* node.c and phases.c. `next` is about to be called back, or is NULL at the loop's exit. */
 void judge_queues(struct checker *checker, const struct handle_state *next);
 void judge_phases(struct checker *checker, const struct handle_state *next);
+
+/* The same, for a before-exit hook, after which the loop starts afresh. */
+void judge_before_exit(struct checker *checker, const struct handle_state *hook);
+
+static inline bool follows_before_exit(const struct replay *replay)
+{
+    return handle_at(replay, last_dispatch(replay)->begin)->op == OP_BEFORE_EXIT;
+}
 
 #endif

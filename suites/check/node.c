@@ -96,7 +96,9 @@ static void judge_job(struct checker *checker, const struct handle_state *next)
 
 void judge_queues(struct checker *checker, const struct handle_state *next)
 {
-    judge_checkpoint(checker, next);
+    /* Node calls all of its before-exit hooks in one callback. */
+    if (next->op != OP_BEFORE_EXIT || !follows_before_exit(&checker->replay))
+        judge_checkpoint(checker, next);
     if (next->state == STATE_MAY_RUN) {
         REPORT(checker, "clear-at-once", NULL,
                "%s ran at %.3f ms, as the loop had announced when it was cleared (%s)",

@@ -74,7 +74,9 @@ static bool runs_in(const struct handle_state *handle, enum phase phase)
     if (handle == NULL)
         return false;
     enum op op = handle->op;
-    return op_of_phase(phase) == (op_is_timer(op) ? OP_TIMEOUT : op_is_job(op) ? OP_IO : op);
+    if (op_is_job(op) || op_is_external(op))
+        return phase == PHASE_POLL;
+    return op_of_phase(phase) == (op_is_timer(op) ? OP_TIMEOUT : op);
 }
 
 /* A handle that was certainly ready for a pass that began after that time, and before that event.
@@ -104,7 +106,8 @@ static bool may_hold(const struct replay *replay, const struct pass *pass,
                next->timer->earliest <= time_at(replay, pass->first);
     if (op_is_job(next->op))
         return pass->first_job == 0 || next->scheduled < pass->first_job;
-    return next->scheduled < pass->first;
+    /* A loop may read a descriptor, or look for children, until there is nothing more. */
+    return op_is_external(next->op) || next->scheduled < pass->first;
 }
 
 static const char *rule_for_skipping(const struct replay *replay, const struct pass *from,
@@ -154,7 +157,8 @@ static struct path walk(const struct checker *checker, const struct pass *from,
         bool may_end_here = path.end == PHASE_SCRIPT || path.end == PHASE_TIMERS;
         if (may_end_here && next == NULL)
             return path;
-        if (may_end_here && replay->referenced == 0 && path.obstacle.rule == NULL)
+        if (may_end_here && replay->referenced == 0 && !replay->has_unseen_close &&
+            path.obstacle.rule == NULL)
             path.obstacle.rule = "no-turn-when-idle";
         path.end = path.end == PHASE_TIMERS ? PHASE_PENDING : path.end + 1;
         if (runs_in(next, path.end))
@@ -190,7 +194,7 @@ static struct path best_path(const struct checker *checker, const struct handle_
 static void report(struct checker *checker, struct obstacle obstacle,
                    const struct handle_state *next)
 {
-    static const char *const phases[] = {
+    static const char *const phases[OP_COUNT] = {
         [OP_TIMEOUT] = "timers",  [OP_PENDING] = "pending", [OP_IO] = "poll",
         [OP_IMMEDIATE] = "check", [OP_CLOSE] = "close",
     };
@@ -266,7 +270,21 @@ void judge_phases(struct checker *checker, const struct handle_state *next)
         pass_at(checker, i)->first_job = replay->at;
     if (next->op == OP_CLOSE)
         judge_close_order(checker, next, must_have_left);
-    /* Any number of turns may have gone by before a job's callback. */
-    if ((must_have_left && path.met_timers) || op_is_job(next->op))
+    /* Any number of turns may have gone by before a job's callback, or an external one. */
+    if ((must_have_left && path.met_timers) || op_is_job(next->op) || op_is_external(next->op))
         checker->timers_may_skip_until = time_at(replay, replay->at) + 2 * replay->margin;
+}
+
+void judge_before_exit(struct checker *checker, const struct handle_state *hook)
+{
+    const struct replay *replay = &checker->replay;
+    if (replay->referenced > 0 && !follows_before_exit(replay))
+        REPORT(checker, "before-exit", NULL, "%s ran at %.3f ms, while referenced work was left",
+               name_of(checker, hook), ms_at(checker, replay->at));
+    else
+        judge_phases(checker, NULL);
+    g_array_set_size(checker->passes, 0);
+    checker->oldest_pass = 0;
+    add_pass(checker, PHASE_SCRIPT);
+    checker->timers_may_skip_until = time_at(replay, replay->at) + 2 * replay->margin;
 }

@@ -33,6 +33,16 @@ void replay_close(struct replay *replay)
     g_hash_table_unref(replay->lists);
 }
 
+static enum event_type event_of_action(enum op op)
+{
+    static const enum event_type types[OP_COUNT] = {
+        [OP_CLEAR] = EVENT_CLEAR, [OP_REFRESH] = EVENT_REFRESH, [OP_REF] = EVENT_REF,
+        [OP_UNREF] = EVENT_UNREF, [OP_RELEASE] = EVENT_RELEASE, [OP_RELEASE_ALL] = EVENT_RELEASE,
+        [OP_SEND] = EVENT_SEND,   [OP_SEND_LATER] = EVENT_SEND, [OP_HANG_UP] = EVENT_HANG_UP,
+    };
+    return types[op];
+}
+
 bool replay_is_sound(const struct replay *replay)
 {
     const struct event *event = event_at(replay, replay->at);
@@ -57,6 +67,8 @@ bool replay_is_sound(const struct replay *replay)
         return handle == replay->running;
     case EVENT_LOG:
         return handle == replay->running && op == OP_LOG;
+    case EVENT_MEASURE:
+        return handle == replay->running && op_measures(op);
     case EVENT_EXIT:
         return replay->running == NULL;
     case EVENT_WORK_BEGIN:
@@ -67,7 +79,7 @@ bool replay_is_sound(const struct replay *replay)
     case EVENT_SPIN:
         return true;
     default:
-        return event->type < EVENT_TYPES && (syntax[op].acts_on >> handle->op & 1) != 0;
+        return event->type == event_of_action(op) && (syntax[op].acts_on & OP_BIT(handle->op)) != 0;
     }
 }
 
@@ -133,8 +145,9 @@ static void schedule(struct replay *replay, const struct event *event)
         .scheduled = replay->at,
         .origin = replay->dispatches->len - 1,
         .op = (uint8_t)statement->op,
+        .unreferenced = statement->op == OP_BEFORE_EXIT,
     };
-    replay->referenced++;
+    replay->referenced += keeps_alive(handle);
     if (op_is_timer(statement->op)) {
         handle->timer = g_new0(struct timer, 1);
         handle->timer->list = list_for(replay, statement->number);
@@ -197,6 +210,7 @@ static void armed(struct replay *replay, struct handle_state *handle)
 static void clear(struct replay *replay, struct handle_state *handle, uint64_t answer)
 {
     handle->was_cleared = true;
+    replay->has_unseen_close |= handle->op == OP_STREAM || handle->op == OP_SIGNAL;
     if (handle->state != STATE_WAITING)
         return;
     dequeue(replay, handle);
@@ -216,16 +230,41 @@ static void fire(struct replay *replay, struct handle_state *handle)
     timer->earliest = MIN(MAX(timer->earliest, replay->last_time), time_at(replay, replay->at));
 }
 
+static void send_to(struct handle_state *watcher)
+{
+    if (watcher->state != STATE_WAITING || watcher->hung_up)
+        return;
+    watcher->unread++;
+    watcher->is_signalled = true;
+}
+
+/* Returns whether the handle goes on waiting after this callback. */
+static bool take_input(struct handle_state *handle, uint64_t count)
+{
+    if (!op_is_watcher(handle->op))
+        return handle->op == OP_BEFORE_EXIT;
+    handle->unread -= (uint32_t)MIN(count, handle->unread);
+    handle->is_signalled = false;
+    return count > 0 && count != INPUT_FAILED;
+}
+
 static void begin(struct replay *replay, struct handle_state *handle)
 {
     replay->running = handle;
     if (!op_is_checkpoint(handle->op)) {
         struct dispatch dispatch = {replay->at, handle->origin, ready_time(replay, handle)};
+        if (op_is_watcher(handle->op) && handle->has_run) /* It has not waited since its start. */
+            dispatch.ready = time_at(replay, handle->changed);
         handle->origin = replay->dispatches->len;
         g_array_append_val(replay->dispatches, dispatch);
     }
     if (handle->op == OP_SCRIPT)
         return;
+    if (take_input(handle, event_at(replay, replay->at)->value) && handle->state == STATE_WAITING) {
+        handle->changed = replay->at;
+        handle->has_run = true;
+        return;
+    }
     dequeue(replay, handle);
     if (handle->timer != NULL)
         fire(replay, handle);
@@ -269,6 +308,12 @@ void replay_apply(struct replay *replay)
     case EVENT_RELEASE:
         handle->released = true;
         break;
+    case EVENT_SEND:
+        send_to(handle);
+        break;
+    case EVENT_HANG_UP:
+        handle->hung_up = true;
+        break;
     case EVENT_BEGIN:
         begin(replay, handle);
         break;
@@ -280,6 +325,7 @@ void replay_apply(struct replay *replay)
         return;
     case EVENT_WORK_END:
         handle->work_ended = true;
+        handle->worked_by = replay->dispatches->len - 1;
         return;
     case EVENT_SLEEP:
     case EVENT_PAUSE:

@@ -41,10 +41,15 @@ struct handle_state {
     uint32_t scheduled; /* the event that last scheduled or refreshed it */
     uint32_t changed;   /* the event that last cleared or ran it */
     uint32_t origin;    /* the dispatch that last scheduled it */
-    uint8_t op;         /* an enum op */
-    uint8_t state;      /* an enum state */
+    union {
+        uint32_t unread;    /* of a watcher: the bytes or signals that it has yet to be given */
+        uint32_t worked_by; /* of a job whose work has ended: the dispatch by which it had */
+    };
+    uint8_t op;    /* an enum op */
+    uint8_t state; /* an enum state */
     bool unreferenced : 1, was_cleared : 1, has_run : 1;
     bool released : 1, work_began : 1, work_ended : 1;
+    bool hung_up : 1, is_signalled : 1; /* the second: since its last callback began */
 };
 
 /* One callback in a phase, with its checkpoint. Dispatch 0 is the script. */
@@ -67,9 +72,9 @@ struct replay {
     struct handle_state *running; /* or NULL */
     GArray *dispatches;           /* struct dispatch */
 
-    GQueue queues[OP_CLOSE + 1]; /* the handles that wait, oldest first; holds are with OP_WORK */
-    GSequence *timers;           /* the handles that wait, by `due` */
-    GHashTable *lists;           /* of struct timer_list, by delay */
+    GQueue queues[SCHEDULING_OPS]; /* the handles that wait, oldest first; holds are with OP_WORK */
+    GSequence *timers;             /* the handles that wait, by `due` */
+    GHashTable *lists;             /* of struct timer_list, by delay */
 
     /* On the simulated clock: when the last sleep ended, and for how long the loop had then been
      * awake when its last callback ended. */
@@ -78,6 +83,8 @@ struct replay {
     uint32_t referenced;    /* handles that keep the loop alive */
     uint32_t idle_since;    /* the event that made that 0 */
     bool refreshed_cleared; /* a timer that had fired was cleared, and then refreshed */
+    /* Node closes a handle for a stream or a signal that is cleared, which can take a turn. */
+    bool has_unseen_close;
 };
 
 void replay_open(struct replay *replay, const struct program *program, struct history history,

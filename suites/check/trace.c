@@ -11,7 +11,9 @@ static const char *const phase_names[OP_COUNT] = {
     [OP_TICK] = "ticks",      [OP_MICRO] = "microtasks", [OP_TIMEOUT] = "timers",
     [OP_INTERVAL] = "timers", [OP_PENDING] = "pending",  [OP_IO] = "poll",
     [OP_WORK] = "poll",       [OP_HOLD] = "poll",        [OP_IMMEDIATE] = "check",
-    [OP_CLOSE] = "close",     [OP_SCRIPT] = "script",
+    [OP_CLOSE] = "close",     [OP_SCRIPT] = "script",    [OP_BEFORE_EXIT] = "exit",
+    [OP_CHILD] = "poll",      [OP_WATCH] = "poll",       [OP_WATCH_PIPE] = "poll",
+    [OP_STREAM] = "poll",     [OP_SIGNAL] = "poll",
 };
 
 static char *callback_name(const struct program *program, uint32_t statement)
@@ -125,6 +127,8 @@ static struct step *step_for(const struct program *program, struct history histo
         [EVENT_REF] = "ref",
         [EVENT_UNREF] = "unref",
         [EVENT_RELEASE] = "release",
+        [EVENT_SEND] = "send",
+        [EVENT_HANG_UP] = "hang-up",
         [EVENT_BEGIN] = "begin",
         [EVENT_END] = "end",
         [EVENT_LOG] = "log",

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <stdnoreturn.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -11,6 +13,8 @@
 #include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
+#include "suites/child/inputs.h"
+#include "suites/child/watchdog.h"
 
 enum {
     /* A descriptor is closed only after this many more, so that each `io` gets a fresh number. */
@@ -19,7 +23,9 @@ enum {
 
 /* The handle that one execution of a scheduling statement made. */
 struct scheduled {
-    struct handle *handle;
+    struct handle *handle; /* it has either this or an input */
+    struct input *input;
+    struct scheduled *older; /* in `inputs` or `unreleased` */
     uint32_t number, statement;
     bool cleared;
     bool released; /* under `holds` */
@@ -34,6 +40,9 @@ struct frame {
 static const struct statement *statements;
 static struct loop *loop;
 static struct scheduled **named;
+static struct scheduled *inputs;     /* so that a leak checker finds them */
+static struct scheduled *unreleased; /* the holds since the last `release-all`, newest first */
+static bool has_fresh_clock;
 static uint32_t scheduled_count;
 static uint64_t *reached; /* by each `first` and `at` */
 static struct frame *frames;
@@ -94,18 +103,32 @@ static void work(const struct scheduled *scheduled, bool on_loop_thread)
     record(EVENT_WORK_END, scheduled->number, scheduled->statement, on_loop_thread);
 }
 
-static void run_body(uint32_t number, uint32_t owner, uint64_t now);
+static void run_body(uint32_t number, uint32_t owner, uint64_t value);
+
+/* Nothing here is safe to touch from two threads, so a callback on another one ends the run. */
+static void require_loop_thread(const struct scheduled *scheduled)
+{
+    if (pthread_equal(pthread_self(), loop->thread))
+        return;
+    record(EVENT_WRONG_THREAD, scheduled->number, scheduled->statement, 0);
+    complete_early();
+}
+
+static void on_input(void *data, uint64_t value)
+{
+    const struct scheduled *scheduled = data;
+    require_loop_thread(scheduled);
+    if (!exited)
+        run_body(scheduled->number, scheduled->statement, value);
+}
 
 static void on_callback(struct handle *handle, unsigned flags)
 {
     const struct scheduled *scheduled = handle->data;
-    bool on_loop_thread = pthread_equal(pthread_self(), loop->thread);
-    if (flags & LC_WORK) {
-        work(scheduled, on_loop_thread);
-    } else if (!on_loop_thread) {
-        record(EVENT_WRONG_THREAD, scheduled->number, scheduled->statement, 0);
-        complete_early(); /* nothing here is safe to touch from two threads */
-    } else if (!exited && !(flags & LC_CANCELLED)) {
+    if (flags & LC_WORK)
+        return work(scheduled, pthread_equal(pthread_self(), loop->thread));
+    require_loop_thread(scheduled);
+    if (!exited && !(flags & LC_CANCELLED)) {
         if (handle->kind == CAP_IO)
             handle_stop(handle); /* an `io` is for one call */
         run_body(scheduled->number, scheduled->statement, time_for(scheduled));
@@ -115,6 +138,8 @@ static void on_callback(struct handle *handle, unsigned flags)
 static void start(const struct scheduled *scheduled, const struct statement *statement)
 {
     if (op_is_timer(statement->op)) {
+        if (has_fresh_clock)
+            loop_update_time(loop);
         handle_start_timer(scheduled->handle, statement->number);
         record(EVENT_ARMED, scheduled->number, scheduled->statement, 0);
     } else if (statement->op == OP_IO) {
@@ -130,20 +155,34 @@ static void start(const struct scheduled *scheduled, const struct statement *sta
 static void schedule(uint32_t index)
 {
     static const enum capability kinds[] = {
-        [OP_TICK] = CAP_TICK,         [OP_MICRO] = CAP_MICROTASK, [OP_TIMEOUT] = CAP_TIMEOUT,
-        [OP_INTERVAL] = CAP_INTERVAL, [OP_PENDING] = CAP_PENDING, [OP_IO] = CAP_IO,
-        [OP_WORK] = CAP_JOB,          [OP_HOLD] = CAP_JOB,        [OP_IMMEDIATE] = CAP_IMMEDIATE,
+        [OP_TICK] = CAP_TICK,
+        [OP_MICRO] = CAP_MICROTASK,
+        [OP_TIMEOUT] = CAP_TIMEOUT,
+        [OP_INTERVAL] = CAP_INTERVAL,
+        [OP_PENDING] = CAP_PENDING,
+        [OP_IO] = CAP_IO,
+        [OP_WORK] = CAP_JOB,
+        [OP_HOLD] = CAP_JOB,
+        [OP_IMMEDIATE] = CAP_IMMEDIATE,
         [OP_CLOSE] = CAP_CLOSE,
+        [OP_BEFORE_EXIT] = CAP_BEFORE_EXIT,
     };
     const struct statement *statement = &statements[index];
     struct scheduled *scheduled = host_allocate(sizeof *scheduled);
-    *scheduled = (struct scheduled){
-        .handle = handle_new(loop, kinds[statement->op], on_callback, scheduled),
-        .number = ++scheduled_count,
-        .statement = index,
-    };
+    *scheduled = (struct scheduled){.number = ++scheduled_count, .statement = index};
     named[statement->word] = scheduled;
     record(EVENT_SCHEDULE, scheduled->number, index, time_for(scheduled));
+    if (op_is_external(statement->op)) {
+        scheduled->older = inputs;
+        inputs = scheduled;
+        scheduled->input = input_start(loop, statement, on_input, scheduled);
+        return;
+    }
+    if (statement->op == OP_HOLD) {
+        scheduled->older = unreleased;
+        unreleased = scheduled;
+    }
+    scheduled->handle = handle_new(loop, kinds[statement->op], on_callback, scheduled);
     start(scheduled, statement);
 }
 
@@ -184,10 +223,33 @@ static void release(struct scheduled *scheduled, uint32_t index)
     pthread_mutex_unlock(&holds);
 }
 
+static void release_all(uint32_t index)
+{
+    for (; unreleased != NULL; unreleased = unreleased->older)
+        release(unreleased, index);
+}
+
+static void act_on_input(const struct scheduled *scheduled, uint32_t index)
+{
+    const enum op op = statements[index].op;
+    if (op == OP_CLEAR) {
+        input_stop(scheduled->input);
+        record(EVENT_CLEAR, scheduled->number, index, LC_STOPPED);
+    } else if (op == OP_HANG_UP) {
+        record(EVENT_HANG_UP, scheduled->number, index, 0);
+        input_hang_up(scheduled->input);
+    } else {
+        record(EVENT_SEND, scheduled->number, index, 0);
+        (op == OP_SEND ? input_send : input_send_later)(scheduled->input);
+    }
+}
+
 static void act_on(struct scheduled *scheduled, uint32_t index)
 {
     enum op op = statements[index].op;
-    if (op == OP_CLEAR) {
+    if (scheduled->input != NULL) {
+        act_on_input(scheduled, index);
+    } else if (op == OP_CLEAR) {
         clear(scheduled, index);
     } else if (op == OP_REFRESH) {
         refresh(scheduled, index);
@@ -196,6 +258,19 @@ static void act_on(struct scheduled *scheduled, uint32_t index)
     } else {
         set_ref(scheduled, index, op == OP_REF);
     }
+}
+
+/* The simulation uses processor time of its own, and it sees a loop that spins for itself. */
+static uint64_t processor_time(void)
+{
+    return simulation_is_on ? 0 : clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static void set_pool_variable(uint64_t size)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%llu", (unsigned long long)size);
+    setenv("UV_THREADPOOL_SIZE", text, 1);
 }
 
 static void enter(uint32_t owner, uint64_t times)
@@ -217,6 +292,17 @@ static void execute(uint32_t number, uint32_t index)
     case OP_SPIN:
         return simulation_is_on ? simulation_spin(statement->number)
                                 : clock_spin(statement->number);
+    case OP_WITHIN:
+    case OP_BEYOND:
+    case OP_ON_TIME:
+        return record(EVENT_MEASURE, number, index, 0);
+    case OP_CPU_START:
+    case OP_CPU_UNDER:
+        return record(EVENT_MEASURE, number, index, processor_time());
+    case OP_RELEASE_ALL:
+        return release_all(index);
+    case OP_POOL_ENV:
+        return set_pool_variable(statement->number);
     case OP_DEF:
         return;
     case OP_CALL:
@@ -235,9 +321,9 @@ static void execute(uint32_t number, uint32_t index)
     }
 }
 
-static void run_body(uint32_t number, uint32_t owner, uint64_t now)
+static void run_body(uint32_t number, uint32_t owner, uint64_t value)
 {
-    record(EVENT_BEGIN, number, owner, now);
+    record(EVENT_BEGIN, number, owner, value);
     if (depth > 0)
         complete_early(); /* one callback inside another: the history shows it, and ends there */
     for (enter(owner, 1); depth > 0;) {
@@ -271,6 +357,14 @@ static void record_spin(void)
     record(EVENT_SPIN, 0, 0, 0);
 }
 
+static bool has_watch(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->statement_count; i++)
+        if (statements[i].op == OP_WATCH || statements[i].op == OP_WATCH_PIPE)
+            return true;
+    return false;
+}
+
 void interpret(const lc_adapter *adapter, struct request *request)
 {
     statements = request->statements;
@@ -278,8 +372,11 @@ void interpret(const lc_adapter *adapter, struct request *request)
     named = host_allocate(request->word_count * sizeof(struct scheduled *));
     reached = host_allocate(request->statement_count * sizeof *reached);
     frames = host_allocate(DEPTH_LIMIT * sizeof *frames);
+    has_fresh_clock = request->fresh_clock;
 
-    loop = loop_open(adapter, request->needs, LC_NEEDS_PRECISION);
+    loop = loop_open(adapter, request->needs, request->default_clock ? 0 : LC_NEEDS_PRECISION);
+    if (has_watch(request) && !simulation_is_on)
+        watchdog_start(loop, &request->report);
     simulation_set_hooks(&(struct simulation_hooks){
         .on_sleep = record_sleep,
         .on_pause = record_pause,

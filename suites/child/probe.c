@@ -14,7 +14,6 @@
 #include "suites/child/watchdog.h"
 
 enum {
-    SPURIOUS_LIMIT = 5,
     GARBAGE = 0x5A, /* malloc fills freed memory with this, and fresh memory with its complement */
 };
 

@@ -19,6 +19,10 @@
 #include "adapters/harness/common/clock.h"
 #include "suites/child/request.h"
 
+enum {
+    SPURIOUS_LIMIT = 5 /* calls of a watcher in a row */
+};
+
 struct probe {
     void (*run)(struct loop *loop);
     const char *suite, *name;

@@ -32,7 +32,8 @@ struct request {
     bool turns_sleep_after_callbacks; /* see loop.h */
     bool simulates;
     enum injection injection;
-    unsigned injected_call; /* see injection_start; 0 for none */
+    unsigned injected_call;          /* see injection_start; 0 for none */
+    bool fresh_clock, default_clock; /* as in struct program */
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */
     capabilities needs;

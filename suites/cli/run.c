@@ -44,7 +44,7 @@ static struct results *run_scenario(FILE *out, const struct run_request *request
     const struct run_options options = {time_limit_of(request->loops), .inherits_pool = true,
                                         .wants_trace = request->wants_trace, .wants_steps = true};
     GError *error = NULL;
-    struct test_case *test_case = case_from_file(request->path, &error);
+    struct test_case *test_case = case_open(request->path, &error);
     cli_check(error);
     unsigned times = (unsigned)cli_number("--times", request->times, 1, TIMES_LIMIT,
                                           MAX(test_case->program->times, 1));
@@ -75,6 +75,8 @@ static struct results *run_javascript(FILE *out, const struct run_request *reque
     };
     if (request->loops->profile != NULL)
         cli_die(STATUS_USAGE, "--profile is for scenarios: a JavaScript program is not judged");
+    if (g_strcmp0(request->loops->clock, "simulated") == 0)
+        cli_die(STATUS_USAGE, "a JavaScript program runs only on the real clock");
     if (request->loops->loops == NULL)
         request->loops->loops = g_strdupv((char *[]){"node", NULL});
     g_autoptr(GPtrArray) targets = open_loops(request->loops);
@@ -98,9 +100,9 @@ enum status command_run(char **arguments)
         G_OPTION_ENTRY_NULL,
     };
     g_auto(GStrv) paths = cli_parse(
-        arguments, "run FILE",
-        "Runs one scenario, judges each history, and prints every order that came and how\n"
-        "often. A FILE of - is standard input.\n\n"
+        arguments, "run FILE|SUITE/CASE",
+        "Runs one scenario or built-in case, judges each run, and prints every order that came\n"
+        "and how often. A FILE of - is standard input.\n\n"
         "A FILE that ends in .js, .mjs or .cjs runs unchanged and with your rights, by default on\n"
         "node. It is not judged, and an order is the lines that it printed.\n\n"
         "  loopcheck run quiz.js --loop node --loop bun --times 50\n"

@@ -9,6 +9,7 @@ enum {
     MAX_DEPTH = 4,
     MAX_NAMES = 32,
     LONG_CHAIN_PERCENT = 3,
+    EXTERNAL_PERCENT = 25,
 };
 
 struct generator {
@@ -42,7 +43,8 @@ static bool chance(struct generator *generator, unsigned percent)
 
 static bool has(const struct generator *generator, enum op op)
 {
-    return (syntax[op].needs & ~generator->limits->available) == 0;
+    return (syntax[op].needs & ~generator->limits->available) == 0 &&
+           (generator->limits->lacking_ops & OP_BIT(op)) == 0;
 }
 
 static enum op or_timeout(const struct generator *generator, enum op op)
@@ -111,7 +113,7 @@ static void emit_body(struct generator *generator, int depth, bool repeats)
 
 static void emit_schedule(struct generator *generator, int depth, enum op op)
 {
-    bool named = (syntax[OP_CLEAR].acts_on >> op & 1) != 0 && generator->names < MAX_NAMES &&
+    bool named = (syntax[OP_CLEAR].acts_on & OP_BIT(op)) != 0 && generator->names < MAX_NAMES &&
                  chance(generator, 55);
     if (named) {
         emit(generator, "n%u = ", generator->names);
@@ -243,6 +245,50 @@ static void emit_chain(struct generator *generator, unsigned links)
     emit(generator, "victim }\n");
 }
 
+/* Signals merge, and so do a stream's bytes, so each callback sends for the next. */
+static void emit_watcher(struct generator *generator, enum op op)
+{
+    const unsigned name = generator->specials++, calls = 1 + below(generator, 3);
+    const char *ending = op != OP_SIGNAL && chance(generator, 40) ? "hang-up" : "clear";
+    emit(generator, "s%u = %s ", name, syntax[op].keyword);
+    generator->repeats = true;
+    open_body(generator, 1);
+    generator->repeats = false;
+    emit(generator, "first %u { send s%u }\nat %u { ", calls - chance(generator, 70), name, calls);
+    if (chance(generator, 50))
+        emit_head(generator, any_source(generator));
+    else
+        emit(generator, "repeat 1 ");
+    emit(generator, "{ %s s%u } }\n}\n", ending, name);
+    emit_head(generator, any_source(generator));
+    emit(generator, "{ send s%u }\n", name);
+}
+
+/* At the top level, so that each runs once: there are only a few signals. */
+static void emit_external(struct generator *generator, enum op op)
+{
+    generator->budget = 6;
+    if (!has(generator, op))
+        return;
+    if (op_is_watcher(op))
+        return emit_watcher(generator, op);
+    if (op == OP_CHILD)
+        emit(generator, "child %u ", below(generator, 256));
+    else
+        emit(generator, "before-exit { first %u ", 1 + below(generator, 2));
+    emit_body(generator, 1, op == OP_BEFORE_EXIT);
+    emit(generator, "%s\n", op == OP_CHILD ? "" : " }");
+}
+
+static void emit_externals(struct generator *generator)
+{
+    for (unsigned count = 1 + below(generator, 2); count > 0; count--)
+        emit_external(generator, PICK(generator, OP_WATCH, OP_WATCH_PIPE, OP_STREAM, OP_STREAM,
+                                      OP_SIGNAL, OP_SIGNAL, OP_CHILD));
+    if (chance(generator, 25))
+        emit_external(generator, OP_BEFORE_EXIT);
+}
+
 /* Gives the statement a name that it can act on. If there is none, the statement is left out. */
 static gboolean choose_name(const GMatchInfo *match, GString *result, void *data)
 {
@@ -281,6 +327,8 @@ char *generate_program(uint32_t seed, uint32_t index, const struct generator_lim
         emit_chain(&generator, 110 + below(&generator, 20));
     else if (chance(&generator, 5))
         emit_chain(&generator, 2 + below(&generator, 12));
+    if (chance(&generator, EXTERNAL_PERCENT))
+        emit_externals(&generator);
 
     g_autoptr(GRegex) gap = g_regex_new("(\\w+) @([ht])", 0, 0, NULL);
     return g_regex_replace_eval(gap, text->str, -1, 0, 0, choose_name, &generator, NULL);

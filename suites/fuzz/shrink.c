@@ -30,6 +30,14 @@ static bool drop_with_uses(struct program *program, struct statement *statement)
     return true;
 }
 
+/* A watcher's body cannot stand alone while anything is sent to the watcher. */
+static bool keep_body_without_uses(struct program *program, struct statement *statement)
+{
+    bool applies = op_is_watcher(statement->op) && drop_with_uses(program, statement);
+    statement->op = OP_SCRIPT;
+    return applies;
+}
+
 static bool drop_name(struct program *program, struct statement *statement)
 {
     bool applies = op_schedules(statement->op) && statement->word != NO_WORD;
@@ -119,9 +127,9 @@ static bool apply_everywhere(char **source, step_fn *step, shows_fn *shows, void
 
 char *shrink(const char *source, shows_fn *shows, void *data)
 {
-    static step_fn *const steps[] = {drop,      drop_with_uses, keep_only_body,  make_one_shot,
-                                     drop_name, halve_count,    shorten_greatly, shorten_slightly,
-                                     drop_pool};
+    static step_fn *const steps[] = {
+        drop,      drop_with_uses, keep_only_body,  keep_body_without_uses, make_one_shot,
+        drop_name, halve_count,    shorten_greatly, shorten_slightly,       drop_pool};
     struct program *program = program_parse("", source, NULL);
     char *smallest = program_print(program);
     program_free(program);

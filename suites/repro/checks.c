@@ -4,9 +4,19 @@
 #include "suites/check/trace.h"
 #include "suites/repro/writer.h"
 
+enum {
+    JOB_ALLOWANCE_MS = 2000, /* as the checker gives a job, to be handed over */
+    NODE_MARGIN_MS = 2,      /* the most by which Node's clock can lag */
+};
+
 static const struct statement *suspect_of(const struct writer *writer)
 {
     return statement_at(writer->program, writer->plan.suspect);
+}
+
+static const struct statement *bound_of(const struct writer *writer)
+{
+    return statement_at(writer->program, writer->plan.bound);
 }
 
 /* The suspect's delay, cut to the library's unit as its adapter does. */
@@ -34,7 +44,10 @@ static bool is_due_at_once(const struct writer *writer)
 bool check_reads_clock(const struct writer *writer)
 {
     if (writer->plan.check == CHECK_STARVATION)
-        return op_is_timer(suspect_of(writer)->op) && !is_due_at_once(writer);
+        return op_is_job(suspect_of(writer)->op) ||
+               (op_is_timer(suspect_of(writer)->op) && !is_due_at_once(writer));
+    if (writer->plan.check == CHECK_BOUND)
+        return bound_of(writer)->op != OP_CPU_UNDER;
     return writer->plan.check == CHECK_EARLY;
 }
 
@@ -65,14 +78,14 @@ static void define_order(struct writer *writer)
 
 static void define_starvation(struct writer *writer)
 {
-    const bool is_timer = check_reads_clock(writer);
+    const bool has_due_time = check_reads_clock(writer);
     write_lines(writer, "static int outstanding, overtaken;%s",
-                is_timer ? "\nstatic double due;" : "");
+                has_due_time ? "\nstatic double due;" : "");
     write_lines(writer, "static void count_callback(void) {");
     writer->depth++;
     fail_if(writer,
-            is_timer ? "outstanding > 0 && now_ms() >= due && ++overtaken > 100"
-                     : "outstanding > 0 && ++overtaken > 100",
+            has_due_time ? "outstanding > 0 && now_ms() >= due && ++overtaken > 100"
+                         : "outstanding > 0 && ++overtaken > 100",
             "is ready, but 100 other callbacks have run first");
     writer->depth--;
     write_lines(writer, "}\n");
@@ -98,13 +111,17 @@ void check_definitions(struct writer *writer)
         define_starvation(writer);
     else if (writer->plan.check == CHECK_EARLY)
         define_early(writer);
+    else if (writer->plan.check == CHECK_BOUND)
+        write_lines(writer, "static double started, took;\nstatic int tries, kept_bound;\n");
     else if (writer->plan.check != CHECK_ENDING)
         write_lines(writer, "static int outstanding; // calls that the loop still owes\n");
 }
 
 static void write_due(struct writer *writer)
 {
-    write_lines(writer, "due = now_ms() + %.15g;", (double)suspect_of(writer)->number / LC_MS);
+    const struct statement *suspect = suspect_of(writer);
+    write_lines(writer, "due = now_ms() + %.15g;",
+                op_is_job(suspect->op) ? JOB_ALLOWANCE_MS : (double)suspect->number / LC_MS);
 }
 
 /* Of several timers at once, only the oldest is timed, which cannot make a legal one look early. */
@@ -112,6 +129,8 @@ void check_at_start(struct writer *writer, uint32_t statement)
 {
     if (statement != writer->plan.suspect)
         return;
+    if (writer->plan.check == CHECK_BOUND)
+        return write_lines(writer, "started = now_ms();");
     if (writer->plan.check == CHECK_EARLY) {
         write_lines(writer, "if (outstanding++ == 0) {\n    started = now_ms();\n"
                             "    started_on_loop = loop_ms();\n}");
@@ -124,7 +143,8 @@ void check_at_start(struct writer *writer, uint32_t statement)
 
 void check_at_action(struct writer *writer, enum op action, uint32_t statement)
 {
-    if (statement != writer->plan.suspect || (action != OP_CLEAR && action != OP_REFRESH))
+    if (writer->plan.check == CHECK_BOUND || statement != writer->plan.suspect ||
+        (action != OP_CLEAR && action != OP_REFRESH))
         return;
     write_lines(writer, "outstanding = %d;", action == OP_REFRESH);
     if (action == OP_REFRESH && writer->plan.check == CHECK_EARLY)
@@ -137,8 +157,11 @@ static void check_delay(struct writer *writer)
 {
     const double unit = (double)writer->what->target->description.timer_resolution / LC_MS;
     const double least = delay_ms(writer) - unit;
-    g_autofree char *condition = g_strdup_printf(
-        "now_ms() - started <= %.15g && loop_ms() - started_on_loop <= %.15g", least, least);
+    g_autofree char *condition =
+        writer->plan.is_by_real_clock
+            ? g_strdup_printf("now_ms() - started <= %.15g", delay_ms(writer) - NODE_MARGIN_MS)
+            : g_strdup_printf("now_ms() - started <= %.15g && loop_ms() - started_on_loop <= %.15g",
+                              least, least);
     fail_if(writer, condition, "ran before its delay was over");
     if (suspect_of(writer)->op == OP_INTERVAL)
         write_lines(writer, "started += %.15g;\nstarted_on_loop += %.15g;", delay_ms(writer),
@@ -154,6 +177,8 @@ void check_in_callback(struct writer *writer, uint32_t statement)
             write_lines(writer, "count_callback();");
         return;
     }
+    if (check == CHECK_BOUND)
+        return write_lines(writer, "took = now_ms() - started;");
     if (check == CHECK_EARLY)
         check_delay(writer);
     if (check == CHECK_EXTRA_CALL)
@@ -166,8 +191,36 @@ void check_in_callback(struct writer *writer, uint32_t statement)
         write_due(writer);
 }
 
+void check_at_measure(struct writer *writer, uint32_t statement)
+{
+    if (writer->plan.check != CHECK_BOUND)
+        return;
+    const enum op op = statement_at(writer->program, statement)->op;
+    if (op == OP_CPU_START && bound_of(writer)->op == OP_CPU_UNDER)
+        write_lines(writer, "started = clock() * 1e3 / CLOCKS_PER_SEC;");
+    if (statement != writer->plan.bound)
+        return;
+    if (op == OP_CPU_UNDER)
+        write_lines(writer, "took = clock() * 1e3 / CLOCKS_PER_SEC - started;");
+    write_lines(
+        writer,
+        "printf(\"try %%d took %%.2f ms%s\\n\", ++tries, took);\nkept_bound |= took %s %.15g;",
+        op == OP_CPU_UNDER ? " of processor time" : "",
+        op == OP_BEYOND ? ">=" : "<=", (double)bound_of(writer)->number / LC_MS);
+}
+
+static void check_bound(struct writer *writer)
+{
+    write_lines(writer,
+                "if (tries > 0 && !kept_bound)\n    fail(\"every try took %s than %.15g ms\");",
+                bound_of(writer)->op == OP_BEYOND ? "less" : "more",
+                (double)bound_of(writer)->number / LC_MS);
+}
+
 void check_at_end(struct writer *writer)
 {
+    if (writer->plan.check == CHECK_BOUND)
+        check_bound(writer);
     if (writer->plan.check == CHECK_LOST_CALL)
         fail_if(writer, "outstanding > 0", "was still to run when the loop ended");
     if (writer->plan.check != CHECK_ORDER)

@@ -76,6 +76,7 @@ static const struct dialect libuv = {
     .preamble = "#include <uv.h>\n\nstatic uv_loop_t *loop;\n",
     .loop_ms = "return uv_now(loop);",
     .spin = "usleep(@US);",
+    .update_time = "uv_update_time(loop);",
     .open = "loop = uv_default_loop();",
     .run = "uv_run(loop, UV_RUN_DEFAULT);",
     .handles = {
@@ -137,6 +138,7 @@ static const struct dialect libev = {
     .preamble = "#include <ev.h>\n\nstatic struct ev_loop *loop;\n",
     .loop_ms = "return ev_now(loop) * 1e3;",
     .spin = "usleep(@US);",
+    .update_time = "ev_now_update(loop);",
     .open = "loop = ev_loop_new(EVFLAG_AUTO);",
     .run = "ev_run(loop, 0);",
     .handles = {
@@ -189,6 +191,7 @@ static const struct dialect libevent = {
                "event_base_gettimeofday_cached(base, &time);\n"
                "return time.tv_sec * 1e3 + time.tv_usec / 1e3;",
     .spin = "usleep(@US);",
+    .update_time = "event_base_update_cache_time(base);",
     .open = "struct event_config *config = event_config_new();\n"
             "event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);\n"
             "base = event_base_new_with_config(config);",
@@ -215,13 +218,39 @@ const struct dialect *dialect_of_library(const char *name)
 
 /* ---- Any adapter, through the harness's handles ---- */
 
-static const char held_job[] = "// The job keeps its thread until its semaphore is posted.\n"
+static const char held_job[] = "static struct hold {\n"
+                               "    sem_t released;\n"
+                               "    struct hold *older;\n"
+                               "} *holds;\n"
+                               "\n"
+                               "// The job keeps its thread until its semaphore is posted.\n"
                                "static struct handle *start_held_job(handle_fn *callback) {\n"
-                               "    sem_t *released = malloc(sizeof *released);\n"
-                               "    sem_init(released, 0, 0);\n"
-                               "    return start(the_loop, CAP_JOB, callback, released);\n"
+                               "    struct hold *hold = malloc(sizeof *hold);\n"
+                               "    hold->older = holds;\n"
+                               "    holds = hold;\n"
+                               "    sem_init(&hold->released, 0, 0);\n"
+                               "    return start(the_loop, CAP_JOB, callback, &hold->released);\n"
                                "}\n";
 
+static const char input[] =
+    "#include \"suites/child/inputs.h\"\n"
+    "\n"
+    "static struct input *start_input(enum op op, unsigned status, input_fn *callback) {\n"
+    "    const struct statement statement = {.op = op, .number = status};\n"
+    "    return input_start(the_loop, &statement, callback, NULL);\n"
+    "}\n";
+
+#define INPUT(op)                                                                                  \
+    input, "start_input(" #op ", @STATUS, @F)", "struct input *", "void *data, uint64_t value"
+#define WATCHER(op)                                                                                \
+    INPUT(op),                                                                                     \
+        "if (value == INPUT_FAILED)\n    fail(\"a watcher got an error, or input that was not "    \
+        "sent\");",                                                                                \
+    {                                                                                              \
+        "input_stop(@H);", [ACTION(OP_SEND)] = "input_send(@H);",                                  \
+                           [ACTION(OP_SEND_LATER)] = "input_send_later(@H);",                      \
+                           [ACTION(OP_HANG_UP)] = "input_hang_up(@H);"                             \
+    }
 #define HANDLE "struct handle *", "struct handle *handle, unsigned events"
 #define REFERENCES(condition)                                                                      \
     [ACTION(OP_REF)] = condition "handle_set_ref(@H, true);",                                      \
@@ -235,6 +264,8 @@ const struct dialect adapter_dialect = {
                 "static struct loop *the_loop;\n",
     .loop_ms = "return in_ms(loop_now(the_loop));",
     .spin = "if (simulation_is_on)\n    simulation_spin(@NS);\nelse\n    clock_spin(@NS);",
+    .update_time = "loop_update_time(the_loop);",
+    .release_all = "for (; holds != NULL; holds = holds->older)\n    sem_post(&holds->released);",
     .open = "the_loop = loop;",
     .run = "loop_run(loop);\nif (loop->referenced == 0)\n    loop_close(loop);",
     .handles = {
@@ -254,6 +285,14 @@ const struct dialect adapter_dialect = {
         [OP_IMMEDIATE] = {NULL, "start(the_loop, CAP_IMMEDIATE, @F, NULL)", HANDLE, NULL,
             {OTHER_ACTIONS}},
         [OP_CLOSE] = {NULL, "start(the_loop, CAP_CLOSE, @F, NULL)", HANDLE, NULL, {NULL}},
+        [OP_BEFORE_EXIT] = {NULL, "start(the_loop, CAP_BEFORE_EXIT, @F, NULL)", HANDLE, NULL,
+            {"handle_stop(@H);"}},
+        [OP_CHILD] = {INPUT(OP_CHILD),
+            "if (value != @STATUS)\n    fail(\"a child was reported with another status\");", {NULL}},
+        [OP_WATCH] = {WATCHER(OP_WATCH)},
+        [OP_WATCH_PIPE] = {WATCHER(OP_WATCH_PIPE)},
+        [OP_STREAM] = {WATCHER(OP_STREAM)},
+        [OP_SIGNAL] = {WATCHER(OP_SIGNAL)},
     },
 };
 /* clang-format on */

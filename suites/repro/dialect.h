@@ -3,7 +3,7 @@
  *
  *     @F   the callback                 @MS   the delay in milliseconds, such as 1.5
  *     @H   the handle that is acted on  @WHOLE_MS   the same, with its fraction cut off
- *                                       @US, @NS    the delay in microseconds and nanoseconds
+ *     @STATUS   that of a child         @US, @NS    the delay in microseconds and nanoseconds
  */
 #ifndef REPRO_DIALECT_H
 #define REPRO_DIALECT_H
@@ -11,7 +11,7 @@
 #include "spec/lang/statement.h"
 
 enum {
-    ACTIONS = OP_RELEASE - OP_CLEAR + 1
+    ACTIONS = OP_HANG_UP - OP_CLEAR + 1
 };
 
 #define ACTION(op) ((op)-OP_CLEAR)
@@ -27,12 +27,14 @@ struct dialect_handle {
 };
 
 struct dialect {
-    const char *library;  /* as its adapter names it; NULL for the adapter dialect */
-    const char *preamble; /* includes, and the variable that holds the loop */
-    const char *loop_ms;  /* the body of a function that gives the loop's own time */
-    const char *spin;     /* keeps the loop's thread for the delay */
+    const char *library;     /* as its adapter names it; NULL for the adapter dialect */
+    const char *preamble;    /* includes, and the variable that holds the loop */
+    const char *loop_ms;     /* the body of a function that gives the loop's own time */
+    const char *spin;        /* keeps the loop's thread for the delay */
+    const char *update_time; /* makes the loop read its clock */
+    const char *release_all; /* NULL if the API lacks it */
     const char *open, *run;
-    struct dialect_handle handles[OP_CLOSE + 1];
+    struct dialect_handle handles[SCHEDULING_OPS];
 };
 
 #endif

@@ -58,23 +58,63 @@ static bool has_unexpected_order(const struct case_result *result)
 static bool choose_check_of_suspect(struct plan *plan, const struct case_result *result)
 {
     const bool is_refresh = broke(result, "timer-refresh");
+    plan->is_by_real_clock = broke(result, "timer-fresh-clock");
     if (broke(result, "no-starvation"))
         plan->check = CHECK_STARVATION;
     else if ((is_refresh || broke(result, "runs-once")) && says(result, "was still to run"))
         plan->check = CHECK_LOST_CALL;
-    else if (is_refresh || broke(result, "never-early"))
+    else if (is_refresh || plan->is_by_real_clock || broke(result, "never-early"))
         plan->check = CHECK_EARLY;
     else if (broke(result, "runs-once") || broke(result, "cleared-never-runs"))
         plan->check = CHECK_EXTRA_CALL;
     return plan->check != CHECK_ENDING;
 }
 
+/* The innermost statement around this one that schedules, or 0 if there is none. */
+static uint32_t callback_around(const struct program *program, uint32_t index)
+{
+    for (uint32_t i = index; i-- > 1;)
+        if (statement_at(program, i)->end > index && op_schedules(statement_at(program, i)->op))
+            return i;
+    return 0;
+}
+
+static bool choose_bound(struct plan *plan, const struct program *program,
+                         const struct case_result *result)
+{
+    for (uint32_t i = 1; i < program->statements->len; i++) {
+        const struct statement *statement = statement_at(program, i);
+        if (!op_measures(statement->op) || syntax[statement->op].argument != ARGUMENT_MS)
+            continue;
+        g_autoptr(GString) words = g_string_new("`");
+        append_head(words, program, statement);
+        g_string_append_printf(words, "` (line %u) was not met", statement->line);
+        const uint32_t suspect = statement->op == OP_CPU_UNDER ? 0 : callback_around(program, i);
+        if (says(result, words->str) && (suspect != 0 || statement->op == OP_CPU_UNDER)) {
+            *plan = (struct plan){.check = CHECK_BOUND, .suspect = suspect, .bound = i};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The checks of a suspect count one call for each start, or one for each period. */
+static bool can_be_suspect(const struct program *program, uint32_t index)
+{
+    const enum op op = statement_at(program, index)->op;
+    return index != 0 && !op_is_watcher(op) && op != OP_BEFORE_EXIT;
+}
+
 static bool choose_check(struct plan *plan, const struct reproduction *what, GError **error)
 {
     const struct case_result *result = what->result;
-    const bool hung = result->verdict == VERDICT_TIMEOUT || says(result, "did not end");
-    *plan = (struct plan){.suspect = first_named_in(what->test_case->program, result->message)};
-    if (plan->suspect != 0 && choose_check_of_suspect(plan, result))
+    const bool hung = result->verdict == VERDICT_TIMEOUT || says(result, "did not end") ||
+                      says(result, "would never have ended");
+    const struct program *program = what->test_case->program;
+    if (choose_bound(plan, program, result))
+        return true;
+    *plan = (struct plan){.suspect = first_named_in(program, result->message)};
+    if (can_be_suspect(program, plan->suspect) && choose_check_of_suspect(plan, result))
         return true;
     plan->suspect = 0;
     if (hung || result->verdict == VERDICT_CRASH || broke(result, "accepts-work"))
@@ -95,7 +135,8 @@ static bool can_repeat(const struct program *program, uint32_t index)
             continue;
         if (outer->op == OP_AT)
             return false;
-        if (outer->op == OP_DEF || outer->op == OP_REPEAT || outer->op == OP_INTERVAL)
+        if (outer->op == OP_DEF || outer->op == OP_REPEAT || outer->op == OP_INTERVAL ||
+            outer->op == OP_BEFORE_EXIT || op_is_watcher(outer->op))
             return true;
     }
     return false;
@@ -115,7 +156,8 @@ static bool check_name(const struct plan *plan, const struct program *program,
         if (other->op != model->op || (action->op == OP_REFRESH && other->number != model->number))
             return error_set(error, ERROR_INPUT, "the name `%s` stands for unlike handles",
                              word_of(program, action));
-        const bool is_suspect = plan->suspect == i || plan->suspect == first;
+        const bool is_suspect =
+            plan->check != CHECK_BOUND && (plan->suspect == i || plan->suspect == first);
         if (changes_count && is_suspect && (i != first || can_repeat(program, i)))
             return error_set(error, ERROR_INPUT,
                              "the fault is in one of several handles with the name `%s`",
@@ -129,6 +171,8 @@ static bool is_in_dialect(const struct program *program, const struct statement 
 {
     if (op_schedules(statement->op))
         return dialect->handles[statement->op].start != NULL;
+    if (statement->op == OP_RELEASE_ALL)
+        return dialect->release_all != NULL;
     if (!op_is_action(statement->op))
         return true;
     const enum op kind = statement_at(program, first_assignment(program, statement->word))->op;
@@ -163,6 +207,8 @@ static bool check_conditions(struct plan *plan, const struct reproduction *what,
         if (syntax[statement->op].argument == ARGUMENT_MS && statement->number >= LC_SECOND)
             return error_set(error, ERROR_INPUT, "its delays need the simulated clock");
     }
+    if (program->default_clock)
+        return error_set(error, ERROR_INPUT, "its `default-clock` heading needs the adapter");
     if (program->injection == INJECTION_NONE)
         return true;
     plan->failing_function = failing_function_of(what->result);

@@ -14,6 +14,7 @@ enum fault_check {
     CHECK_EARLY,      /* the suspect is a timer, and runs before its delay is over */
     CHECK_EXTRA_CALL, /* the suspect runs although it has run or was cleared */
     CHECK_LOST_CALL,  /* the loop ends before the suspect has run */
+    CHECK_BOUND,      /* the best try misses the bound of a statement that measures */
 };
 
 /* A function of libc that a direct form can make fail. `arguments` are those of syscall(2). */
@@ -24,7 +25,9 @@ struct system_function {
 
 struct plan {
     enum fault_check check;
-    uint32_t suspect; /* the statement that schedules the callback in question, or 0 */
+    uint32_t suspect;      /* the statement that schedules the callback in question, or 0 */
+    uint32_t bound;        /* the statement that measures, for CHECK_BOUND */
+    bool is_by_real_clock; /* for CHECK_EARLY: a cached clock is no excuse */
     const struct system_function *failing_function; /* or NULL */
 };
 
@@ -37,7 +40,7 @@ uint32_t first_assignment(const struct program *program, uint32_t word);
 
 static inline bool op_is_action(enum op op)
 {
-    return op >= OP_CLEAR && op <= OP_RELEASE;
+    return op >= OP_CLEAR && op <= OP_HANG_UP;
 }
 
 #endif

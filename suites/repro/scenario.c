@@ -30,7 +30,7 @@ static bool is_direct(const struct writer *writer)
 
 static bool uses(const struct writer *writer, enum op op)
 {
-    return program_count(writer->program, 1U << op) > 0;
+    return program_count(writer->program, OP_BIT(op)) > 0;
 }
 
 static const char *title_of(const struct writer *writer)
@@ -59,7 +59,7 @@ static void write_heading(struct writer *writer)
         {"sys/epoll.h", injects},
         {"sys/eventfd.h", is_direct(writer) && uses(writer, OP_IO)},
         {"sys/syscall.h", injects},
-        {"time.h", check_reads_clock(writer)},
+        {"time.h", check_reads_clock(writer) || writer->plan.check == CHECK_BOUND},
         {"unistd.h", is_direct(writer)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
@@ -107,7 +107,7 @@ static void write_injection(struct writer *writer)
 static void write_helpers(struct writer *writer)
 {
     g_autoptr(GPtrArray) written = g_ptr_array_new();
-    for (enum op op = 0; op <= OP_CLOSE; op++) {
+    for (enum op op = 0; op_schedules(op); op++) {
         const char *helper = writer->dialect->handles[op].helper;
         if (helper == NULL || !uses(writer, op) || g_ptr_array_find(written, helper, NULL))
             continue;
@@ -154,9 +154,10 @@ static void write_probe(struct writer *writer)
     g_autofree char *title = c_string(title_of(writer));
     write_lines(writer, "PROBE(\"repro\", " SCENARIO_PROBE ", \"%s\", %s,",
                 rule != NULL ? rule : "order", title);
-    write_lines(writer, "      .needs = %#" G_GINT64_MODIFIER "x, .pool = %u, .injection = %d) {",
+    write_lines(writer, "      .needs = %#" G_GINT64_MODIFIER "x, .pool = %u, .injection = %d%s) {",
                 (guint64)writer->what->test_case->needs, writer->program->pool,
-                writer->program->injection);
+                writer->program->injection,
+                writer->program->default_clock ? ", .default_clock = true" : "");
     writer->depth++;
     write_run(writer);
     writer->depth--;

@@ -20,9 +20,9 @@ static char *callback_name(const struct program *program, uint32_t index)
     unsigned ordinal = 1;
     for (uint32_t i = 1; i < index; i++)
         ordinal += statement_at(program, i)->op == op;
-    if (ordinal == 1)
-        return g_strconcat("on_", syntax[op].keyword, NULL);
-    return g_strdup_printf("on_%s_%u", syntax[op].keyword, ordinal);
+    char *name = ordinal == 1 ? g_strconcat("on_", syntax[op].keyword, NULL)
+                              : g_strdup_printf("on_%s_%u", syntax[op].keyword, ordinal);
+    return g_strdelimit(name, "-", '_');
 }
 
 static bool is_acted_on(const struct program *program, uint32_t word)
@@ -44,6 +44,7 @@ static char *fill_in(const struct program *program, const char *template, uint32
                               ? g_strconcat(whole_ms, " * LC_MS", NULL)
                               : g_strdup_printf("%" PRIu64, statement->number);
     g_autofree char *us = g_strdup_printf("%" PRIu64, (statement->number + LC_US - 1) / LC_US);
+    g_autofree char *status = g_strdup_printf("%" PRIu64, statement->number);
     g_autoptr(GString) ms = g_string_new(NULL);
     append_ms(ms, statement->number);
 
@@ -52,6 +53,7 @@ static char *fill_in(const struct program *program, const char *template, uint32
     g_string_replace(text, "@H", handle, 0);
     g_string_replace(text, "@WHOLE_MS", whole_ms, 0);
     g_string_replace(text, "@MS", ms->str, 0);
+    g_string_replace(text, "@STATUS", status, 0);
     g_string_replace(text, "@US", us, 0);
     g_string_replace(text, "@NS", ns, 0);
     return g_string_free(text, FALSE);
@@ -63,6 +65,8 @@ static void write_start(struct writer *writer, uint32_t index)
     g_autofree char *call =
         fill_in(writer->program, writer->dialect->handles[statement->op].start, index);
     g_autofree char *name = identifier(writer->program, statement);
+    if (writer->program->fresh_clock && op_is_timer(statement->op))
+        write_lines(writer, "%s", writer->dialect->update_time);
     check_at_start(writer, index);
     if (is_acted_on(writer->program, statement->word))
         write_lines(writer, "%s = %s;", name, call);
@@ -117,6 +121,13 @@ static void write_statement(struct writer *writer, uint32_t index)
         return write_spin(writer, index);
     case OP_CALL:
         return write_lines(writer, "%s();", name);
+    case OP_POOL_ENV:
+        return write_lines(writer, "setenv(\"UV_THREADPOOL_SIZE\", \"%" PRIu64 "\", 1);",
+                           statement->number);
+    case OP_RELEASE_ALL:
+        if (program_count(writer->program, OP_BIT(OP_HOLD)) > 0)
+            write_lines(writer, "%s", writer->dialect->release_all);
+        return;
     case OP_REPEAT:
         write_lines(writer, "for (long i = 0; i < %" PRIu64 "; i++) {", statement->number);
         return write_block(writer, index);
@@ -128,6 +139,8 @@ static void write_statement(struct writer *writer, uint32_t index)
     default:
         if (op_schedules(statement->op))
             write_start(writer, index);
+        else if (op_measures(statement->op))
+            check_at_measure(writer, index);
         else
             write_action(writer, statement);
     }
@@ -147,8 +160,10 @@ static void write_callback(struct writer *writer, uint32_t index)
     g_autofree char *name = callback_name(writer->program, index);
     write_lines(writer, "static void %s(%s) {", name, kind->parameters);
     writer->depth++;
-    if (kind->prologue != NULL)
-        write_lines(writer, "%s", kind->prologue);
+    if (kind->prologue != NULL) {
+        g_autofree char *prologue = fill_in(writer->program, kind->prologue, index);
+        write_lines(writer, "%s", prologue);
+    }
     check_in_callback(writer, index);
     writer->depth--;
     write_block(writer, index);

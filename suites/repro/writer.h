@@ -37,6 +37,7 @@ void check_definitions(struct writer *writer);
 void check_at_start(struct writer *writer, uint32_t statement);
 void check_at_action(struct writer *writer, enum op action, uint32_t statement);
 void check_in_callback(struct writer *writer, uint32_t statement);
+void check_at_measure(struct writer *writer, uint32_t statement);
 void check_at_end(struct writer *writer);
 
 #endif

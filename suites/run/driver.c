@@ -34,6 +34,7 @@ static void call_driver(const struct target *target, struct driver_call call, st
     struct process_result result;
     capture_run(&request, &(struct capture){is_run ? call.plan : "", reply_take, reply}, &result);
 
+    reply->was_asleep = result.was_asleep;
     enum ending ending = capture_ending(&result);
     if (ending == ENDING_COMPLETE)
         reply_finish(reply);
@@ -50,6 +51,9 @@ static bool ask_description(struct target *target, GError **error)
     struct reply reply = {.description = &target->description};
     call_driver(target, (struct driver_call){NULL, target->setup.environment, DESCRIBE_TIME_LIMIT},
                 &reply);
+    for (enum op op = 0; op < OP_COUNT; op++)
+        if (syntax[op].is_optional)
+            target->lacking_ops |= OP_BIT(op) & ~reply.statements;
     g_autofree char *message = reply.message;
     return reply.ending == ENDING_COMPLETE ||
            error_set(error, reply.ending == ENDING_REJECTED ? ERROR_INPUT : ERROR_SYSTEM,
@@ -162,4 +166,5 @@ void driver_run(struct child *child, const struct target *target, const struct p
     /* A history that cannot be read says nothing about the loop. */
     child->ending = reply.ending == ENDING_REJECTED ? ENDING_FAILED : reply.ending;
     child->message = reply.message;
+    child->was_asleep = reply.was_asleep;
 }

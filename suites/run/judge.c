@@ -13,6 +13,7 @@
 
 enum {
     DEFAULT_POOL = 4,
+    LARGEST_POOL = 1024,
     ORDER_LIMIT = 64 << 20, /* bytes */
     STEP_LIMIT = 200,
     CALL_STEP_LIMIT = 60,
@@ -129,8 +130,11 @@ static const struct finding *decisive_finding(const struct run_setup *setup, con
 static unsigned pool_size_of(const struct run_setup *setup)
 {
     char **environment = setup->target->setup.environment;
-    if (setup->test_case->program->pool > 0)
-        return setup->test_case->program->pool;
+    const struct program *program = setup->test_case->program;
+    if (program_count(program, OP_BIT(OP_POOL_ENV)) > 0)
+        return 0;
+    if (program->pool > 0)
+        return MIN(program->pool, LARGEST_POOL);
     const bool is_inherited = setup->options->inherits_pool &&
                               (g_environ_getenv(environment, "UV_THREADPOOL_SIZE") != NULL ||
                                g_environ_getenv(environment, "PL_THREADPOOL_SIZE") != NULL);
@@ -168,6 +172,7 @@ static void attach_trace(struct run *run, const struct run_setup *setup, struct 
     if (needs_explaining && run->ending != ENDING_REPORTED && run->ending != ENDING_WRONG)
         run->message = join(run->message, g_strdup(run->judgement.kept_alive));
     run->message = join(run->message, trace_victim(program, history));
+    run->message = join(run->message, g_strdup(run->judgement.measured));
     if (setup->options->wants_trace)
         run->trace = trace_table(program, history, finding);
     if (setup->options->wants_steps)
@@ -209,8 +214,11 @@ static void judge_scenario(struct run *run, const struct run_setup *setup,
 {
     const struct program *program = setup->test_case->program;
     struct history history = history_in(child, program);
-    run->judgement = check_history(program, history, facts_of(run, setup, child));
+    run->facts = facts_of(run, setup, child);
+    run->judgement = check_history(program, history, run->facts);
     history.length = run->judgement.events;
+    if (setup->options->wants_events)
+        run->events = g_memdup2(history.events, history.length * sizeof *history.events);
     if (!run->judgement.sound ||
         (child->ending == ENDING_COMPLETE && run->judgement.kept_alive != NULL))
         overrule(run, ENDING_CRASHED, g_strdup("its history was overwritten"));

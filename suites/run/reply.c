@@ -15,7 +15,8 @@ static const char *const event_names[EVENT_TYPES] = {
     [EVENT_SCHEDULE] = "schedule", [EVENT_REFRESH] = "refresh", [EVENT_ARMED] = "armed",
     [EVENT_CLEAR] = "clear",       [EVENT_REF] = "ref",         [EVENT_UNREF] = "unref",
     [EVENT_RELEASE] = "release",   [EVENT_BEGIN] = "begin",     [EVENT_END] = "end",
-    [EVENT_LOG] = "log",           [EVENT_EXIT] = "exit",
+    [EVENT_LOG] = "log",           [EVENT_EXIT] = "exit",       [EVENT_SEND] = "send",
+    [EVENT_HANG_UP] = "hang-up",   [EVENT_MEASURE] = "measure",
 };
 
 /* It takes over the message. */
@@ -119,6 +120,16 @@ static capabilities capabilities_in(const char *text)
     return set;
 }
 
+static op_set statements_in(const char *text)
+{
+    g_auto(GStrv) keywords = g_strsplit(text, " ", 0);
+    op_set set = 0;
+    for (enum op op = 0; op < OP_COUNT; op++)
+        if (g_strv_contains((const char *const *)keywords, syntax[op].keyword))
+            set |= OP_BIT(op);
+    return set;
+}
+
 static void take_text(struct reply *reply, const char *key, char *field, size_t size)
 {
     const char *text = value_of(reply, key);
@@ -180,6 +191,8 @@ static void take_description_line(struct reply *reply)
         take_resolution(reply, text);
     if ((text = value_of(reply, "native")) != NULL)
         description->support.native |= capabilities_in(text);
+    if ((text = value_of(reply, "statements")) != NULL)
+        reply->statements |= statements_in(text);
     if ((text = value_of(reply, "layered")) != NULL)
         description->support.layered |= capabilities_in(text);
 }

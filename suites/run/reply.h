@@ -7,6 +7,7 @@
 
 #include "spec/description.h"
 #include "spec/history.h"
+#include "spec/lang/statement.h"
 #include "spec/verdict.h"
 
 enum {
@@ -18,12 +19,14 @@ struct reply {
     struct description *description;
     struct event *events; /* with room for EVENT_LIMIT */
 
+    op_set statements; /* that a description declares */
     uint32_t event_count;
     bool has_exit, has_implicit_exit;
     /* If the reply was cut short, by the driver or by a fault in it, these say how and why. The
      * caller frees the message. */
     enum ending ending;
     char *message;
+    bool was_asleep; /* as in struct process_result */
 
     unsigned line_count;
     size_t length; /* of the incomplete line */

@@ -25,6 +25,8 @@ static void write_request(struct request *request, const struct run_setup *setup
         .simulates = setup->simulates,
         .injection = program->injection,
         .injected_call = setup->injected_call,
+        .fresh_clock = program->fresh_clock,
+        .default_clock = program->default_clock,
         .pool = program->pool,
         .needs = test_case->needs,
         .statement_count = program->statements->len,
@@ -67,6 +69,10 @@ static char *why_unsupported(const struct test_case *test_case, const struct tar
             SUPPORT_ABSENT)
             return g_strdup_printf("the %s does not supply the capability '%s'",
                                    is_driver(target) ? "driver" : "adapter", capability_name(i));
+    for (enum op op = 0; target->lacking_ops != 0 && op < OP_COUNT; op++)
+        if (program_count(test_case->program, target->lacking_ops & OP_BIT(op)) > 0)
+            return g_strdup_printf("the driver does not have the statement '%s'",
+                                   syntax[op].keyword);
     return NULL;
 }
 
@@ -186,6 +192,7 @@ void run_clear(struct run *run)
     g_free(run->order);
     g_free(run->expected);
     g_free(run->trace);
+    g_free(run->events);
     g_free(run->backtrace);
     judgement_clear(&run->judgement);
     g_clear_pointer(&run->steps, g_ptr_array_unref);

@@ -10,7 +10,7 @@
 struct run_options {
     uint64_t time_limit;
     bool inherits_pool; /* the environment may size the pool, unless the case does */
-    bool wants_trace, wants_steps;
+    bool wants_trace, wants_steps, wants_events;
 };
 
 struct run {
@@ -24,6 +24,8 @@ struct run {
     char *order;             /* NULL if the case did not run */
     char *expected;          /* by a probe, or NULL */
     struct judgement judgement;
+    struct facts facts;
+    struct event *events; /* those that were judged, if they were wanted */
     char *trace;
     char *backtrace;  /* of a crash, if steps were wanted; or NULL */
     GPtrArray *steps; /* struct step */

@@ -91,7 +91,7 @@ TEST(lang, a_mistake_gives_its_place_and_what_was_expected)
         {"a = log b", "f:1:5: expected a statement that schedules", "found 'log'"},
         {"tick { def f {} }", "f:1:8: expected", "top level"},
         {"tick { expect a }", "f:1:8: expected", "a line of its own"},
-        {"pool 1025", "f:1:6: expected a whole number from 1 to 1024", ""},
+        {"pool 4097", "f:1:6: expected a whole number from 1 to 4096", ""},
         {"times 2\ntimes 3", "f:2:1: expected this setting only once", ""},
         {"log a\nclear t", "f:2:1: expected", "nothing assigns 't'"},
         {"t = tick a; clear t", "f:1:13: expected", "'t' names a 'tick'"},

@@ -122,6 +122,45 @@ TEST(repro, does_what_the_scenario_says_in_each_dialect)
     assert_contains(get_file("out/repro.c"), "probe.h");
 }
 
+TEST(repro, has_watchers_and_children_in_the_adapter_form)
+{
+    assert_same_output(
+        "libuv",
+        "def last { hold held; release-all }\n"
+        "def next { s = stream { at 1 byte; at 2 { child 7 { log seven; call last } } }; send s; "
+        "hang-up s }\n"
+        "g = signal { log signal; clear g; p = watch-pipe { log end; call next }; hang-up p }\n"
+        "w = watch { log later; clear w; send g }; send-later w\n"
+        "pool-env 2\nexpect\n",
+        "later\nsignal\nend\nbyte\nseven\nheld\nFAULT");
+}
+
+TEST(repro, checks_a_bound_by_its_best_try)
+{
+    static const struct {
+        const char *scenario, *fault, *mending;
+    } table[] = {
+        {"fresh-clock\ntimeout 5 { within 2 }", "more than 2 ms", "s/<= 2/<= 1e6/"},
+        {"timeout 1 { beyond 90000 }", "less than 90000 ms", "s/>= 90000/>= 0/"},
+        {"cpu-start; repeat 99 { io { } }; timeout 1 { cpu-under 0.001 }", "more than 0.001 ms",
+         "s/<= 0.001/<= 1e6/"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        put_file("a.loop", table[i].scenario);
+        assert_contains(repro("a.loop --loop libuv").out, table[i].fault);
+        assert_direct_form();
+        run("sed -i '%s' out/repro.c", table[i].mending);
+        assert_status(build_and_run("CFLAGS='-Wall -Werror'"), 0);
+    }
+}
+
+TEST(repro, checks_a_delay_against_the_real_clock_for_the_node_profile)
+{
+    assert_contains(repro("timers/delay-counts-from-the-call --loop libuv").out,
+                    "FAULT: `timeout 10` (line 4) ran before its delay was over");
+    assert_direct_form();
+}
+
 /* Gives libuv a fault by wrapping one of its functions, and then takes the fault away. */
 static void assert_shows_on_libuv(const char *function, const char *wrapper, const char *scenario,
                                   const char *fault)
@@ -198,8 +237,9 @@ TEST(repro, of_another_adapter_builds_on_its_source)
 TEST(repro, of_a_probe_holds_that_probe_alone)
 {
     make_own_loop("s/tiny_cancel(handle);/abort();/");
-    assert_shows_on_own_loop("starvation/flooding-descriptor-yields-to-a-timer --loop mine/mine.so",
-                             "FAULT: it crashed");
+    assert_shows_on_own_loop(
+        "starvation/flooding-descriptor-yields-to-a-wake-up --loop mine/mine.so",
+        "FAULT: it crashed");
     cr_assert_str_eq(run("grep -c '^PROBE(' out/repro.c").out, "1\n");
     assert_lacks(get_file("out/repro.c"), "wakes_itself");
 }

@@ -5,12 +5,15 @@
  * @typedef {{keyword: string, end: number, number: number, word: string}} Statement
  * @typedef {{pool: number, statements: Statement[]}} Plan
  * @typedef {Record<string, () => unknown>} Actions what `clear`, `unref` and so on do to a handle
- * @typedef {(callback: () => void, milliseconds: number) => Actions | void} Source
+ * @typedef {(callback: (value?: number) => void, number: number) => Actions | void} Source
+ *     `number` is the statement's own, with a time in milliseconds
  *
  * @typedef {object} Host
  * @property {() => number} now the monotonic clock, in nanoseconds
  * @property {(line: string) => void} print
  * @property {Record<string, Source>} sources by the keyword of the statement that schedules
+ * @property {() => number} [cpuTime] what the process has used, in nanoseconds
+ * @property {(size: number) => void} [setPoolVariable]
  * @property {(plan: Plan) => void} [prepare] is called before the script begins
  *
  * @typedef {object} DriverCalls what a host must add to be judged
@@ -23,13 +26,15 @@
  * @typedef {Host & DriverCalls} DriverHost
  *
  * @typedef {object} Observer
- * @property {(event: string, handle: number, statement: number) => void} record
+ * @property {(event: string, handle: number, statement: number, value?: number) => void} record
  * @property {() => void} flush is called whenever the loop could go to sleep
  * @property {(kind: "unsupported" | "error", message: string) => void} abort does not return
  */
 
 const DEPTH_LIMIT = 100000;
-const ACTIONS = ["clear", "refresh", "ref", "unref", "release"];
+const ACTIONS = ["clear", "refresh", "ref", "unref", "release", "send", "send-later", "hang-up"];
+const MEASURES = ["within", "beyond", "on-time", "cpu-start", "cpu-under"];
+const TIMERS = ["timeout", "interval"];
 
 /** @param {string[]} lines @returns {Plan} */
 function parsePlan(lines) {
@@ -56,6 +61,8 @@ class Interpreter {
         this.reached = new Float64Array(plan.statements.length);
         /** @type {{owner: number, next: number, repeats: number}[]} The bodies that are open. */
         this.frames = [];
+        /** @type {{handle: number, actions: Actions}[]} The holds since the last `release-all`. */
+        this.holds = [];
         this.handleCount = 0;
         /** The ticks and microtasks that have yet to run. */
         this.queuedCount = 0;
@@ -64,7 +71,7 @@ class Interpreter {
     start() {
         const { prepare } = this.host;
         if (prepare) this.attempt(() => prepare(this.plan));
-        this.runBody(0, 0);
+        this.runBody(0, 0, 0);
     }
 
     /** @template T @param {() => T} call @returns {T | undefined} */
@@ -74,7 +81,7 @@ class Interpreter {
         } catch (error) {
             // A lack of descriptors or of memory is the machine's fault. Others are the runtime's.
             const { code = "", message } = /** @type {{code?: string, message: string}} */ (error);
-            if (!["EMFILE", "ENFILE", "ENOMEM", "ESETUP"].includes(code)) throw error;
+            if (!["EMFILE", "ENFILE", "ENOMEM", "EAGAIN", "ESETUP"].includes(code)) throw error;
             this.observer.abort("error", message);
         }
     }
@@ -86,16 +93,17 @@ class Interpreter {
         if (!source) return this.observer.abort("unsupported", `this runtime has no '${keyword}'`);
         const handle = ++this.handleCount;
         const queued = Number(keyword === "tick" || keyword === "micro");
-        const callback = () => {
+        /** @param {unknown} [value] */
+        const callback = (value) => {
             this.queuedCount -= queued;
-            this.runBody(handle, index);
+            this.runBody(handle, index, typeof value === "number" ? value : 0);
         };
         this.queuedCount += queued;
         this.observer.record("schedule", handle, index);
-        const actions = this.attempt(() => source(callback, number / 1e6));
-        if (keyword === "timeout" || keyword === "interval") {
-            this.observer.record("armed", handle, index);
-        }
+        const isTimer = TIMERS.includes(keyword);
+        const actions = this.attempt(() => source(callback, isTimer ? number / 1e6 : number));
+        if (isTimer) this.observer.record("armed", handle, index);
+        if (actions && keyword === "hold") this.holds.push({ handle, actions });
         if (actions && word) this.named.set(word, { handle, actions });
     }
 
@@ -108,9 +116,24 @@ class Interpreter {
         if (!action) {
             return this.observer.abort("unsupported", `this runtime cannot ${keyword} '${word}'`);
         }
-        this.observer.record(keyword, target.handle, index);
-        action();
+        this.observer.record(keyword === "send-later" ? "send" : keyword, target.handle, index);
+        this.attempt(action);
         if (keyword === "refresh") this.observer.record("armed", target.handle, index);
+    }
+
+    /** @param {number} index */
+    releaseAll(index) {
+        for (const { handle, actions } of this.holds.splice(0)) {
+            this.observer.record("release", handle, index);
+            actions.release();
+        }
+    }
+
+    /** @param {number} handle @param {number} index */
+    measure(handle, index) {
+        const { cpuTime } = this.host;
+        const isOfCpu = this.plan.statements[index].keyword.startsWith("cpu-");
+        this.observer.record("measure", handle, index, isOfCpu && cpuTime ? cpuTime() : 0);
     }
 
     /** @param {number} owner @param {number} times */
@@ -131,20 +154,24 @@ class Interpreter {
     /** @param {number} handle @param {number} index */
     execute(handle, index) {
         const { keyword, number } = this.plan.statements[index];
+        const { setPoolVariable } = this.host;
         if (keyword === "log") this.observer.record("log", handle, index);
         else if (keyword === "spin") this.spin(number);
         else if (keyword === "call") this.enter(number, 1);
         else if (keyword === "repeat") this.enter(index, number);
         else if (keyword === "first") this.enter(index, Number(++this.reached[index] <= number));
         else if (keyword === "at") this.enter(index, Number(++this.reached[index] === number));
+        else if (keyword === "release-all") this.releaseAll(index);
+        else if (keyword === "pool-env" && setPoolVariable) setPoolVariable(number);
+        else if (MEASURES.includes(keyword)) this.measure(handle, index);
         else if (ACTIONS.includes(keyword)) this.act(index);
         else if (keyword !== "def") this.schedule(index);
     }
 
-    /** @param {number} handle @param {number} owner */
-    runBody(handle, owner) {
+    /** @param {number} handle @param {number} owner @param {number} value */
+    runBody(handle, owner, value) {
         const { frames, observer, plan: { statements } } = this;
-        observer.record("begin", handle, owner);
+        observer.record("begin", handle, owner, value);
         if (handle === 0) observer.flush(); // From here on, a hang is not one of starting up.
         if (frames.length > 0) return; // The history shows that one callback ran inside another.
         for (this.enter(owner, 1); frames.length > 0;) {
@@ -183,7 +210,7 @@ function addMethods(actions, object, names) {
 function standardSources(timers) {
     const functions = /** @type {Record<string, (...args: unknown[]) => unknown>} */ (timers);
     /** @type {Record<string, Source>} */
-    const sources = { micro: (callback) => void Promise.resolve().then(callback) };
+    const sources = { micro: (callback) => void Promise.resolve().then(() => callback()) };
     for (const kind of ["Timeout", "Interval", "Immediate"]) {
         const [set, clear] = [functions[`set${kind}`], functions[`clear${kind}`]];
         if (!set || !clear) continue;

@@ -28,11 +28,23 @@ function findCapabilities({ sources }) {
     return [...present].filter((name) => !missing.has(name));
 }
 
+/** @param {Host} host @param {string[]} capabilities */
+function findOptionalStatements(host, capabilities) {
+    const statements = ["within", "beyond", "on-time", "release-all"];
+    if (host.cpuTime) statements.push("cpu-start", "cpu-under");
+    if (host.setPoolVariable) statements.push("pool-env");
+    if (capabilities.includes("watch")) statements.push("watch", "watch-pipe", "send-later");
+    return statements;
+}
+
 /** @param {DriverHost} host @param {(text: string) => void} write */
 function describe(host, write) {
     write("protocol 1\n");
     try {
-        write([...host.describe(), `native ${findCapabilities(host).join(" ")}`, ""].join("\n"));
+        const capabilities = findCapabilities(host);
+        const statements = findOptionalStatements(host, capabilities);
+        write(`${host.describe().join("\n")}\n`);
+        write(`native ${capabilities.join(" ")}\nstatements ${statements.join(" ")}\n`);
     } catch (error) {
         write(`error ${Object(error).message}\n`);
     }
@@ -47,8 +59,8 @@ function historyWriter(host, write) {
         unwritten = "";
     }
     return {
-        record(event, handle, statement) {
-            unwritten += `${event} ${Math.round(host.now())} ${handle} ${statement}\n`;
+        record(event, handle, statement, value = 0) {
+            unwritten += `${event} ${Math.round(host.now())} ${handle} ${statement} ${value}\n`;
             if (unwritten.length > 32768) flush();
         },
         flush,

@@ -8,7 +8,10 @@ const DESCRIPTOR_LIMIT = 10000;
  * @property {(count: number) => void} reserve says that so many will be needed
  * @property {() => number} readable gives one with a byte waiting
  * @property {() => number} empty gives a pipe that is open for reading and writing
+ * @property {() => Channel} [channel]
  */
+
+/** @typedef {{reader: number, writer: number}} Channel two descriptors that do not block */
 
 /** @param {string} message */
 function setupError(message) {
@@ -46,7 +49,15 @@ function namedPipes() {
         fs.writeSync(fd, "x");
         return fd;
     }
-    return { reserve, readable, empty };
+    function channel() {
+        const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fs.constants;
+        const both = empty();
+        const reader = fs.openSync(`/proc/self/fd/${both}`, O_RDONLY | O_NONBLOCK);
+        const writer = fs.openSync(`/proc/self/fd/${both}`, O_WRONLY | O_NONBLOCK);
+        fs.closeSync(both);
+        return { reader, writer };
+    }
+    return { reserve, readable, empty, channel };
 }
 
 /** @returns {Record<string, (...args: (number | Int32Array)[]) => number>} */
@@ -111,8 +122,11 @@ class DescriptorSources {
 
     /** @param {Plan} plan */
     prepare({ statements }) {
-        const count = statements.filter(({ keyword }) => /^(io|close|hold)$/.test(keyword)).length;
-        if (count > 0) this.descriptors().reserve(Math.min(count, 1000) + 8);
+        const needsOne = /^(io|close|hold|watch|watch-pipe|stream)$/;
+        const count = statements.filter(({ keyword }) => needsOne.test(keyword)).length;
+        const repeats = statements.filter(({ keyword }) => keyword === "repeat");
+        const guess = repeats.reduce((sum, { number }) => sum + number, count + 8);
+        if (count > 0) this.descriptors().reserve(Math.min(guess, 2000));
     }
 
     /** @param {object} options */
@@ -151,7 +165,7 @@ class DescriptorSources {
     hold(callback) {
         const fs = require("fs");
         const fd = this.descriptors().empty();
-        fs.read(fd, require("buffer").Buffer.alloc(1), 0, 1, null, callback);
+        fs.read(fd, require("buffer").Buffer.alloc(1), 0, 1, null, () => callback());
         let released = false;
         const release = () => {
             if (!released) fs.writeSync(fd, "x");
@@ -168,14 +182,19 @@ function nodeSources(runtime, descriptors) {
     const anyFile = fs.openSync("/dev/null", "r");
     const sources = standardSources(require("timers"));
     sources.tick = (callback) => require("process").nextTick(callback);
-    sources.work = (callback) => fs.fstat(anyFile, callback);
+    sources.work = (callback) => fs.fstat(anyFile, () => callback());
     sources.io = (callback) => descriptors.io(callback, 0);
     sources.close = (callback) => descriptors.close(callback, 0);
     sources.hold = (callback) => descriptors.hold(callback, 0);
     // A connect that fails at once reports from the pending phase, but on Bun from a tick.
     if (runtime !== "bun") {
-        sources.pending = (callback) => void net.connect("/dev/null/none").on("error", callback);
+        sources.pending = (callback) =>
+            void net.connect("/dev/null/none").on("error", () => callback());
     }
+    Object.assign(sources, processSources(), channelSources(descriptors));
+    // Deno looks for a signal's listeners on another thread, some time after it was caught. A `send`
+    // and a later `clear` are then a race, which can kill the process.
+    if (runtime === "deno") delete sources.signal;
     return sources;
 }
 
@@ -201,6 +220,11 @@ function nodeHost() {
         // Unlike console.log, this schedules nothing.
         print: (line) => writeAll(1, `${line}\n`),
         sources: nodeSources(runtime, descriptors),
+        cpuTime() {
+            const { user, system } = process.cpuUsage();
+            return (user + system) * 1000;
+        },
+        setPoolVariable: (size) => process.env.UV_THREADPOOL_SIZE = String(size),
         prepare(plan) {
             if (plan.pool > 0) process.env.UV_THREADPOOL_SIZE = String(plan.pool);
             descriptors.prepare(plan);

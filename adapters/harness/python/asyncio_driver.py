@@ -43,6 +43,9 @@ def bind(loop: asyncio.AbstractEventLoop, name: str, version: str) -> Binding:
         immediate=lambda callback: loop.call_soon(callback).cancel,
         watch=watch,
         job=job,
+        # The manual of `call_later` allows one step of the clock, and uvloop is a replacement for
+        # asyncio's loop. A microsecond covers that and the rounding of floating-point seconds.
+        promised_accuracy=1_000,
     )
 
 

@@ -42,6 +42,8 @@ class Binding:
     """A timer may be early by less than so many nanoseconds."""
     coarse_clock: bool = False
     """Whether it reads CLOCK_MONOTONIC_COARSE where that ticks each millisecond, as libuv does."""
+    promised_accuracy: int = 0
+    """If it is not 0, the loop's manual promises that no timer is early by so many nanoseconds."""
     backend: str = ""
 
 
@@ -74,6 +76,8 @@ class Handle:
     statement: int
     cancel: Callback | None = None
     released: threading.Event | None = None
+    channel: tuple[int, int] | None = None
+    """The ends of a watcher's pipe. The second is -1 once it has hung up."""
     waiting: bool = True
     referenced: bool = True
 
@@ -92,8 +96,8 @@ class Output:
     def __init__(self, path: str) -> None:
         self.file = open(path, "w", encoding="utf-8")  # noqa: SIM115
 
-    def record(self, event: str, handle: int, statement: int) -> None:
-        self.file.write(f"{event} {time.monotonic_ns()} {handle} {statement}\n")
+    def record(self, event: str, handle: int, statement: int, value: int = 0) -> None:
+        self.file.write(f"{event} {time.monotonic_ns()} {handle} {statement} {value}\n")
 
     def flush(self) -> None:
         self.file.flush()
@@ -114,6 +118,7 @@ class Interpreter:
         self.reached: Counter[int] = Counter()
         self.frames: list[Frame] = []
         self.queues: dict[str, deque[Handle]] = {"tick": deque(), "micro": deque()}
+        self.holds: list[Handle] = []
         self.handle_count = 0
         self.referenced_count = 0
         self.stopped = True
@@ -139,9 +144,19 @@ class Interpreter:
         self.update(handle, waiting=False, referenced=handle.referenced)
 
     def on_callback(self, handle: Handle) -> None:
-        if self.statements[handle.statement].keyword == "io":
+        count = 0
+        if handle.channel is None:
+            self.update(handle, waiting=False, referenced=handle.referenced)
+        elif self.statements[handle.statement].keyword == "io":
             self.cancel(handle)
-        self.run_body(handle)
+        else:
+            try:
+                count = len(os.read(handle.channel[0], 1))
+            except BlockingIOError:
+                return  # A loop may call a watcher spuriously.
+            if count == 0:
+                self.cancel(handle)
+        self.run_body(handle, count)
         self.run_checkpoint()
         if self.referenced_count == 0:
             self.stopped = True
@@ -151,24 +166,38 @@ class Interpreter:
         while any(self.queues.values()):
             for queue in self.queues.values():
                 while queue:
+                    self.update(queue[0], waiting=False, referenced=True)
                     self.run_body(queue.popleft())
         self.output.flush()
 
-    def watch_fresh_descriptor(self, callback: Callback) -> Callback:
+    def watch_fresh_pipe(self, handle: Handle, callback: Callback) -> None:
         assert self.loop.watch is not None
         try:
-            read_end, write_end = os.pipe()
+            read_end, write_end = handle.channel = os.pipe2(os.O_NONBLOCK)
         except OSError as error:
             self.output.finish(f"error cannot make a pipe: {error.strerror}\n")
-        os.write(write_end, b"x")
+        if self.statements[handle.statement].keyword == "io":
+            os.write(write_end, b"x")
         stop_watching = self.loop.watch(read_end, callback)
 
         def cancel() -> None:
             stop_watching()
+            self.hang_up(handle)
             os.close(read_end)
-            os.close(write_end)
 
-        return cancel
+        handle.cancel = cancel
+
+    def send(self, handle: Handle) -> None:
+        try:
+            if handle.channel is not None and handle.channel[1] >= 0:
+                os.write(handle.channel[1], b"x")
+        except BlockingIOError:
+            self.output.finish("error cannot send one more byte\n")
+
+    def hang_up(self, handle: Handle) -> None:
+        if handle.channel is not None and handle.channel[1] >= 0:
+            os.close(handle.channel[1])
+            handle.channel = (handle.channel[0], -1)
 
     def start(self, handle: Handle, statement: Statement) -> None:
         def callback() -> None:
@@ -182,12 +211,13 @@ class Interpreter:
             self.output.record("armed", handle.number, handle.statement)
         elif keyword == "immediate" and loop.immediate is not None:
             handle.cancel = loop.immediate(callback)
-        elif keyword == "io" and loop.watch is not None:
-            handle.cancel = self.watch_fresh_descriptor(callback)
+        elif keyword in ("io", "watch", "watch-pipe") and loop.watch is not None:
+            self.watch_fresh_pipe(handle, callback)
         elif keyword == "work" and loop.job is not None:
             loop.job(lambda: None, callback)
         elif keyword == "hold" and loop.job is not None:
             handle.released = threading.Event()
+            self.holds.append(handle)
             loop.job(handle.released.wait, callback)
         else:
             self.output.finish(f"unsupported this driver has no '{keyword}'\n")
@@ -208,10 +238,21 @@ class Interpreter:
         self.output.record(keyword, handle.number, index)
         if keyword == "clear":
             self.cancel(handle)
+        elif keyword == "send":
+            self.send(handle)
+        elif keyword == "hang-up":
+            self.hang_up(handle)
         elif handle.released is not None:
             handle.released.set()
         else:
             self.update(handle, waiting=handle.waiting, referenced=keyword == "ref")
+
+    def release_all(self, index: int) -> None:
+        for handle in self.holds:
+            assert handle.released is not None
+            self.output.record("release", handle.number, index)
+            handle.released.set()
+        self.holds.clear()
 
     def enter(self, owner: int, times: int) -> None:
         if times == 0 or self.statements[owner].end == owner + 1:
@@ -237,14 +278,19 @@ class Interpreter:
             self.reached[index] += 1
             count = self.reached[index]
             self.enter(index, int(count <= number if keyword == "first" else count == number))
-        elif keyword in ("clear", "ref", "unref", "release"):
+        elif keyword in ("cpu-start", "cpu-under"):
+            self.output.record("measure", handle.number, index, time.process_time_ns())
+        elif keyword in ("within", "beyond", "on-time"):
+            self.output.record("measure", handle.number, index, self.loop.promised_accuracy)
+        elif keyword == "release-all":
+            self.release_all(index)
+        elif keyword in ("clear", "ref", "unref", "release", "send", "hang-up"):
             self.act(index)
         elif keyword != "def":
             self.schedule(index)
 
-    def run_body(self, handle: Handle) -> None:
-        self.update(handle, waiting=False, referenced=handle.referenced)
-        self.output.record("begin", handle.number, handle.statement)
+    def run_body(self, handle: Handle, value: int = 0) -> None:
+        self.output.record("begin", handle.number, handle.statement, value)
         if self.frames:
             self.output.finish()  # The history shows that one callback ran inside another.
         if handle.number == 0:
@@ -271,6 +317,7 @@ def describe(loop: Binding) -> str:
         f"protocol 1\nname {loop.name}\nversion {loop.version}\nbackend {loop.backend}\n"
         f"resolution {loop.resolution}{' coarse' if loop.coarse_clock else ''}\n"
         f"native {' '.join(native)}\nlayered tick microtask unref exit\n"
+        "statements watch watch-pipe release-all within beyond on-time cpu-start cpu-under\n"
     )
 
 
