@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "suites/fuzz/generate.h"
+#include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
 #include "suites/run/batch.h"
+#include "suites/run/driver.h"
 #include "suites/run/survey.h"
 
 /* A smaller program may hang where the first did not, and each try of it costs this much. */
@@ -128,7 +130,15 @@ static void try_program(size_t index, void *data)
 struct attempt {
     const struct campaign *campaign;
     struct finding_group *group;
+    int tries;
+    GHashTable *rejected; /* the sources that did not show the finding */
 };
+
+/* A driver's start counts towards its limit. */
+static uint64_t shrinking_time_limit(const struct target *target)
+{
+    return (is_driver(target) ? 3 : 1) * SHRINKING_TIME_LIMIT;
+}
 
 enum outcome_of_try {
     TRY_SHOWS,
@@ -141,8 +151,8 @@ static enum outcome_of_try try_once(const struct finding_group *group,
                                     const struct test_case *test_case, const struct target *target,
                                     char **message)
 {
-    struct run run =
-        run_case(test_case, target, &(struct run_options){.time_limit = SHRINKING_TIME_LIMIT});
+    struct run run = run_case(test_case, target,
+                              &(struct run_options){.time_limit = shrinking_time_limit(target)});
     g_autoptr(GArray) faults = faults_of(&run, target);
     const bool hung = run.verdict == VERDICT_TIMEOUT || run.verdict == VERDICT_ERROR;
     enum outcome_of_try outcome = hung ? TRY_HANGS : TRY_PASSES;
@@ -161,18 +171,44 @@ static enum outcome_of_try try_once(const struct finding_group *group,
 static bool shows(const char *source, void *data)
 {
     const struct attempt *attempt = data;
+    if (g_hash_table_contains(attempt->rejected, source))
+        return false;
     struct test_case *test_case = case_of(source);
     /* Without threads, a simulated run always goes the same way. */
     const bool is_exact =
         attempt->campaign->limits.is_simulated && !(test_case->needs & NEEDS(JOB));
     g_autofree char *message = NULL;
     enum outcome_of_try outcome = TRY_PASSES;
-    for (int try = 0; try < (is_exact ? 1 : TRIES) && outcome == TRY_PASSES; try++)
+    for (int try = 0; try < (is_exact ? 1 : attempt->tries) && outcome == TRY_PASSES; try++)
         outcome = try_once(attempt->group, test_case, attempt->campaign->target, &message);
     if (outcome == TRY_SHOWS)
         take_example(attempt->group, source, message);
+    else
+        g_hash_table_add(attempt->rejected, g_strdup(source));
     case_free(test_case);
     return outcome == TRY_SHOWS;
+}
+
+/* A driver can take a second to start. So the history of one run decides most of what to leave out,
+ * and if that leaves a program that shows the finding, each further step gets only one try. */
+static void prune_example(struct attempt *attempt)
+{
+    const struct case_result *result = attempt->group->result;
+    const struct target *target = attempt->campaign->target;
+    const struct run_options options = {shrinking_time_limit(target), .wants_events = true};
+    struct test_case *test_case = case_of(result->source);
+    g_autofree char *pruned = NULL;
+    for (int try = 0; try < TRIES && pruned == NULL; try++) {
+        struct run run = run_case(test_case, target, &options);
+        const struct history history = {run.events, run.judgement.events};
+        if (run.events != NULL)
+            pruned = prune_by_history(result->source, history, run.facts, result->broken_rule,
+                                      result->name);
+        run_clear(&run);
+    }
+    case_free(test_case);
+    if (pruned != NULL && shows(pruned, attempt))
+        attempt->tries = 1;
 }
 
 static int count_repeats(const struct finding_group *group, const struct test_case *test_case,
@@ -204,8 +240,13 @@ static void shrink_finding(size_t index, void *data)
     const bool can_shrink =
         group->result->broken_rule != NULL || group->result->verdict == VERDICT_CRASH;
     if (can_shrink) {
+        g_autoptr(GHashTable) rejected =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        struct attempt attempt = {campaign, group, TRIES, rejected};
+        if (is_driver(campaign->target) && group->result->broken_rule != NULL)
+            prune_example(&attempt);
         g_autofree char *first = g_strdup(group->result->source);
-        g_free(shrink(first, shows, &(struct attempt){campaign, group}));
+        g_free(shrink(first, shows, &attempt));
     }
     struct test_case *test_case = case_of(group->result->source);
     group->statements = written_statements(test_case->program);
@@ -244,7 +285,10 @@ void campaign_set_target(struct campaign *campaign, struct target *target)
         .available = support.native | support.layered,
         .is_simulated = target->clock == CHOOSE_SIMULATED,
         .min_delay = target->description.min_delay,
+        .lacking_ops = target->lacking_ops,
     };
+    if (campaign->limits.is_simulated)
+        campaign->limits.lacking_ops |= OP_BIT(OP_STREAM) | OP_BIT(OP_SIGNAL) | OP_BIT(OP_CHILD);
 }
 
 void campaign_run(struct campaign *campaign)

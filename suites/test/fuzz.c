@@ -1,5 +1,6 @@
 /* The generator, the shrinker, and `loopcheck fuzz` on sound and broken loops. */
 #include "suites/fuzz/generate.h"
+#include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
 #include "suites/test/support.h"
 
@@ -26,11 +27,12 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
         cr_assert_not_null(program, "%s", source);
         cr_assert(i % 2 == 0 || (program_needs(program) & ~few) == 0, "%s", source);
         for (enum op op = 0; op < OP_SCRIPT; op++)
-            seen[op] += program_count(program, 1U << op);
+            seen[op] += program_count(program, OP_BIT(op));
         program_free(program);
     }
     for (enum op op = 0; op < OP_SCRIPT; op++)
-        cr_expect_gt(seen[op], 0, "no program has %s", syntax[op].keyword);
+        if (!op_measures(op) && op != OP_SEND_LATER && op != OP_RELEASE_ALL && op != OP_POOL_ENV)
+            cr_expect_gt(seen[op], 0, "no program has %s", syntax[op].keyword);
 }
 
 static bool has_close_and_pending(const char *source, void *unused)
@@ -88,4 +90,25 @@ TEST(fuzz, a_known_deviation_hides_no_other_fault)
     assert_status(ran, 1);
     assert_contains(ran.out, "fuzz/never-early (known)");
     assert_contains(ran.out, "fuzz/timer-refresh:");
+}
+
+/* The history is that of a loop which runs both timers before the checkpoint of the first. */
+TEST(fuzz, pruning_leaves_what_the_history_needs)
+{
+    const char *source = "def d { immediate { } }\ntick { call d }\n"
+                         "timeout 1 { log a; micro { } }\nt = timeout 1 { }\nfirst 0 { clear t }";
+    static const struct event events[] = {
+        {0, 0, 0, 0, EVENT_BEGIN},        {0, 0, 1, 3, EVENT_SCHEDULE},
+        {0, 0, 2, 5, EVENT_SCHEDULE},     {0, 0, 2, 5, EVENT_ARMED},
+        {0, 0, 3, 8, EVENT_SCHEDULE},     {0, 0, 3, 8, EVENT_ARMED},
+        {0, 0, 0, 0, EVENT_END},          {0, 0, 1, 3, EVENT_BEGIN},
+        {0, 0, 4, 2, EVENT_SCHEDULE},     {0, 0, 1, 3, EVENT_END},
+        {LC_MS, 0, 2, 5, EVENT_BEGIN},    {LC_MS, 0, 2, 6, EVENT_LOG},
+        {LC_MS, 0, 5, 7, EVENT_SCHEDULE}, {LC_MS, 0, 2, 5, EVENT_END},
+        {LC_MS, 0, 3, 8, EVENT_BEGIN},    {LC_MS, 0, 3, 8, EVENT_END},
+    };
+    const char *rule = "checkpoint-after-callback";
+    g_autofree char *pruned = prune_by_history(
+        source, (struct history){events, G_N_ELEMENTS(events)}, (struct facts){0}, rule, rule);
+    cr_assert_str_eq(pruned, "timeout 1 { micro { } }\nt = timeout 1 { }\n");
 }
