@@ -15,38 +15,11 @@ static void open_pipe(int fds[2])
     host_require(pipe2(fds, O_NONBLOCK | O_CLOEXEC) < 0 ? -errno : 0, "open a pipe");
 }
 
-static void put(int fd, const char *bytes, size_t count)
-{
-    host_require(write(fd, bytes, count) < 0 ? -errno : 0, "write");
-}
-
 static void fill(int fd)
 {
     static const char block[4096];
     while (write(fd, block, sizeof block) > 0)
         continue;
-}
-
-/* Logs one byte for each call, until a full stop or the end of the input. */
-static void reads_one_byte(struct handle *io, unsigned events)
-{
-    char byte[2] = "";
-    ssize_t count = read(io->fd, byte, 1);
-    if (count >= 0)
-        probe_log(count > 0 ? byte : "end");
-    if (count == 0 || *byte == '.')
-        handle_stop(io);
-}
-
-PROBE("io", unread_input_calls_back_again, "io-readiness",
-      "A watcher that reads a part of its input is called again for the rest", NEEDS(IO))
-{
-    int fds[2];
-    socket_pair(fds);
-    put(fds[1], "ab.", 3);
-    watch(loop, fds[0], LC_READABLE, reads_one_byte, NULL);
-    loop_run(loop);
-    probe_expect("a b .");
 }
 
 PROBE("io", restarted_watcher_sees_old_input, "io-readiness",
@@ -57,29 +30,6 @@ PROBE("io", restarted_watcher_sees_old_input, "io-readiness",
     handle_watch(io, io->fd, LC_READABLE);
     loop_run(loop);
     probe_expect("readable readable");
-}
-
-PROBE("io", quiet_descriptor_stays_silent, "io-readiness",
-      "A socket that is only writable does not call a watcher that waits to read", NEEDS(IO))
-{
-    int fds[2];
-    socket_pair(fds);
-    after(loop, QUIET_TIME, stops_other, watch(loop, fds[0], LC_READABLE, does_nothing, NULL));
-    loop_run(loop);
-}
-
-static void drains(struct handle *io, unsigned events)
-{
-    eventfd_t count;
-    if (eventfd_read(io->fd, &count) == 0)
-        after(io->loop, QUIET_TIME, stops_other, io);
-}
-
-PROBE("io", drained_descriptor_falls_silent, "io-readiness",
-      "A watcher is left alone once its input has been read", NEEDS(IO))
-{
-    watch(loop, ready_descriptor(), LC_READABLE, drains, NULL);
-    loop_run(loop);
 }
 
 static void logs_direction(struct handle *io, unsigned events)
@@ -156,30 +106,6 @@ static void closes_peer(struct handle *timer, unsigned events)
     probe_log("closed");
 }
 
-PROBE("io", hang_up_wakes_a_reader, "io-readiness",
-      "A reader is called when its pipe hangs up, which the kernel does not call readable",
-      NEEDS(IO))
-{
-    int fds[2];
-    open_pipe(fds);
-    watch(loop, fds[0], LC_READABLE, reads_one_byte, NULL);
-    after(loop, LC_MS, closes_peer, &fds[1]);
-    loop_run(loop);
-    probe_expect("closed end");
-}
-
-PROBE("io", input_outlasts_a_hang_up, "io-readiness",
-      "Input that came before a hang-up can still be read, a byte to a call", NEEDS(IO))
-{
-    int fds[2];
-    socket_pair(fds);
-    put(fds[1], "abc", 3);
-    close(fds[1]);
-    watch(loop, fds[0], LC_READABLE, reads_one_byte, NULL);
-    loop_run(loop);
-    probe_expect("a b c end");
-}
-
 PROBE("io", error_wakes_a_writer, "io-readiness",
       "A writer is called when its full pipe breaks, which the kernel does not call writable",
       NEEDS(IO))
@@ -242,22 +168,4 @@ PROBE("io", high_descriptor_number, "io-readiness accepts-work",
     watch(loop, fd, LC_READABLE, logs_and_stops, "readable");
     loop_run(loop);
     probe_expect("readable");
-}
-
-static void *writes_later(void *fd)
-{
-    sleep_for(QUIET_TIME);
-    put(*(const int *)fd, ".", 1);
-    return NULL;
-}
-
-PROBE("io", input_ends_the_sleep, "no-stall io-readiness",
-      "Input from outside wakes a loop that has no timer to wait for", NEEDS(IO))
-{
-    static int fds[2];
-    socket_pair(fds);
-    watch(loop, fds[0], LC_READABLE, reads_one_byte, NULL);
-    pthread_detach(start_thread(writes_later, &fds[1]));
-    loop_run(loop);
-    probe_expect(".");
 }

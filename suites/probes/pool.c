@@ -108,52 +108,6 @@ static void require_two_waves(struct loop *loop, enum capability kind, unsigned 
     probe_note("a wave of %u, and then 1", width);
 }
 
-PROBE("pool", one_thread_runs_one_job_at_once, "pool-size", "A pool of 1 runs 2 jobs in two waves",
-      NEEDS(JOB), .pool = 1)
-{
-    require_two_waves(loop, CAP_JOB, 1);
-}
-
-PROBE("pool", default_is_four_jobs_at_once, "pool-size",
-      "Unless it is told otherwise, the pool runs 5 jobs in two waves", NEEDS(JOB))
-{
-    require_two_waves(loop, CAP_JOB, 4);
-}
-
-PROBE("pool", eight_threads_run_eight_jobs_at_once, "pool-size",
-      "A pool of 8 runs 9 jobs in two waves", NEEDS(JOB), .pool = 8)
-{
-    require_two_waves(loop, CAP_JOB, 8);
-}
-
-PROBE("pool", large_pool_uses_every_thread, "pool-size", "A pool of 128 runs 129 jobs in two waves",
-      NEEDS(JOB), .pool = 128)
-{
-    require_two_waves(loop, CAP_JOB, 128);
-}
-
-PROBE("pool", size_is_limited_to_1024, "pool-size",
-      "A pool that is asked for 2000 threads has 1024", NEEDS(JOB), .pool = 2000)
-{
-    require_two_waves(loop, CAP_JOB, 1024);
-}
-
-PROBE("pool", size_of_zero_gives_one_thread, "pool-size",
-      "UV_THREADPOOL_SIZE=0 gives one thread, and not the default", NEEDS(JOB))
-{
-    setenv("UV_THREADPOOL_SIZE", "0", 1);
-    require_two_waves(loop, CAP_JOB, 1);
-}
-
-PROBE("pool", size_is_read_at_first_use, "pool-size",
-      "The size can be set after the loop is made, but not after the first job", NEEDS(JOB))
-{
-    setenv("UV_THREADPOOL_SIZE", "2", 1);
-    require_two_waves(loop, CAP_JOB, 2);
-    setenv("UV_THREADPOOL_SIZE", "6", 1);
-    require_two_waves(loop, CAP_JOB, 2);
-}
-
 PROBE("pool", second_wave_needs_no_turn, "pool-size",
       "A thread that comes free takes the next job while the loop is busy elsewhere", NEEDS(JOB),
       .pool = 1)

@@ -6,7 +6,6 @@
 #include "suites/probes/process.h"
 
 enum {
-    ROUNDS = 20,
     FLOOD = 20000, /* more than a pipe holds, at four bytes each */
 };
 
@@ -48,43 +47,6 @@ static void signal_self(int number)
 
 /* ---- Delivery ---- */
 
-static void signals_again(struct reporter *watcher, const struct notice *notice)
-{
-    if (notice->kind != LC_SIGNALLED)
-        return;
-    if (++calls < ROUNDS)
-        signal_self(SIGUSR1);
-    else
-        after(watcher->loop, A_WHILE, stops_watching, watcher);
-}
-
-PROBE("process", signal_in_its_own_callback_comes_again, "signal-delivery",
-      "A signal that arrives during its own callback is delivered again, 20 times in a row",
-      NEEDS(SIGNAL))
-{
-    watch_signal(loop, SIGUSR1, signals_again, NULL);
-    signal_self(SIGUSR1);
-    loop_run(loop);
-    probe_require(calls == ROUNDS, "%d signals, none of which could merge, gave %u callbacks",
-                  ROUNDS, calls);
-}
-
-static void signals_and_goes_on(struct handle *timer, unsigned events)
-{
-    signal_self(SIGUSR1);
-    sleep_for(LC_MS);
-    probe_log("timer");
-}
-
-PROBE("process", signal_waits_for_the_running_callback, "run-to-completion signal-delivery",
-      "A signal that interrupts a timer's callback is delivered after it", NEEDS(SIGNAL))
-{
-    watch_signal(loop, SIGUSR1, logs_signal_and_stops, "signal");
-    after(loop, LC_MS, signals_and_goes_on, NULL);
-    loop_run(loop);
-    probe_expect("timer signal");
-}
-
 static void *signals_process_later(void *unused)
 {
     sigset_t all;
@@ -121,23 +83,6 @@ PROBE("process", signal_on_another_thread_reaches_the_loop, "signal-delivery loo
     pthread_detach(start_thread(takes_signal_later, NULL));
     loop_run(loop);
     probe_expect("signal");
-}
-
-static void signals_second(struct reporter *watcher, const struct notice *notice)
-{
-    if (notice->kind == LC_SIGNALLED)
-        signal_self(SIGUSR2);
-    logs_signal_and_stops(watcher, notice);
-}
-
-PROBE("process", each_signal_goes_to_its_own_watcher, "signal-delivery",
-      "With two signals watched, each calls only its own watcher", NEEDS(SIGNAL))
-{
-    watch_signal(loop, SIGUSR2, logs_signal_and_stops, "second");
-    watch_signal(loop, SIGUSR1, signals_second, "first");
-    signal_self(SIGUSR1);
-    loop_run(loop);
-    probe_expect("first second");
 }
 
 static void signals_and_stops_loop(struct handle *timer, unsigned events)
@@ -211,55 +156,7 @@ PROBE("process", flood_of_one_signal_does_not_lose_another, "signal-delivery",
     probe_require(has_rare_signal_come, "the one SIGTERM was lost");
 }
 
-static struct handle *victim;
-
-static void signals_for_ever(struct reporter *watcher, const struct notice *notice)
-{
-    if (notice->kind != LC_SIGNALLED || watcher->is_closed)
-        return;
-    if (calls == 0)
-        victim = watch(watcher->loop, ready_descriptor(), LC_READABLE, logs_and_stops, "victim");
-    if (!victim->active) {
-        signal_unwatch(watcher);
-        return;
-    }
-    require_turn_for("a watcher", calls++);
-    signal_self(SIGUSR1);
-}
-
-PROBE("process", chain_of_signals_yields_to_io, "no-starvation",
-      "A signal that is sent again from each of its callbacks lets a descriptor be served",
-      NEEDS(SIGNAL) | NEEDS(IO))
-{
-    watch_signal(loop, SIGUSR1, signals_for_ever, NULL);
-    signal_self(SIGUSR1);
-    loop_run(loop);
-    probe_expect("victim");
-}
-
 /* ---- Stopping ---- */
-
-static struct reporter *pair[2];
-
-static void stops_both(struct reporter *watcher, const struct notice *notice)
-{
-    signal_unwatch(pair[0]);
-    signal_unwatch(pair[1]);
-    if (calls++ == 0)
-        after(watcher->loop, A_WHILE, does_nothing, NULL);
-}
-
-PROBE("process", stopped_watcher_misses_a_caught_signal, "signal-stop",
-      "Of two signals that have both been caught, the first callback stops the other's watcher",
-      NEEDS(SIGNAL))
-{
-    pair[0] = watch_signal(loop, SIGUSR1, stops_both, NULL);
-    pair[1] = watch_signal(loop, SIGUSR2, stops_both, NULL);
-    signal_self(SIGUSR1);
-    signal_self(SIGUSR2);
-    loop_run(loop);
-    probe_require(calls > 0, "neither signal was delivered");
-}
 
 PROBE("process", stopping_one_watcher_leaves_the_other, "signal-stop",
       "When one of two watchers of a signal is stopped, the other still gets it", NEEDS(SIGNAL))

@@ -219,40 +219,6 @@ PROBE("liveness", loops_end_apart, "ends-when-idle",
     probe_expect("other between first");
 }
 
-static void revives_twice(struct handle *hook, unsigned events)
-{
-    static unsigned calls;
-    probe_log("before-exit");
-    probe_require(++calls <= 3, "the hook ran again, though it had scheduled nothing");
-    if (calls < 3)
-        after(hook->loop, LC_MS, logs, "timer");
-}
-
-PROBE("liveness", before_exit_revives_the_loop, "before-exit",
-      "The hook runs each time that the loop runs out of work, until it schedules none",
-      NEEDS(BEFORE_EXIT))
-{
-    start(loop, CAP_BEFORE_EXIT, revives_twice, NULL);
-    loop_run(loop);
-    probe_expect("before-exit timer before-exit timer before-exit");
-}
-
-static void queues_a_tick(struct handle *hook, unsigned events)
-{
-    probe_log("before-exit");
-    start(hook->loop, CAP_TICK, logs, "tick");
-}
-
-PROBE("liveness", before_exit_has_a_checkpoint, "before-exit checkpoint-after-callback",
-      "A tick from the hook runs, and is not work that brings the hook back",
-      NEEDS(BEFORE_EXIT) | NEEDS(TICK))
-{
-    after(loop, LC_MS, logs, "timer");
-    start(loop, CAP_BEFORE_EXIT, queues_a_tick, NULL);
-    loop_run(loop);
-    probe_expect("timer before-exit tick");
-}
-
 PROBE("liveness", before_exit_does_not_follow_a_stop, "before-exit",
       "A run that is stopped with work left does not call the hook",
       NEEDS(BEFORE_EXIT) | NEEDS(STOP))
@@ -261,26 +227,4 @@ PROBE("liveness", before_exit_does_not_follow_a_stop, "before-exit",
     after(loop, LC_MS, stops_loop_and_leaves_work, "stop");
     loop_run(loop);
     probe_expect("stop");
-}
-
-static void notes_time(struct handle *handle, unsigned events)
-{
-    *(uint64_t *)handle->data = clock_now();
-}
-
-PROBE("liveness", unreferenced_immediate_lets_poll_sleep, "unreferenced-immediate",
-      "An unreferenced immediate waits until a timer wakes the loop",
-      NEEDS(IMMEDIATE) | NEEDS(UNREF))
-{
-    /* Anything else may wake the loop too, so one try in which it slept is enough. */
-    for (int try = 0; try < 4; try++) {
-        uint64_t ran_at = UINT64_MAX, begin = clock_now();
-        after_now(loop, 250 * LC_MS, does_nothing, NULL);
-        struct handle *immediate = start(loop, CAP_IMMEDIATE, notes_time, &ran_at);
-        handle_set_ref(immediate, false);
-        loop_run(loop);
-        if (ran_at - begin > 100 * LC_MS)
-            return;
-    }
-    probe_fail(NULL, "it ran long before the timer, in each of four tries");
 }

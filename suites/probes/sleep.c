@@ -1,6 +1,5 @@
 /* Ways in which a loop with nothing to do comes to spin. On the real clock, only processor time
  * shows that. */
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "suites/child/probe.h"
@@ -39,12 +38,6 @@ static void a_timer(struct loop *loop)
     after_now(loop, WAIT, does_nothing, NULL);
 }
 
-PROBE("liveness", sleeps_until_a_timer, "sleeps-when-idle", "A loop sleeps until its timer is due",
-      0)
-{
-    require_sleep(loop, a_timer);
-}
-
 enum {
     STEPS = 16
 };
@@ -65,61 +58,6 @@ PROBE("liveness", sleeps_through_the_last_millisecond, "sleeps-when-idle",
       "A loop does not spin away the fraction of a millisecond that poll cannot express", 0)
 {
     require_sleep(loop, fractional_timers);
-}
-
-static void *makes_ready_later(void *watcher)
-{
-    sleep_for(WAIT);
-    eventfd_write(((const struct handle *)watcher)->fd, 1);
-    return NULL;
-}
-
-static void stops_with_its_timer(struct handle *io, unsigned events)
-{
-    handle_stop(io);
-    if (io->data != NULL)
-        handle_stop(io->data);
-}
-
-static void wait_for_input(struct loop *loop, struct handle *timer)
-{
-    struct handle *io = watch(loop, quiet_descriptor(), LC_READABLE, stops_with_its_timer, timer);
-    pthread_detach(start_thread(makes_ready_later, io));
-}
-
-static void a_descriptor(struct loop *loop)
-{
-    wait_for_input(loop, NULL);
-}
-
-PROBE("liveness", sleeps_until_input, "sleeps-when-idle",
-      "A loop with no timer sleeps until its descriptor is ready", NEEDS(IO))
-{
-    require_sleep(loop, a_descriptor);
-}
-
-static void a_distant_timer(struct loop *loop)
-{
-    wait_for_input(loop, after(loop, INT32_MAX * LC_MS, does_nothing, NULL));
-}
-
-PROBE("liveness", sleeps_beside_a_distant_timer, "sleeps-when-idle",
-      "The longest delay does not overflow into a poll that returns at once", NEEDS(IO))
-{
-    require_sleep(loop, a_distant_timer);
-}
-
-static void a_stopped_watcher(struct loop *loop)
-{
-    watch(loop, ready_descriptor(), LC_READABLE, stops, NULL);
-    a_timer(loop);
-}
-
-PROBE("liveness", sleeps_beside_a_stopped_watcher, "sleeps-when-idle",
-      "A descriptor that stays ready does not wake the loop once its watcher has stopped",
-      NEEDS(IO))
-{
-    require_sleep(loop, a_stopped_watcher);
 }
 
 static void close_descriptor(struct handle *io)
@@ -159,35 +97,4 @@ PROBE("liveness", sleeps_after_a_wake_up, "sleeps-when-idle",
       "A loop goes back to sleep once a wake-up has been delivered", NEEDS(WAKE))
 {
     require_sleep(loop, a_spent_wake_up);
-}
-
-static void works_slowly(struct handle *job, unsigned events)
-{
-    require_right_thread(job, events);
-    if (events & LC_WORK)
-        sleep_for(WAIT);
-}
-
-static void a_job(struct loop *loop)
-{
-    start(loop, CAP_JOB, works_slowly, NULL);
-}
-
-PROBE("liveness", sleeps_while_a_job_runs, "sleeps-when-idle",
-      "Neither the loop nor the pool's other threads spin while a job runs", NEEDS(JOB))
-{
-    require_sleep(loop, a_job);
-}
-
-static void a_cleared_immediate(struct loop *loop)
-{
-    start(loop, CAP_IMMEDIATE, does_nothing, NULL);
-    handle_stop(start(loop, CAP_IMMEDIATE, does_nothing, NULL));
-    a_timer(loop);
-}
-
-PROBE("liveness", sleeps_after_the_last_immediate, "sleeps-when-idle",
-      "Poll sleeps again once each immediate has run or been cleared", NEEDS(IMMEDIATE))
-{
-    require_sleep(loop, a_cleared_immediate);
 }

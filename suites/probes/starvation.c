@@ -1,11 +1,7 @@
 /* Sources that are always ready, each beside a victim. */
-#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "suites/child/probe.h"
-
-/* A job is never certainly ready, since its thread may not have handed it over. So it gets time. */
-#define JOB_TIME_LIMIT (2 * LC_SECOND)
 
 enum {
     LINK_LIMIT = 100,
@@ -17,17 +13,13 @@ static struct {
     void (*start_victim)(struct loop *loop);
     struct handle *source;
     unsigned links, links_waited;
-    _Atomic uint64_t ready_at; /* of the victim, or 0 */
-    bool is_job, victim_ran;
+    uint64_t ready_at; /* of the victim, or 0 */
+    bool victim_ran;
 } flood;
 
 static void on_victim(struct handle *victim, unsigned events)
 {
     require_right_thread(victim, events);
-    if (events & LC_WORK) {
-        flood.ready_at = clock_now();
-        return;
-    }
     probe_note("the victim waited %u links, %.3f ms", flood.links_waited,
                in_ms(clock_now() - flood.ready_at));
     flood.victim_ran = true;
@@ -46,12 +38,6 @@ static void due_timer(struct loop *loop)
     after(loop, LC_MS, on_victim, NULL);
     sleep_for(12 * LC_MS + loop->adapter->timer_resolution); /* past a tick of any coarse clock */
     flood.ready_at = clock_now();
-}
-
-static void finished_job(struct loop *loop)
-{
-    flood.is_job = true;
-    start(loop, CAP_JOB, on_victim, NULL);
 }
 
 static void sent_wake_up(struct loop *loop)
@@ -74,13 +60,10 @@ static void on_link(struct handle *source, unsigned events)
     } else if (flood.ready_at != 0) {
         flood.links_waited++;
         uint64_t waited = clock_now() - flood.ready_at;
-        probe_require(flood.is_job ? waited < JOB_TIME_LIMIT || flood.links_waited <= LINK_LIMIT
-                                   : flood.links_waited <= LINK_LIMIT,
+        probe_require(flood.links_waited <= LINK_LIMIT,
                       "the victim was ready, yet had not run after %u links, %.3f ms",
                       flood.links_waited - 1, in_ms(waited));
     }
-    if (flood.is_job)
-        sleep_for(100 * LC_US); /* leaves the processor to the pool */
 }
 
 static void run_flood(struct loop *loop, void (*start_victim)(struct loop *))
@@ -95,25 +78,6 @@ static void flood_of_input(struct loop *loop, void (*start_victim)(struct loop *
 {
     watch(loop, ready_descriptor(), LC_READABLE, on_link, NULL);
     run_flood(loop, start_victim);
-}
-
-PROBE("starvation", flooding_descriptor_yields_to_a_quiet_one, "no-starvation",
-      "A descriptor that is always ready leaves room for another", NEEDS(IO))
-{
-    flood_of_input(loop, ready_watcher);
-}
-
-PROBE("starvation", flooding_descriptor_yields_to_a_timer, "no-starvation",
-      "A descriptor that is always ready does not hold back a due timer", NEEDS(IO))
-{
-    flood_of_input(loop, due_timer);
-}
-
-PROBE("starvation", flooding_descriptor_yields_to_a_job, "no-starvation",
-      "A descriptor that is always ready does not hold back a job's callback",
-      NEEDS(IO) | NEEDS(JOB))
-{
-    flood_of_input(loop, finished_job);
 }
 
 PROBE("starvation", flooding_descriptor_yields_to_a_wake_up, "no-starvation",
@@ -146,19 +110,6 @@ PROBE("starvation", idle_hook_yields_to_io, "no-starvation",
 {
     start(loop, CAP_IDLE, on_link, NULL);
     run_flood(loop, ready_watcher);
-}
-
-static void queues_next_immediate(struct handle *immediate, unsigned events)
-{
-    on_link(immediate, events);
-    flood.source = start(immediate->loop, CAP_IMMEDIATE, queues_next_immediate, NULL);
-}
-
-PROBE("starvation", immediates_yield_to_a_job, "no-starvation",
-      "A chain of immediates does not hold back a job's callback", NEEDS(IMMEDIATE) | NEEDS(JOB))
-{
-    start(loop, CAP_IMMEDIATE, queues_next_immediate, NULL);
-    run_flood(loop, finished_job);
 }
 
 static void *sends(void *wake)

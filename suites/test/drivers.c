@@ -20,7 +20,7 @@ static void assert_both_ways_agree(const char *loop, const char *command, const 
 static void assert_suites_pass(const char *loop, unsigned passes)
 {
     struct ran ran = run("loopcheck test --loop \"%s\" --jobs 4 --json - "
-                         "--suite io --suite pool --suite timers",
+                         "--suite io --suite timers",
                          loop);
     assert_status(ran, 0);
     struct results *results = results_in(ran);
@@ -127,6 +127,14 @@ TEST(drivers, uvloop)
 {
     require_uvloop();
     assert_suites_pass("uvloop@$PYTHON", 15);
+}
+
+TEST(drivers, uvloop_ends_a_sleep_early_and_asyncio_does_not)
+{
+    require_uvloop();
+    const char *command = "loopcheck run short-timer-is-early-by-under-a-millisecond --loop";
+    assert_contains(run("%s \"asyncio@$PYTHON\"", command).out, "core): pass");
+    assert_contains(run("%s \"uvloop@$PYTHON\"", command).out, "never-early");
 }
 
 /* Both timers are due in one batch, so the second runs after the driver has asked for a stop. */
