@@ -71,7 +71,7 @@ stream &construct(void *loop, void *handle)
 template <typename Body> auto counted(stream &self, Body body)
 {
     self.handlers++;
-    return [&self, body](const std::error_code &error, auto... results) {
+    return [&self, body](const std::error_code &error, auto... results) -> void {
         body(error, results...);
         if (--self.handlers > 0 || !self.is_closed)
             return;

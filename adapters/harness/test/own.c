@@ -60,7 +60,7 @@ TEST(own, a_table_from_an_older_or_a_newer_header_loads)
             "sed 's/= sizeof table/= sizeof table + 64/' sound.c >a.c; " MAKE "-B\n"
             "loopcheck run s.loop --loop a.so");
     assert_status(ran, 0);
-    assert_contains(ran.out, "lacks the capability 'io'");
+    assert_contains(ran.out, "does not supply the capability 'io'");
     assert_contains(ran.out, "1x  ready");
 }
 

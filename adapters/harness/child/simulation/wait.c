@@ -24,7 +24,7 @@
 
 enum {
     SPIN_WAITS = 500,
-    IDLE_SLEEPS = 64,
+    IDLE_SLEEPS = 8,
 };
 
 struct waiter {
@@ -141,7 +141,7 @@ static noreturn void end_as_stuck(void)
 /*
  * Many loops sleep for a minute at most, and would take millions of sleeps to reach a timer that is
  * years away. So once a loop has woken many times for nothing, each of its sleeps is followed by a
- * pause of half the time that is left. The pauses stop well before the timer is due, so they cannot
+ * pause of 7/8 of the time that is left. The pauses stop well before the timer is due, so they cannot
  * make it late, and a timer that comes early still does.
  */
 static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t duration)
@@ -151,7 +151,7 @@ static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t du
     const uint64_t until = horizon(loop);
     if (until < END_OF_TIME) {
         idle.since = end;
-        return until > end && (until - end) / 8 > duration ? (until - end) / 2 : 0;
+        return until > end && (until - end) / 32 > duration ? (until - end) / 8 * 7 : 0;
     }
     /* Nothing is to come, or a timer is overdue. The pauses double until the run counts as stuck.
      */
