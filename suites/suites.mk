@@ -41,8 +41,8 @@ $(BUILD)/test/checker-cost: $(call objects,suites/prove/checker-cost.c) $(SUITES
 FIXTURES += $(BUILD)/test/checker-cost
 
 .PHONY: prove-suites history
-prove-suites: all $(addprefix $(BUILD)/test/,broken.so broken-loops checker-cost) ## measure loopcheck's own claims (slow; PART picks some)
-	@suites/prove/run $(BUILD) $(PART)
+prove-suites: all $(addprefix $(BUILD)/test/,broken.so broken-loops legal.so checker-cost) ## measure loopcheck itself into results/published/loopcheck.md (slow); PART=NAME
+	@suites/prove/run $(BUILD) results/published/loopcheck.md $(PART)
 
 LIBRARY ?= libuv
 history: all ## draw which case changed at which release of LIBRARY in FOLDERS, with the loops in BESIDE, into OUT
