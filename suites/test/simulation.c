@@ -21,7 +21,7 @@ TEST(simulation, the_flag_overrides_the_heading_and_the_real_clock_is_the_defaul
 {
     put_file("plain.loop", WEEKS);
     put_file("simulated.loop", "clock simulated\n" WEEKS);
-    assert_contains(run("loopcheck run plain.loop --loop libuv --timeout 0.3").out, "timeout");
+    assert_contains(run("loopcheck run plain.loop --loop libuv --timeout 1").out, "timeout");
     assert_contains(run("loopcheck run plain.loop --loop libuv --clock simulated").out,
                     "soon day weeks");
     assert_contains(run("loopcheck run simulated.loop --loop libuv --clock real").out,
