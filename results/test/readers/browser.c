@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_MS = 60000
+    TIMEOUT_MS = 60000,
+    SHIFT_KEY = 8,
 };
 
 static GSubprocess *chromium;
@@ -40,7 +41,7 @@ static json_t *receive(void)
 {
     while (strlen(unread->str) == unread->len) {
         char chunk[65536];
-        cr_assert_eq(poll(&(struct pollfd){answers, POLLIN, 0}, 1, PATIENCE_MS), 1,
+        cr_assert_eq(poll(&(struct pollfd){answers, POLLIN, 0}, 1, TIMEOUT_MS), 1,
                      "Chromium hangs");
         const ssize_t length = read(answers, chunk, sizeof chunk);
         cr_assert_gt(length, 0, "Chromium has ended");
@@ -119,6 +120,14 @@ void browser_stop(void)
     g_object_unref(chromium);
 }
 
+static void navigate(const char *url)
+{
+    has_loaded = false;
+    call("Page.navigate", json_pack("{ss}", "url", url));
+    while (!has_loaded)
+        json_decref(receive());
+}
+
 void browser_open(const char *name, int width, const char *colour_scheme)
 {
     call("Emulation.setDeviceMetricsOverride",
@@ -126,11 +135,11 @@ void browser_open(const char *name, int width, const char *colour_scheme)
                    false));
     call("Emulation.setEmulatedMedia", json_pack("{s[{ss ss}]}", "features", "name",
                                                  "prefers-color-scheme", "value", colour_scheme));
-    address = keep(g_filename_to_uri(in_own_folder(name), NULL, NULL));
-    has_loaded = false;
-    call("Page.navigate", json_pack("{ss}", "url", address));
-    while (!has_loaded)
-        json_decref(receive());
+    const size_t length = strcspn(name, "#");
+    address = "about:blank"; /* so that the same file is loaded anew */
+    navigate(address);
+    address = keep(g_filename_to_uri(in_own_folder(keep(g_strndup(name, length))), NULL, NULL));
+    navigate(keep(g_strconcat(address, name + length, NULL)));
 }
 
 const char *browser_ask(const char *format, ...)
@@ -162,6 +171,25 @@ void browser_click(const char *selector)
         call("Input.dispatchMouseEvent",
              json_pack("{ss sf sf ss si}", "type", up ? "mouseReleased" : "mousePressed", "x", x,
                        "y", y, "button", "left", "clickCount", 1));
+}
+
+static void press(const char *key, int code, const char *text, int modifiers)
+{
+    for (int up = 0; up < 2; up++)
+        call("Input.dispatchKeyEvent",
+             json_pack("{ss ss si ss si}", "type", up ? "keyUp" : "keyDown", "key", key,
+                       "windowsVirtualKeyCode", code, "text", up ? "" : text, "modifiers",
+                       modifiers));
+}
+
+void browser_tab(bool backwards)
+{
+    press("Tab", '\t', "", backwards ? SHIFT_KEY : 0);
+}
+
+void browser_enter(void)
+{
+    press("Enter", '\r', "\r", 0);
 }
 
 void browser_screenshot(const char *name)
