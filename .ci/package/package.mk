@@ -13,10 +13,11 @@ MAN_PAGES := $(addprefix $(BUILD)/share/man/man1/,loopcheck.1 loopbench.1 loopch
 $(MAN_PAGES): $(BUILD)/share/man/man1/%.1: $(BIN)/% .ci/package/man-page
 	$(call say,man ) .ci/package/man-page $< >$@
 
+MANUAL := $(sort $(wildcard README.md */README.md spec/*.md results/*.md spec/rules.ini))
 # Each is SOURCE:PATH, with the path below the prefix.
 INSTALLED = $(foreach file,$(PRODUCTS) $(MAN_PAGES),$(file):$(file:$(BUILD)/%=%)) \
 	$(foreach file,$(wildcard impl/include/*.h impl/include/*/*.h),$(file):$(file:impl/%=%)) \
-	$(foreach file,$(wildcard README.md */README.md spec/rules.ini),$(file):share/doc/loopcheck/$(file)) \
+	$(foreach file,$(MANUAL),$(file):share/doc/loopcheck/$(file)) \
 	results/ci/gitlab-ci.yml:share/doc/loopcheck/adapters/ci/gitlab-ci.yml \
 	.ci/package/phaseloop.3:share/man/man3/phaseloop.3 \
 	$(foreach name,loopcheck phaseloop,.ci/package/$(name).pc.in:lib/pkgconfig/$(name).pc)

@@ -67,6 +67,32 @@ static void do_the_main_job(const char *prefix)
     assert_contains(said, "loopcheck-ci " LOOPCHECK_VERSION);
 }
 
+static void use_the_other_commands(const char *prefix)
+{
+    const char *said = must(keep(g_strdup_printf(
+        "PATH=%s/bin:$PATH; cd $(mktemp -dp .)\n"
+        "loopcheck show starvation/idle-hook-yields-to-io\n"
+        "loopcheck run ordering/priority-levels --loop libuv --clock simulated --trace\n"
+        "loopcheck repro starvation/pending-yields-to-io --loop libev --out direct\n"
+        "loopcheck repro starvation/self-sent-wake-ups-yield-to-io --loop libevent --out probe\n"
+        "loopcheck test --loop asyncio --case equal-timers-keep-their-order\n"
+        "loopcheck new py --lang python\n"
+        "loopcheck test --loop 'exec:python3 py/driver.py' --case empty-script-ends\n"
+        "loopcheck new cxx --lang c++; make -sC cxx\n"
+        "loopcheck test --loop cxx/cxx.so --case empty-script-ends",
+        prefix)));
+    assert_contains(said, "PROBE(\"starvation\", idle_hook_yields_to_io");
+    assert_contains(said, "cxx/cxx.so");
+}
+
+/* The build is the tarball's, so it is enough that a clone has the same files. */
+static void compare_with_a_clone(void)
+{
+    const struct ran ran = run("git clone -q \"file://$SOURCE\" clone && tar xf \"$TOP\"/" RELEASE
+                               ".tar.gz && diff -r -x .git clone " RELEASE);
+    assert_status(ran, 0);
+}
+
 static void link_the_manuals_example(void)
 {
     const char *said = must(
@@ -86,8 +112,9 @@ static void read_the_man_pages(void)
     const char *pages = must("for page in " PREFIX
                              "/share/man/*/*; do groff -man -ww -Tascii -P-cbou \"$page\"; done");
     assert_lacks(pages, "warning");
-    static const char *const parts[] = {"--write-known=FILE", "loopbench run --quick",
-                                        "--base=COMMIT", "pl_loop_new"};
+    static const char *const parts[] = {
+        "--write-known=FILE", "loopbench run --quick", "--base=COMMIT", "pl_loop_new",
+        "PL_BACKEND",         "loopcheck repro",       "--pull-request"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_contains(pages, parts[i]);
 }
@@ -96,10 +123,14 @@ static void read_the_man_pages(void)
 TEST(package, what_is_installed_works_with_the_source_gone)
 {
     build_from_the_tarball();
+    compare_with_a_clone();
+    must("lintian --fail-on error " RELEASE "/build/*.deb");
     uninstall_spares_only_what_is_the_users();
     must("rm -r " RELEASE);
     do_the_main_job(PREFIX);
     do_the_main_job("$TOP/deb/usr");
+    use_the_other_commands(PREFIX);
+    use_the_other_commands("$TOP/deb/usr");
     link_the_manuals_example();
     read_the_man_pages();
     run("rm -r \"$TOP\"");
