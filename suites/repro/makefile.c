@@ -5,6 +5,7 @@
 #include "adapters/harness/common/text.h"
 #include "suites/child/probe.h"
 #include "suites/repro/repro.h"
+#include "suites/run/survey.h"
 
 struct library_flags {
     const char *adapter, *compile, *link;
@@ -115,10 +116,11 @@ char *adapter_makefile(const struct reproduction *what, const char *const *sourc
         "\\\n"
         "\t\t-o adapter.so $(ADAPTER) $(LDLIBS)%s -lm\n"
         "\t$(CC) -D_GNU_SOURCE -Iharness $(CFLAGS) -fvisibility=hidden -rdynamic -pthread \\\n"
-        "\t\t-DPROBE_NAME='\"%s\"' -DTIME_LIMIT=%u -DSIMULATES=%d $(LDFLAGS) \\\n"
+        "\t\t-DPROBE_NAME='\"%s\"' -DTIME_LIMIT=%u -DSIMULATES=%d \\\n"
+        "\t\t-DTURNS_SLEEP_AFTER_CALLBACKS=%d $(LDFLAGS) \\\n"
         "\t\t-o repro repro.c $$(find harness -name '*.c') -ldl -lm\n"
         "\nclean:\n\trm -f repro adapter.so\n",
         is_cxx ? " -lstdc++" : "", probe != NULL ? probe->name : SCENARIO_PROBE, what->seconds,
-        what->is_simulated);
+        what->is_simulated, survey_turns_sleep_after_callbacks(what->target));
     return g_string_free(text, FALSE);
 }

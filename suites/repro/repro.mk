@@ -10,4 +10,5 @@ repro_flags = {"$1", "$(if $($1_PACKAGES),$(shell pkg-config --silence-errors --
 	"$(filter -l% -L%,$($1_LIBS))"},
 ADAPTER_FLAGS_TABLE = -DADAPTER_FLAGS='$(foreach name,$(ALL_ADAPTERS),$(call repro_flags,$(name)))'
 $(BUILD)/obj/suites/repro/makefile.o: FLAGS += $(ADAPTER_FLAGS_TABLE)
-LINT_FLAGS += -DADAPTER_FLAGS='{"", "", ""}' -DPROBE_NAME='""' -DTIME_LIMIT=1 -DSIMULATES=0
+LINT_FLAGS += -DADAPTER_FLAGS='{"", "", ""}' -DPROBE_NAME='""' -DTIME_LIMIT=1 -DSIMULATES=0 \
+	-DTURNS_SLEEP_AFTER_CALLBACKS=0

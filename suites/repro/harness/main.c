@@ -42,6 +42,7 @@ static struct record *make_record(const struct probe *probe, unsigned injected_c
     record->parent = getpid();
     *(struct request *)(void *)record->payload = (struct request){
         .probe = PROBE_NAME,
+        .turns_sleep_after_callbacks = TURNS_SLEEP_AFTER_CALLBACKS,
         .simulates = SIMULATES,
         .injection = probe->injection,
         .injected_call = injected_call,
