@@ -177,7 +177,11 @@ static enum status run_and_export(const struct test_case *test_case, const struc
         .seconds = (unsigned)(time_limit / LC_SECOND),
         .is_simulated = run_is_simulated(test_case, target, &options),
     };
+    struct test_case *shorter = shorter_case(&what, &options);
+    if (shorter != NULL)
+        what.test_case = shorter;
     const enum status status = write_reproduction(&what, sources, folder);
+    g_clear_pointer(&shorter, case_free);
     schema_free(&case_schema, result);
     return status;
 }

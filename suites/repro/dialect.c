@@ -17,8 +17,8 @@ static const char libuv_timer[] =
 static const char libuv_io[] = "// Watches a new descriptor that is already readable.\n"
                                "static uv_poll_t *start_poll(uv_poll_cb callback) {\n"
                                "    uv_poll_t *poll = malloc(sizeof *poll);\n"
-                               "    uv_poll_init(loop, poll, eventfd(1, EFD_NONBLOCK));\n"
-                               "    uv_poll_start(poll, UV_READABLE, callback);\n"
+                               "    @TRY uv_poll_init(loop, poll, eventfd(1, EFD_NONBLOCK));\n"
+                               "    @TRY uv_poll_start(poll, UV_READABLE, callback);\n"
                                "    return poll;\n"
                                "}\n";
 
@@ -73,6 +73,7 @@ static const char libuv_job[] =
 /* clang-format off */
 static const struct dialect libuv = {
     .library = "libuv",
+    .loop = "loop",
     .preamble = "#include <uv.h>\n\nstatic uv_loop_t *loop;\n",
     .loop_ms = "return uv_now(loop);",
     .spin = "usleep(@US);",
@@ -135,6 +136,7 @@ static const char libev_pending[] =
 /* clang-format off */
 static const struct dialect libev = {
     .library = "libev",
+    .loop = "loop",
     .preamble = "#include <ev.h>\n\nstatic struct ev_loop *loop;\n",
     .loop_ms = "return ev_now(loop) * 1e3;",
     .spin = "usleep(@US);",
@@ -162,7 +164,7 @@ static const struct dialect libev = {
 static const char libevent_timer[] =
     "static struct event *add_timer(struct event *timer, double ms) {\n"
     "    const long long us = ms * 1e3 + 0.5;\n"
-    "    event_add(timer, &(struct timeval){us / 1000000, us % 1000000});\n"
+    "    @TRY event_add(timer, &(struct timeval){us / 1000000, us % 1000000});\n"
     "    return timer;\n"
     "}\n";
 
@@ -170,7 +172,7 @@ static const char libevent_io[] = "// Waits once for a new descriptor that is al
                                   "static struct event *add_reader(event_callback_fn callback) {\n"
                                   "    struct event *reader = event_new(base, eventfd(1, "
                                   "EFD_NONBLOCK), EV_READ, callback, NULL);\n"
-                                  "    event_add(reader, NULL);\n"
+                                  "    @TRY event_add(reader, NULL);\n"
                                   "    return reader;\n"
                                   "}\n";
 
@@ -186,6 +188,7 @@ static const char libevent_pending[] =
 /* clang-format off */
 static const struct dialect libevent = {
     .library = "libevent",
+    .loop = "base",
     .preamble = "#include <event2/event.h>\n\nstatic struct event_base *base;\n",
     .loop_ms = "struct timeval time;\n"
                "event_base_gettimeofday_cached(base, &time);\n"

@@ -16,7 +16,8 @@ enum {
 
 #define ACTION(op) ((op)-OP_CLEAR)
 
-/* One kind of handle. `start` is NULL if the API lacks the kind. */
+/* One kind of handle. `start` is NULL if the API lacks the kind. In `helper`, @TRY begins each line
+ * whose call returns 0 unless it reports an injected failure. */
 struct dialect_handle {
     const char *helper;           /* definitions that `start` needs; kinds may share them */
     const char *start;            /* an expression that gives the handle */
@@ -34,6 +35,7 @@ struct dialect {
     const char *update_time; /* makes the loop read its clock */
     const char *release_all; /* NULL if the API lacks it */
     const char *open, *run;
+    const char *loop; /* the variable that `open` sets, to NULL if it fails */
     struct dialect_handle handles[SCHEDULING_OPS];
 };
 

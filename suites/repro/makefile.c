@@ -112,7 +112,7 @@ char *adapter_makefile(const struct reproduction *what, const char *const *sourc
     g_string_append_printf(
         text,
         ALWAYS_REBUILT
-        "\t$(CC) -D_GNU_SOURCE -Iharness $(CPPFLAGS) $(CFLAGS) -fPIC -shared -pthread $(LDFLAGS) "
+        "\t$(CC)%s -D_GNU_SOURCE -Iharness $(CPPFLAGS) $(CFLAGS) -fPIC -shared -pthread $(LDFLAGS) "
         "\\\n"
         "\t\t-o adapter.so $(ADAPTER) $(LDLIBS)%s -lm\n"
         "\t$(CC) -D_GNU_SOURCE -Iharness $(CFLAGS) -fvisibility=hidden -rdynamic -pthread \\\n"
@@ -120,7 +120,8 @@ char *adapter_makefile(const struct reproduction *what, const char *const *sourc
         "\t\t-DTURNS_SLEEP_AFTER_CALLBACKS=%d $(LDFLAGS) \\\n"
         "\t\t-o repro repro.c $$(find harness -name '*.c') -ldl -lm\n"
         "\nclean:\n\trm -f repro adapter.so\n",
-        is_cxx ? " -lstdc++" : "", probe != NULL ? probe->name : SCENARIO_PROBE, what->seconds,
-        what->is_simulated, survey_turns_sleep_after_callbacks(what->target));
+        is_cxx ? " -std=gnu++17" : "", is_cxx ? " -lstdc++" : "",
+        probe != NULL ? probe->name : SCENARIO_PROBE, what->seconds, what->is_simulated,
+        survey_turns_sleep_after_callbacks(what->target));
     return g_string_free(text, FALSE);
 }

@@ -28,6 +28,10 @@ struct reproduction {
     unsigned failing_call;
 };
 
+/* A new case with fewer statements that crashes after the same injected failure; NULL if the
+ * finding is of another kind. */
+struct test_case *shorter_case(const struct reproduction *what, const struct run_options *options);
+
 /* ---- repro.c, the program ---- */
 
 /* The dialect of a library's own API, or NULL if there is none. */

@@ -104,6 +104,18 @@ static void write_injection(struct writer *writer)
         function->arguments, error);
 }
 
+/* A library that reports an injected failure is sound, so the program then ends with 0. */
+#define REPORTED "exit(0); // The library has reported the failure."
+
+static void write_helper(struct writer *writer, const char *helper)
+{
+    const char *call =
+        writer->plan.failing_function != NULL ? "if (\\1 != 0)\n        " REPORTED : "\\1;";
+    g_autoptr(GRegex) marked = g_regex_new("@TRY (.*);", 0, 0, NULL);
+    g_autofree char *text = g_regex_replace(marked, helper, -1, 0, call, 0, NULL);
+    write_lines(writer, "%s", text);
+}
+
 static void write_helpers(struct writer *writer)
 {
     g_autoptr(GPtrArray) written = g_ptr_array_new();
@@ -111,7 +123,7 @@ static void write_helpers(struct writer *writer)
         const char *helper = writer->dialect->handles[op].helper;
         if (helper == NULL || !uses(writer, op) || g_ptr_array_find(written, helper, NULL))
             continue;
-        write_lines(writer, "%s", helper);
+        write_helper(writer, helper);
         g_ptr_array_add(written, (void *)helper);
     }
 }
@@ -119,6 +131,8 @@ static void write_helpers(struct writer *writer)
 static void write_run(struct writer *writer)
 {
     write_lines(writer, "%s", writer->dialect->open);
+    if (writer->plan.failing_function != NULL)
+        write_lines(writer, "if (%s == NULL)\n    " REPORTED, writer->dialect->loop);
     write_body(writer, 0);
     write_lines(writer, "%s", writer->dialect->run);
     check_at_end(writer);

@@ -268,6 +268,18 @@ TEST(repro, injects_the_failure_that_a_case_asks_for)
     assert_contains(ran.out, "After epoll_ctl failed with ENOSPC:\n    FAULT: it crashed");
 }
 
+TEST(repro, of_an_injected_failure_passes_if_the_library_reports_it)
+{
+    struct ran ran = repro("faults/out-of-descriptors --loop libuv");
+    if (ran.status == 2)
+        skip_test("this libuv does not abort when its first pipe2 fails");
+    assert_status(ran, 0);
+    assert_direct_form();
+    /* The second pipe is the loop's own, and uv_loop_init returns its error. */
+    ran = run("sed -i 's/calls != 1/calls != 2/' out/repro.c && make -s -C out && out/repro");
+    assert_status(ran, 0);
+}
+
 TEST(repro, says_why_a_case_cannot_be_exported_and_gives_its_trace)
 {
     put_file("a.loop", "timeout 1 a; timeout 1 b; timeout 1 c; timeout 1 d; timeout 1 e; spin 5");
