@@ -9,6 +9,11 @@ $(BUILD)/lib/libphaseloop.so: | $(PHASELOOP)
 $(BIN)/loopcheck-ci: results/ci/loopcheck-ci
 	$(call say,copy) sed 's/@VERSION@/$(VERSION)/' $< >$@ && chmod +x $@
 
+PHASELOOP_HEADERS := $(patsubst impl/%,$(BUILD)/%,$(wildcard impl/include/*.h impl/include/*/*.h))
+PRODUCTS += $(PHASELOOP_HEADERS)
+$(PHASELOOP_HEADERS): $(BUILD)/%: impl/%
+	$(call say,copy) cp $< $@
+
 MAN_PAGES := $(addprefix $(BUILD)/share/man/man1/,loopcheck.1 loopbench.1 loopcheck-ci.1)
 $(MAN_PAGES): $(BUILD)/share/man/man1/%.1: $(BIN)/% .ci/package/man-page
 	$(call say,man ) .ci/package/man-page $< >$@
@@ -16,7 +21,6 @@ $(MAN_PAGES): $(BUILD)/share/man/man1/%.1: $(BIN)/% .ci/package/man-page
 MANUAL := $(sort $(wildcard README.md */README.md spec/*.md results/*.md spec/rules.ini))
 # Each is SOURCE:PATH, with the path below the prefix.
 INSTALLED = $(foreach file,$(PRODUCTS) $(MAN_PAGES),$(file):$(file:$(BUILD)/%=%)) \
-	$(foreach file,$(wildcard impl/include/*.h impl/include/*/*.h),$(file):$(file:impl/%=%)) \
 	$(foreach file,$(MANUAL),$(file):share/doc/loopcheck/$(file)) \
 	results/ci/gitlab-ci.yml:share/doc/loopcheck/adapters/ci/gitlab-ci.yml \
 	.ci/package/phaseloop.3:share/man/man3/phaseloop.3 \

@@ -234,6 +234,13 @@ TEST(repro, of_another_adapter_builds_on_its_source)
     assert_contains(get_file("out/report.md"), "did not show the fault");
 }
 
+TEST(repro, of_phaseloop_finds_its_headers_and_its_library)
+{
+    put_file("a.loop", "timeout 1 a\nexpect b");
+    const struct ran ran = repro("a.loop --loop phaseloop");
+    assert_status(ran, 0);
+}
+
 TEST(repro, of_a_probe_holds_that_probe_alone)
 {
     make_own_loop("s/tiny_cancel(handle);/abort();/");
