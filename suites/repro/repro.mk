@@ -12,3 +12,5 @@ ADAPTER_FLAGS_TABLE = -DADAPTER_FLAGS='$(foreach name,$(ALL_ADAPTERS),$(call rep
 $(BUILD)/obj/suites/repro/makefile.o: FLAGS += $(ADAPTER_FLAGS_TABLE)
 LINT_FLAGS += -DADAPTER_FLAGS='{"", "", ""}' -DPROBE_NAME='""' -DTIME_LIMIT=1 -DSIMULATES=0 \
 	-DTURNS_SLEEP_AFTER_CALLBACKS=0
+
+$(BUILD)/obj/suites/test/findings.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
