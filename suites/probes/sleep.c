@@ -2,16 +2,9 @@
  * shows that. */
 #include <unistd.h>
 
-#include "suites/child/probe.h"
+#include "suites/probes/rest.h"
 
-#define WAIT (100 * LC_MS)
-#define ALLOWANCE (4 * LC_MS) /* a loop that sleeps uses about a fiftieth of this */
-
-enum {
-    TRIES = 4
-};
-
-/* `set_up` gives the loop something that ends after about WAIT. */
+/* `set_up` gives the loop something that ends after about REST. */
 static void require_sleep(struct loop *loop, void (*set_up)(struct loop *))
 {
     if (simulation_is_on) { /* which ends the probe if the loop spins */
@@ -19,23 +12,18 @@ static void require_sleep(struct loop *loop, void (*set_up)(struct loop *))
         loop_run(loop);
         return;
     }
-    uint64_t best = UINT64_MAX;
-    for (int try = 0; try < TRIES && best > ALLOWANCE; try++) {
+    struct rest_meter meter = {0};
+    do {
         set_up(loop);
-        uint64_t before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+        rest_begin(&meter);
         loop_run(loop);
-        uint64_t used = clock_read(CLOCK_PROCESS_CPUTIME_ID) - before;
-        best = used < best ? used : best;
-    }
-    probe_require(best <= ALLOWANCE,
-                  "in the best of %d tries it used %.1f ms of processor time to wait %g ms", TRIES,
-                  in_ms(best), in_ms(WAIT));
-    probe_note("it used %.2f ms of processor time to wait %g ms", in_ms(best), in_ms(WAIT));
+    } while (!rest_end(&meter));
+    probe_note("it used %.2f ms of processor time to wait %g ms", in_ms(meter.used), in_ms(REST));
 }
 
 static void a_timer(struct loop *loop)
 {
-    after_now(loop, WAIT, does_nothing, NULL);
+    after_now(loop, REST, does_nothing, NULL);
 }
 
 enum {
@@ -90,7 +78,7 @@ static void a_spent_wake_up(struct loop *loop)
 {
     struct handle *wake = start(loop, CAP_WAKE, does_nothing, NULL);
     handle_wake(wake);
-    after_now(loop, WAIT, stops_other, wake);
+    after_now(loop, REST, stops_other, wake);
 }
 
 PROBE("liveness", sleeps_after_a_wake_up, "sleeps-when-idle",

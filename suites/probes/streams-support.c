@@ -6,16 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
+#include "suites/probes/rest.h"
 #include "suites/probes/streams.h"
 
-#define REST (100 * LC_MS)
-#define REST_ALLOWANCE (4 * LC_MS)
-
 enum {
-    REST_TRIES = 4,
     SMALL_BUFFER = 32 * 1024,
     SMALL_SEGMENT = 4096,
 };
@@ -71,30 +67,22 @@ void judge_notice(struct reporter *reporter, const struct notice *notice)
 
 static struct {
     handle_fn *then;
-    uint64_t start, least;
-    unsigned tries;
+    struct rest_meter meter;
 } rest;
 
 static void ends_rest(struct handle *timer, unsigned events)
 {
-    const uint64_t now = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    rest.least = MIN(rest.least, now - rest.start);
-    rest.start = now;
-    if (rest.least <= REST_ALLOWANCE)
-        rest.then(timer, events);
-    else if (++rest.tries < REST_TRIES)
-        after_now(timer->loop, REST, ends_rest, timer->data);
-    else
-        probe_fail("sleeps-when-idle",
-                   "in the best of %d tries it used %.1f ms of processor time to wait %g ms",
-                   REST_TRIES, in_ms(rest.least), in_ms(REST));
+    if (rest_end(&rest.meter))
+        return rest.then(timer, events);
+    after_now(timer->loop, REST, ends_rest, timer->data);
+    rest_begin(&rest.meter);
 }
 
 void require_rest(struct loop *loop, handle_fn *then, void *data)
 {
     rest.then = then;
-    rest.least = UINT64_MAX;
-    rest.start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    rest.meter = (struct rest_meter){0};
+    rest_begin(&rest.meter);
     after_now(loop, REST, ends_rest, data);
 }
 
