@@ -72,11 +72,17 @@ static void judge_node(struct checker *checker)
                    ms_at(checker, replay->at), name_of(checker, hook));
     } else if (type == EVENT_BEGIN && replay->at > 0) {
         const struct handle_state *next = handle_at(replay, replay->at);
+        const guint old_count = checker->findings->len;
         judge_queues(checker, next);
         if (next->op == OP_BEFORE_EXIT)
             judge_before_exit(checker, next);
         else if (!op_is_checkpoint(next->op))
             judge_phases(checker, next);
+        /* If such a timer runs at once after a pause, it is not early but only out of order. */
+        const char *pattern =
+            old_count == 0 && checker->findings->len > 0 ? refresh_pattern(replay, next) : NULL;
+        if (pattern != NULL)
+            g_array_index(checker->findings, struct finding, 0).pattern = pattern;
     }
 }
 

@@ -14,14 +14,16 @@ static bool was_refreshed(const struct replay *replay, const struct handle_state
 }
 
 /* Whether the timer was refreshed by a tick or microtask of the timer that ran just before it. */
-static bool was_refreshed_in_last_checkpoint(const struct replay *replay,
-                                             const struct handle_state *timer)
+const char *refresh_pattern(const struct replay *replay, const struct handle_state *timer)
 {
+    if (!was_refreshed(replay, timer))
+        return NULL;
     uint32_t begin = timer->scheduled;
     while (event_at(replay, begin)->type != EVENT_BEGIN)
         begin--;
     uint32_t last = last_dispatch(replay)->begin;
-    return begin > last && op_is_timer(handle_at(replay, last)->op);
+    const bool is_recent = begin > last && op_is_timer(handle_at(replay, last)->op);
+    return is_recent ? "refreshed-in-the-checkpoint-before" : NULL;
 }
 
 static void judge_delay(struct checker *checker, const struct handle_state *timer)
@@ -42,9 +44,7 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
         return;
 
     bool refreshed = was_refreshed(replay, timer);
-    const char *pattern = refreshed && was_refreshed_in_last_checkpoint(replay, timer)
-                              ? "refreshed-in-the-checkpoint-before"
-                              : NULL;
+    const char *pattern = refresh_pattern(replay, timer);
     REPORT(checker, refreshed ? "timer-refresh" : "never-early", pattern,
            "%s ran at %.3f ms, only %.3f ms after it was %s (%s); it had to wait %.10g ms",
            name_of(checker, timer), ms_at(checker, replay->at), (double)waited / LC_MS,

@@ -83,6 +83,10 @@ void judge_sleep(struct checker *checker);
 void measure_delay(struct checker *checker, const struct handle_state *next);
 void judge_delays(struct checker *checker);
 
+/* core.c. The pattern of a finding about a timer that the checkpoint after the last timer has
+ * refreshed, or NULL for any other handle. */
+const char *refresh_pattern(const struct replay *replay, const struct handle_state *timer);
+
 /* inputs.c, for the handles of op_is_external. The first two give the rule that is broken if such a
  * handle misses its callback, and if any handle has one after it was cleared. */
 const char *delivery_rule(const struct handle_state *handle);

@@ -112,3 +112,35 @@ TEST(fuzz, pruning_leaves_what_the_history_needs)
         source, (struct history){events, G_N_ELEMENTS(events)}, (struct facts){0}, rule, rule);
     cr_assert_str_eq(pruned, "timeout 1 { micro { } }\nt = timeout 1 { }\n");
 }
+
+TEST(fuzz, a_refreshed_timer_that_runs_at_once_has_one_pattern_whether_early_or_not)
+{
+    struct program *program =
+        program_parse("", "timeout 1 { io { }; tick { refresh t } }\nt = timeout 1 { }", NULL);
+    static const struct event events[] = {
+        {0, 0, 0, 0, EVENT_BEGIN},
+        {0, 0, 1, 1, EVENT_SCHEDULE},
+        {0, 0, 1, 1, EVENT_ARMED},
+        {0, 0, 2, 5, EVENT_SCHEDULE},
+        {0, 0, 2, 5, EVENT_ARMED},
+        {0, 0, 0, 0, EVENT_END},
+        {5 * LC_MS, 0, 1, 1, EVENT_BEGIN},
+        {5 * LC_MS, 0, 3, 2, EVENT_SCHEDULE},
+        {5 * LC_MS, 0, 4, 3, EVENT_SCHEDULE},
+        {5 * LC_MS, 0, 1, 1, EVENT_END},
+        {6 * LC_MS, 0, 4, 3, EVENT_BEGIN},
+        {6 * LC_MS, 0, 2, 4, EVENT_REFRESH},
+        {6 * LC_MS, 0, 2, 4, EVENT_ARMED},
+        {6 * LC_MS, 0, 4, 3, EVENT_END},
+        {20 * LC_MS, 0, 2, 5, EVENT_BEGIN},
+        {20 * LC_MS, 0, 2, 5, EVENT_END},
+    };
+    struct judgement judgement =
+        check_history(program, (struct history){events, G_N_ELEMENTS(events)}, (struct facts){0});
+    cr_assert_gt(judgement.findings->len, 0);
+    const struct finding *first = &g_array_index(judgement.findings, struct finding, 0);
+    cr_assert_str_eq(first->rule->id, "phase-snapshot");
+    cr_assert_str_eq(first->pattern, "refreshed-in-the-checkpoint-before");
+    judgement_clear(&judgement);
+    program_free(program);
+}
