@@ -78,6 +78,18 @@ static void report_oversleep(struct checker *checker, const char *rule,
            name_of(checker, timer), place_of(checker, timer->scheduled));
 }
 
+static const char *node_rule_for_oversleep(const struct replay *replay,
+                                           const struct handle_state *due, uint64_t end)
+{
+    if (delay_of(replay, due) > NODE_DELAY_MAX)
+        return "timer-delay";
+    /* It would be on time if its period were counted from the end of its callback. */
+    if (due->timer->firings > 0 &&
+        end <= time_at(replay, due->timer->joined_until) + due->timer->list->delay + LC_MS)
+        return "interval-period";
+    return "fresh-sleep";
+}
+
 static void judge_deadlines(struct checker *checker, uint64_t duration, uint64_t end)
 {
     const struct replay *replay = &checker->replay;
@@ -88,9 +100,7 @@ static void judge_deadlines(struct checker *checker, uint64_t duration, uint64_t
     if (end > ready->timer->ready + replay->time_awake)
         report_oversleep(checker, "no-stall", ready, duration);
     else if (end > due->timer->due + LC_MS && !checker->core_is_broken)
-        report_oversleep(checker,
-                         delay_of(replay, due) > NODE_DELAY_MAX ? "timer-delay" : "fresh-sleep",
-                         due, duration);
+        report_oversleep(checker, node_rule_for_oversleep(replay, due, end), due, duration);
 }
 
 void judge_sleep(struct checker *checker)

@@ -1,11 +1,14 @@
 /* What a loop does with a handle that has been freed, and what it leaves behind. */
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/crash.h"
 #include "adapters/harness/child/guard.h"
 #include "suites/child/probe.h"
@@ -181,10 +184,11 @@ PROBE("lifetime", handles_are_freed_before_the_run, "handle-lifetime",
 /* ---- Leaks ---- */
 
 enum {
-    WARM_UP_LOOPS =
-        16, /* they set up whatever the whole process shares, and fill malloc's caches */
+    /* These set up whatever the whole process shares, and fill malloc's caches. */
+    WARM_UP_LOOPS = 16,
     COUNTED_LOOPS = 32,
     SMALLEST_ALLOCATION = 16,
+    MOST_DESCRIPTORS_OF_A_LOOP = 32,
 };
 
 static void closes_its_descriptor(struct handle *io, unsigned events)
@@ -251,6 +255,29 @@ PROBE("lifetime", destroy_closes_every_descriptor, "no-leak",
                   (double)leaked / COUNTED_LOOPS);
 }
 
+PROBE("faults", failed_create_closes_its_descriptors, "no-leak",
+      "A loop that cannot be created for lack of descriptors leaves none of its own open",
+      NEEDS(SECOND_LOOP))
+{
+    const int64_t before = open_descriptors();
+    const int lowest_free = quiet_descriptor();
+    close(lowest_free);
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    host_intend_shortage();
+    for (int spare = 1; spare <= MOST_DESCRIPTORS_OF_A_LOOP; spare++) {
+        void *native;
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)(lowest_free + spare), usual.rlim_max});
+        const int error = CALL("create", NULL, 0, loop->adapter->create(&native, 0));
+        setrlimit(RLIMIT_NOFILE, &usual);
+        if (error == 0)
+            return;
+        probe_require(open_descriptors() == before,
+                      "with %d descriptors to spare, `create` failed and left %" PRId64 " open",
+                      spare, open_descriptors() - before);
+    }
+}
+
 /* A sanitizer has its own allocator, and its own count. */
 size_t sanitizer_allocated_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes")
     __attribute__((weak));
@@ -294,6 +321,18 @@ PROBE("lifetime", exit_while_a_job_is_blocked, "exit-is-prompt",
     start(loop, CAP_JOB, blocks_for_ever, NULL);
     while (sem_wait(&job_has_started) != 0)
         continue;
+    watchdog_expect_exit();
+    exit(0);
+}
+
+PROBE("lifetime", exit_after_jobs, "exit-is-prompt",
+      "exit() ends the process cleanly once the pool has done its jobs and the loop is destroyed",
+      NEEDS(JOB), .clock = CHOOSE_REAL)
+{
+    for (int i = 0; i < 8; i++)
+        start(loop, CAP_JOB, does_nothing, NULL);
+    loop_run(loop);
+    loop_close(loop);
     watchdog_expect_exit();
     exit(0);
 }

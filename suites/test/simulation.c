@@ -38,11 +38,20 @@ TEST(simulation, a_trace_shows_each_sleep_and_repeats_exactly)
     cr_assert_str_eq(run("%s", command).out, first);
 }
 
+TEST(simulation, hooks_on_a_loop_that_sleeps_briefly_do_not_keep_a_distant_timer_away)
+{
+    const struct ran ran = run("echo 'immediate a; timeout 86400000 day' | LEGAL_LOOP=21 loopcheck "
+                               "run - --loop $BUILD/test/legal.so --clock simulated");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "a day");
+}
+
 TEST(simulation, a_loop_that_sleeps_outside_libc_is_unsupported_and_not_failed)
 {
     if (run("echo 'log a' | loopcheck run - --loop liburing | grep -q pass").status != 0)
         skip_test("liburing cannot run here");
-    const struct ran ran = run("echo '" WEEKS "' | loopcheck run - --loop liburing --clock simulated");
+    const struct ran ran =
+        run("echo '" WEEKS "' | loopcheck run - --loop liburing --clock simulated");
     assert_status(ran, 0);
     assert_contains(ran.out, "the clock cannot be simulated");
 }
@@ -82,7 +91,8 @@ TEST(injection, each_call_fails_in_turn_and_a_failure_names_the_call)
 TEST(show, prints_a_scenario_or_a_probe_with_its_line_numbers)
 {
     assert_contains(run("loopcheck show timers/delay-of-years | head -n 1").out, "1  title");
-    assert_contains(run("loopcheck show io/wake-up-is-prompt").out, "require_prompt(loop, a_wake_up");
+    assert_contains(run("loopcheck show io/wake-up-is-prompt").out,
+                    "require_prompt(loop, a_wake_up");
     assert_status(run("loopcheck show io/no-such-case"), 2);
 }
 

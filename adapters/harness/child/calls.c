@@ -21,7 +21,7 @@ struct observations *observations;
 static bool is_logging;
 static atomic_bool loop_is_waiting;
 static _Atomic uint32_t logged;
-static _Atomic uint64_t callbacks;
+static _Atomic uint64_t callbacks, hook_callbacks;
 
 static _Thread_local bool is_loop_thread;
 static _Thread_local struct open_call stack[MAX_DEPTH];
@@ -75,6 +75,9 @@ void calls_push(const char *name, const struct handle *handle, uint64_t argument
 {
     if (is_callback(name))
         callbacks++;
+    if (is_callback(name) && handle != NULL &&
+        (handle->kind == CAP_PREPARE || handle->kind == CAP_CHECK))
+        hook_callbacks++;
     if (++depth > MAX_DEPTH)
         return;
     stack[depth - 1] = (struct open_call){name, handle, 0};
@@ -122,4 +125,9 @@ bool calls_loop_is_waiting(void)
 uint64_t calls_callback_count(void)
 {
     return callbacks;
+}
+
+uint64_t calls_progress_count(void)
+{
+    return callbacks - hook_callbacks;
 }

@@ -52,6 +52,8 @@ bool calls_loop_is_waiting(void);
 
 /* How many callbacks have begun, on any thread. */
 uint64_t calls_callback_count(void);
+/* The same without prepare and check hooks, which run even when the loop has woken for nothing. */
+uint64_t calls_progress_count(void);
 
 /* Records that the layer has done something in place of the library. */
 static inline void calls_note_layered(enum capability capability)

@@ -115,9 +115,16 @@ int host_require_of_loop(int result, const char *member)
     end_broken("the adapter's `%s` gave %d (%s)", member, result, strerror(-result));
 }
 
+static bool is_shortage_intended;
+
+void host_intend_shortage(void)
+{
+    is_shortage_intended = true;
+}
+
 void host_note_shortage(int error, const char *call)
 {
-    if (record != NULL && is_original_process())
+    if (!is_shortage_intended && record != NULL && is_original_process())
         snprintf(record->shortage, sizeof record->shortage, "%s: %s", call, strerror(-error));
 }
 

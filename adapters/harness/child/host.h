@@ -41,6 +41,8 @@ int host_require_of_loop(int result, const char *member);
 /* Records that the machine refused a call for lack of resources. If the run then ends badly, that
  * is not held against the loop. */
 void host_note_shortage(int error, const char *call);
+/* The case lowers a limit itself, so a refusal from now on is not the machine's. */
+void host_intend_shortage(void);
 
 /* Records that a call of the library has been made to fail. From then on, an error from the adapter
  * is a correct report of that, and completes the run. */

@@ -23,6 +23,17 @@ static int create_with_a_descriptor(void **loop, unsigned flags)
 }
 FAULT(leaks_a_descriptor, "no-leak", .needs_probe = true, .calls.create = create_with_a_descriptor);
 
+static int create_and_forget_on_failure(void **loop, unsigned flags)
+{
+    const int first = eventfd(0, EFD_CLOEXEC);
+    const int error = first < 0 ? -errno : sound->create(loop, flags);
+    if (error == 0)
+        close(first);
+    return error;
+}
+FAULT(leaks_when_create_fails, "no-leak", .needs_probe = true,
+      .calls.create = create_and_forget_on_failure);
+
 static int create_with_memory(void **loop, unsigned flags)
 {
     static void **newest;
@@ -40,6 +51,21 @@ static void wait_for_jobs(void)
     while (oldest(JOB) != NULL)
         pause();
 }
+
+static void wait_for_a_thread_that_never_ends(void)
+{
+    for (;;)
+        pause();
+}
+
+static void destroy_and_join_at_exit(void *loop)
+{
+    static bool is_registered;
+    is_registered = is_registered || atexit(wait_for_a_thread_that_never_ends) == 0;
+    sound->destroy(loop);
+}
+FAULT(waits_for_idle_threads_at_exit, "exit-is-prompt", .needs_probe = true,
+      .calls.destroy = destroy_and_join_at_exit);
 
 static int create_and_join_at_exit(void **loop, unsigned flags)
 {

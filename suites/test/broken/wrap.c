@@ -359,6 +359,7 @@ const lc_adapter *loopcheck_adapter(void)
     if (fault->rules != NULL && !fault->releases)
         table.release = NULL;
     table.create = create;
+    table.destroy = CALL(destroy);
     table.run = run;
     table.stop = stop;
     table.set_ref = set_ref;

@@ -141,8 +141,8 @@ static noreturn void end_as_stuck(void)
 /*
  * Many loops sleep for a minute at most, and would take millions of sleeps to reach a timer that is
  * years away. So once a loop has woken many times for nothing, each of its sleeps is followed by a
- * pause of 7/8 of the time that is left. The pauses stop well before the timer is due, so they cannot
- * make it late, and a timer that comes early still does.
+ * pause of 7/8 of the time that is left. The pauses stop well before the timer is due, so they
+ * cannot make it late, and a timer that comes early still does.
  */
 static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t duration)
 {
@@ -284,8 +284,8 @@ void simulation_count_wait(void)
     simulation_unlock();
     if (!is_loop_in_library())
         return;
-    if (idle.since == 0 || idle.callbacks != calls_callback_count()) {
-        idle.callbacks = calls_callback_count();
+    if (idle.since == 0 || idle.callbacks != calls_progress_count()) {
+        idle.callbacks = calls_progress_count();
         idle.since = simulation_now();
         idle.sleeps = idle.waits = 0;
     }
