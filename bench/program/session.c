@@ -165,8 +165,8 @@ static bool finish(const struct session *session, struct series *series, struct 
 static bool measure_setting(const struct session *session, guint done, GArray *columns)
 {
     const struct setting *setting = &g_array_index(session->settings, struct setting, done);
-    g_autofree struct series **own = g_new0(struct series *, columns->len);
-    g_autofree struct series **twins = g_new0(struct series *, columns->len);
+    struct series **own = g_new0(struct series *, columns->len);
+    struct series **twins = g_new0(struct series *, columns->len);
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     for (guint i = 0; i < columns->len; i++) {
         own[i] = begin(session, setting, &g_array_index(columns, struct column, i));
@@ -188,6 +188,8 @@ static bool measure_setting(const struct session *session, guint done, GArray *c
         if (own[i] != NULL && !finish(session, own[i], &g_array_index(columns, struct column, i)))
             all_worked = false;
     }
+    g_free(own);
+    g_free(twins);
     return all_worked;
 }
 

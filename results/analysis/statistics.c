@@ -76,14 +76,16 @@ struct estimate estimate_running_median(const double *values, size_t count, doub
 struct estimate estimate_ratio(const double *over, size_t over_count, const double *under,
                                size_t under_count, median_fn *median, double alpha)
 {
-    /* The noise of a ratio is symmetric in its logarithm. */
     const size_t count = MIN(over_count, under_count);
-    g_autofree double *logs = g_new(double, count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (over[i] < 0 || under[i] < 0)
             return (struct estimate){NAN, NAN, NAN};
+
+    /* The noise of a ratio is symmetric in its logarithm. */
+    double *logs = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
         logs[i] = over[i] == under[i] ? 0 : log(over[i]) - log(under[i]);
-    }
     const struct estimate estimate = median(logs, count, alpha);
+    g_free(logs);
     return (struct estimate){exp(estimate.value), exp(estimate.low), exp(estimate.high)};
 }

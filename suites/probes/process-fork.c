@@ -66,18 +66,6 @@ static void require_child_succeeded(void)
                    (unsigned)status);
 }
 
-static void stops_loop(struct handle *timer, unsigned events)
-{
-    loop_stop(timer->loop);
-}
-
-/* Some libraries tell the kernel of a watcher only when they next poll. */
-static void run_briefly(struct loop *loop)
-{
-    after(loop, LC_MS, stops_loop, NULL);
-    loop_run(loop);
-}
-
 /* ---- Timers and descriptors ---- */
 
 static void counts_input(struct handle *io, unsigned events)

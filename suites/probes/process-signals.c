@@ -35,6 +35,20 @@ void logs_signal_and_stops(struct reporter *watcher, const struct notice *notice
     signal_unwatch(watcher);
 }
 
+static void stops_loop(struct handle *timer, unsigned events)
+{
+    loop_stop(timer->loop);
+}
+
+void run_briefly(struct loop *loop)
+{
+    after(loop, LC_MS, stops_loop, NULL);
+    loop_run(loop);
+    loop->last_run = STOPPED_BY_LAYER;
+    after(loop, LC_MS, stops_loop, NULL);
+    loop_run(loop);
+}
+
 void stops_watching(struct handle *timer, unsigned events)
 {
     signal_unwatch(timer->data);
@@ -97,6 +111,7 @@ PROBE("process", signal_at_the_end_of_a_run_is_kept, "signal-delivery",
       NEEDS(SIGNAL) | NEEDS(STOP))
 {
     watch_signal(loop, SIGUSR1, logs_signal_and_stops, "signal");
+    run_briefly(loop);
     after(loop, LC_MS, signals_and_stops_loop, NULL);
     loop_run(loop);
     loop_run(loop);

@@ -14,4 +14,8 @@ notice_fn logs_signal_and_stops;
 /* A timer's callback, whose data is a signal watcher. */
 handle_fn stops_watching;
 
+/* Makes a few turns, since some libraries tell the kernel of a watcher only when they next poll.
+ * The case is unsupported if the loop cannot run again after a stop, which other cases judge. */
+void run_briefly(struct loop *loop);
+
 #endif

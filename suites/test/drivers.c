@@ -86,7 +86,7 @@ TEST(drivers, an_api_that_a_runtime_lacks_is_unsupported)
     struct ran ran = run("echo 'io a' | NODE_OPTIONS='-r ./lacks.cjs' "
                          "loopcheck run - --loop \"node@$NODE\"");
     assert_status(ran, 0);
-    assert_contains(ran.out, "lacks the capability 'io'");
+    assert_contains(ran.out, "does not supply the capability 'io'");
 }
 
 TEST(drivers, deno)

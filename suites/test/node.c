@@ -11,8 +11,11 @@ TEST(node, keeps_every_rule_but_for_its_two_timer_bugs)
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *row = results->cases->pdata[i];
         known += row->known;
-        cr_expect(row->source == NULL || row->known || row->verdict == VERDICT_PASS, "%s: %s",
-                  row->name, row->message);
+        const bool needs_adapter =
+            row->source == NULL ||
+            g_regex_match_simple("^(clock simulated|inject )", row->source, G_REGEX_MULTILINE, 0);
+        cr_expect(needs_adapter || row->known || row->verdict == VERDICT_PASS, "%s: %s", row->name,
+                  row->message);
     }
     cr_expect_leq(known, 2);
     results_free(results);

@@ -81,7 +81,8 @@ int native_start(struct handle *handle)
     const lc_adapter *adapter = handle->loop->adapter;
     const char *name = native_start_name(handle);
     void *loop = handle->loop->native, *native = native_of(handle);
-    switch (handle->kind) {
+    const enum capability kind = handle->kind;
+    switch (kind) {
     case CAP_TIMEOUT:
         return CALL(name, handle, handle->delay, adapter->timer_start(loop, native, handle->delay));
     case CAP_INTERVAL:
@@ -91,7 +92,7 @@ int native_start(struct handle *handle)
         return CALL(name, handle, (uint64_t)handle->fd << 8 | handle->events,
                     adapter->io_start(loop, native, handle->fd, handle->events));
     default:
-        return CALL(name, handle, 0, source_of(adapter, handle->kind).start(loop, native));
+        return CALL(name, handle, 0, source_of(adapter, kind).start(loop, native));
     }
 }
 

@@ -18,7 +18,7 @@ static int start_a_thousandth_late(struct shadow *shadow)
         shadow->delay += shadow->delay / 1000;
     return start_soundly(shadow);
 }
-FAULT(drifts_over_long_delays, "no-stall", .start = start_a_thousandth_late);
+FAULT(drifts_over_long_delays, "no-stall fresh-sleep", .start = start_a_thousandth_late);
 
 /* The timer is given the distance to a deadline on the wall clock, each time that the loop polls.
  */

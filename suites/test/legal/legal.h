@@ -96,18 +96,18 @@ struct plain_loop {
 #define COARSE_TICK (4 * LC_MS)
 
 /* loop.c */
-int loop_create(void **loop, unsigned flags);
-void loop_destroy(void *loop);
-int loop_turn_once(void *loop, bool block);
+int loop_create(void **result, unsigned flags);
+void loop_destroy(void *data);
+int loop_turn_once(void *data, bool block);
 uint64_t loop_read_clock(void);
 void source_start(struct plain_loop *loop, struct source *source, enum source_kind kind);
-int source_stop(void *loop, void *source);
-void source_set_ref(void *loop, void *source, lc_ref_kind kind, bool referenced);
+int source_stop(void *loop, void *handle);
+void source_set_ref(void *loop, void *handle, lc_ref_kind kind, bool referenced);
 void source_signal(void *loop, void *source); /* from any thread */
 
 /* pool.c */
-int job_queue(void *loop, void *job);
-int job_cancel(void *loop, void *job);
+int job_queue(void *loop, void *handle);
+int job_cancel(void *loop, void *handle);
 /* Returns once no thread is still touching the loop of a job that has been called back. */
 void pool_synchronize(void);
 

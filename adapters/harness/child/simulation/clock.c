@@ -78,7 +78,7 @@ bool simulation_has_clock(clockid_t clock)
 
 uint64_t simulation_read(clockid_t clock)
 {
-    uint64_t time = now += READING_STEP;
+    uint64_t time = atomic_fetch_add(&now, READING_STEP) + READING_STEP;
     /* The caller may hold the lock already, and then expires the timerfd itself. */
     if (time >= next_expiry && !atomic_flag_test_and_set(&lock)) {
         simulation_update_expiry();
