@@ -44,8 +44,8 @@ static void on_notice(void *timer, unsigned events)
 {
     const struct pending_restart *pending = take_pending(timer);
     const uint64_t now = clock_now();
-    const uint64_t left = pending->deadline > now + library->min_delay ? pending->deadline - now
-                                                                       : library->min_delay;
+    const uint64_t left =
+        pending->deadline > now + library->min_delay ? pending->deadline - now : library->min_delay;
     host_require(library->timer_start(pending->loop, timer, left), "start a timer again");
 }
 
@@ -67,8 +67,10 @@ static void await_notice(void *loop, void *timer, uint64_t delay)
 
 int restart_by_cancel(void *loop, void *timer, uint64_t delay)
 {
-    if (((lc_header *)timer - 1)->notify == on_notice) {
-        (*link_to(timer))->deadline = clock_now() + delay;
+    struct pending_restart *pending =
+        ((lc_header *)timer - 1)->notify == on_notice ? *link_to(timer) : NULL;
+    if (pending != NULL) {
+        pending->deadline = clock_now() + delay;
         return LC_LATER;
     }
     const int answer = library->timer_cancel(loop, timer);

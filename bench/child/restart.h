@@ -3,7 +3,8 @@
  *
  * A completion-based loop answers a cancel with LC_LATER, and the handle cannot be started until
  * the notice has come. A program on such a loop starts the timer again from that notice. So does
- * this file, and the workload sees neither the notice nor a firing that the cancel was too late for.
+ * this file, and the workload sees neither the notice nor a firing that the cancel was too late
+ * for.
  */
 #ifndef BENCH_RESTART_H
 #define BENCH_RESTART_H

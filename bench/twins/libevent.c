@@ -80,7 +80,8 @@ static void on_end(struct bufferevent *stream, short what, void *unused)
     bufferevent_free(stream);
 }
 
-static void on_connection(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *peer, int length, void *unused)
+static void on_connection(struct evconnlistener *listener, evutil_socket_t fd,
+                          struct sockaddr *peer, int length, void *unused)
 {
     struct bufferevent *stream = bufferevent_socket_new(base, fd, BEV_OPT_CLOSE_ON_FREE);
     lb_require(bench, stream != NULL ? 0 : -ENOMEM, "open a stream");
@@ -90,5 +91,10 @@ static void on_connection(struct evconnlistener *listener, evutil_socket_t fd, s
 
 static inline void direct_serve(int listener)
 {
-    lb_require(bench, evconnlistener_new(base, on_connection, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, listener) != NULL ? 0 : -ENOMEM, "listen");
+    lb_require(bench,
+               evconnlistener_new(base, on_connection, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, listener) !=
+                       NULL
+                   ? 0
+                   : -ENOMEM,
+               "listen");
 }

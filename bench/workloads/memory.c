@@ -1,7 +1,8 @@
 /*
- * What a live handle takes: its own size, and its share of the loop and of all else that the library
- * allocates. malloc's count is exact, but misses a library's own allocator, its static arrays and
- * its mappings. So the count is checked against resident memory, which serves if it is well above.
+ * What a live handle takes: its own size, and its share of the loop and of all else that the
+ * library allocates. malloc's count is exact, but misses a library's own allocator, its static
+ * arrays and its mappings. So the count is checked against resident memory, which serves if it is
+ * well above.
  */
 #include <errno.h>
 #include <loopcheck/workload.h>
@@ -57,7 +58,8 @@ static void on_settled(void *timer, unsigned events)
 {
     const double count = (double)bench->size;
     bench->report("bytes", "B", (double)handle_size + bytes_of_library() / count);
-    bench->report("resident", "B", (double)handle_size + (memory_in_use().resident - baseline.resident) / count);
+    bench->report("resident", "B",
+                  (double)handle_size + (memory_in_use().resident - baseline.resident) / count);
     bench->stop();
 }
 

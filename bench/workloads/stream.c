@@ -54,7 +54,9 @@ static void sample_latency(lb_bench *bench)
     serve(bench, (lb_load){.connections = LATENCY_CONNECTIONS,
                            .bytes = bench->parameters[BYTES],
                            .rate = bench->size,
-                           .requests = bench->parameters[SAMPLE_REQUESTS] > 0 ? bench->parameters[SAMPLE_REQUESTS] : requests});
+                           .requests = bench->parameters[SAMPLE_REQUESTS] > 0
+                                           ? bench->parameters[SAMPLE_REQUESTS]
+                                           : requests});
 }
 
 #define REQUEST_BYTES(usual) "bytes", "a request's length", usual, 1, 1 << 20
@@ -117,7 +119,8 @@ static const lb_workload workloads[] = {
         .size = {"requests offered a second", NULL, 40000, 1, 10000000},
         .sweep = {20000, 80000, 160000, 320000},
         .parameters = {[BYTES] = {REQUEST_BYTES(64)},
-                       [SAMPLE_REQUESTS] = {"requests", "requests in a sample; 0 suits the rate", 0, 0, 10000000}},
+                       [SAMPLE_REQUESTS] = {"requests", "requests in a sample; 0 suits the rate", 0,
+                                            0, 10000000}},
         .traits = LB_ECHO_SERVER,
         .sample = sample_latency,
     },

@@ -160,14 +160,16 @@ static void restart_by_cancel(void *timer, uint64_t delay)
     lb_require(bench, bench->cancel_and_start(loop, timer, delay), "restart a timer");
 }
 
-/* A timer whose last cancel is still outstanding waits for it, so that each move is made in full. */
+/* A timer whose last cancel is still outstanding waits for it, so that each move is made in full.
+ */
 static void move_in_full(void *timer, bool by_cancel)
 {
     if (!by_cancel) {
         restart(timer, random_delay());
         return;
     }
-    while (lb_require(bench, bench->cancel_and_start(loop, timer, random_delay()), "restart a timer") == LC_LATER)
+    while (lb_require(bench, bench->cancel_and_start(loop, timer, random_delay()),
+                      "restart a timer") == LC_LATER)
         turn();
 }
 
@@ -180,7 +182,10 @@ static void move_while_turning(void (*work)(void), bool by_cancel)
     do {
         if (work == refresh_and_reset_at_random)
             adapter->update_time(loop);
-        move_in_full(work == replace_the_oldest ? lb_handle(timers, lb_scatter(moves % bench->size, bench->size)) : random_timer(), by_cancel);
+        move_in_full(work == replace_the_oldest
+                         ? lb_handle(timers, lb_scatter(moves % bench->size, bench->size))
+                         : random_timer(),
+                     by_cancel);
         if (++moves % MOVES_IN_A_TURN == 0)
             turn();
     } while (lb_next(bench));

@@ -188,7 +188,10 @@ static void add_default_only(struct page *page)
             g_string_append_printf(labels, "%s%s", labels->len > 0 ? ", " : "", loop->loop);
     }
     if (labels->len > 0)
-        markup_printf(page->html, "<p>These were measured only at each workload's default setting, and are not in its ranges: %s.</p>\n", labels->str);
+        markup_printf(page->html,
+                      "<p>These were measured only at each workload's default setting, and are not "
+                      "in its ranges: %s.</p>\n",
+                      labels->str);
 }
 
 void page_speed(struct page *page)

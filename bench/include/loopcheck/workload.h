@@ -41,20 +41,21 @@ enum lb_need {
 
 enum lb_trait {
     /* The workload calls `start_client`, and only echoes: on streams, or if `plain` is set, on read
-     * and write. A loop with streams then has a row for each, and `--server` can stand in for it. */
+     * and write. A loop with streams then has a row for each, and `--server` can stand in for it.
+     */
     LB_ECHO_SERVER = 1,
 };
 
 enum lb_load_flag {
-    LB_RECONNECTS = 1, /* each request has a new connection */
-    LB_STAYS_IDLE = 2, /* each connection has one request, and the figure is `bytes` of memory */
-    LB_RELAYED = 4,    /* the client connects in pairs, and reads each answer from the second */
+    LB_RECONNECTS = 1,   /* each request has a new connection */
+    LB_STAYS_IDLE = 2,   /* each connection has one request, and the figure is `bytes` of memory */
+    LB_RELAYED = 4,      /* the client connects in pairs, and reads each answer from the second */
     LB_SHARES_CORES = 8, /* otherwise the client keeps one core to itself, if there are several */
 };
 
 /* What the client asks of an echo server, over TCP on loopback. It checks each byte of each answer.
- * It reports the server's `cpu` and the `wall` for each request, `requests` and `bandwidth` for each
- * second, and how busy each side was. */
+ * It reports the server's `cpu` and the `wall` for each request, `requests` and `bandwidth` for
+ * each second, and how busy each side was. */
 typedef struct lb_load {
     uint64_t connections;
     uint64_t bytes; /* of a request, and of its answer */
@@ -107,7 +108,8 @@ typedef struct lb_bench {
     void (*start)(void);
     void (*finish)(uint64_t operations);
 
-    /* Further figures. `percentiles` sorts nanoseconds, and reports PREFIXp50, p99, p99.9 and max. */
+    /* Further figures. `percentiles` sorts nanoseconds, and reports PREFIXp50, p99, p99.9 and max.
+     */
     void (*report)(const char *metric, const char *unit, double value);
     void (*percentiles)(const char *prefix, uint64_t *times, size_t count);
     void (*curve)(const uint64_t *times, size_t count); /* to be drawn beside the ranking metric */
