@@ -71,6 +71,14 @@ static void *watch_for_hang(void *unused)
                           : "would never have ended");
 }
 
+/* LeakSanitizer asks this. A case that calls exit() has not freed what it was using. */
+__attribute__((visibility("default"))) int skips_leak_check(void) __asm__("__lsan_is_turned_off");
+
+int skips_leak_check(void)
+{
+    return is_exiting;
+}
+
 void watchdog_expect_exit(void)
 {
     host_expect_exit();

@@ -1,7 +1,9 @@
 /* Calls that take a resource. A failure of each can be injected, and a real one is recorded. */
 #include "adapters/harness/child/libc/replace.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
@@ -51,9 +53,17 @@ REPLACEMENT int signalfd(int fd, const sigset_t *mask, int flags)
     return TAKE(signalfd, fd < 0 ? LIKE_OPEN : 0, fd, mask, flags);
 }
 
+/* A sanitizer tests an address by writing it to a pipe, and reports an error if it gets no pipe. */
+static bool is_in_sanitizer(const void *code)
+{
+    Dl_info library;
+    return dladdr(code, &library) != 0 && strstr(library.dli_fname, "san.so") != NULL;
+}
+
 REPLACEMENT int pipe(int fds[2])
 {
-    return TAKE(pipe, MAY_FAIL(EMFILE), fds);
+    const unsigned kinds = is_in_sanitizer(__builtin_return_address(0)) ? 0 : MAY_FAIL(EMFILE);
+    return TAKE(pipe, kinds, fds);
 }
 
 REPLACEMENT int pipe2(int fds[2], int flags)
