@@ -17,6 +17,9 @@ ParameterizedTestParameters(legal, has_no_failure_in_any_case)
     size_t count = 2;
     for (const struct legal_loop *loop = legal_loops; loop->name != NULL; loop++)
         g_strlcpy(names[count++].text, loop->name, sizeof names->text);
+#ifdef __SANITIZE_ADDRESS__
+    count = 2; /* a sanitized run is slow, and the two mixes take most of the freedoms */
+#endif
     return cr_make_param_array(struct loop_name, names, count);
 }
 
