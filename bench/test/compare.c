@@ -35,6 +35,9 @@ TEST(compare, a_change_within_the_threshold_is_the_same)
 
 TEST(compare, a_loop_can_be_compared_with_itself)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip_test("under a sanitizer, memory is counted by resident pages, which vary");
+#endif
     struct ran ran =
         run("loopbench compare --loop libuv --loop libuv --workload watcher-memory --size 10");
     assert_status(ran, 0);
