@@ -223,10 +223,16 @@ static void release(struct scheduled *scheduled, uint32_t index)
     pthread_mutex_unlock(&holds);
 }
 
+/* One broadcast serves all, since each would wake every thread of a large pool. */
 static void release_all(uint32_t index)
 {
-    for (; unreleased != NULL; unreleased = unreleased->older)
-        release(unreleased, index);
+    pthread_mutex_lock(&holds);
+    for (; unreleased != NULL; unreleased = unreleased->older) {
+        record(EVENT_RELEASE, unreleased->number, index, 0);
+        unreleased->released = true;
+    }
+    pthread_cond_broadcast(&released);
+    pthread_mutex_unlock(&holds);
 }
 
 static void act_on_input(const struct scheduled *scheduled, uint32_t index)

@@ -172,13 +172,20 @@ static bool has_ended(pid_t pid)
     return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-/* How long its main thread has been ready to run without getting a processor. */
+/* How long its threads have been ready to run without getting a processor. They are summed, since
+ * each may be waiting for the one before it, as when a pool's threads wake each other. */
 static uint64_t time_waiting_for_cpu(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", pid);
-    g_autofree char *times = NULL;
-    const char *second = g_file_get_contents(path, &times, NULL, NULL) ? strchr(times, ' ') : NULL;
-    return second != NULL ? g_ascii_strtoull(second, NULL, 10) : 0;
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    uint64_t total = 0;
+    for (const char *name; threads != NULL && (name = g_dir_read_name(threads)) != NULL;) {
+        g_autofree char *path = g_build_filename(folder, name, "schedstat", NULL);
+        g_autofree char *times = NULL;
+        if (g_file_get_contents(path, &times, NULL, NULL) && strchr(times, ' ') != NULL)
+            total += g_ascii_strtoull(strchr(times, ' '), NULL, 10);
+    }
+    return total;
 }
 
 static bool is_asleep(pid_t pid)
