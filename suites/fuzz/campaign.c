@@ -127,7 +127,7 @@ static void try_program(size_t index, void *data)
     case_free(test_case);
 }
 
-struct attempt {
+struct shrinking {
     const struct campaign *campaign;
     struct finding_group *group;
     int tries;
@@ -170,31 +170,31 @@ static enum outcome_of_try try_once(const struct finding_group *group,
 
 static bool shows(const char *source, void *data)
 {
-    const struct attempt *attempt = data;
-    if (g_hash_table_contains(attempt->rejected, source))
+    const struct shrinking *shrinking = data;
+    if (g_hash_table_contains(shrinking->rejected, source))
         return false;
     struct test_case *test_case = case_of(source);
     /* Without threads, a simulated run always goes the same way. */
     const bool is_exact =
-        attempt->campaign->limits.is_simulated && !(test_case->needs & NEEDS(JOB));
+        shrinking->campaign->limits.is_simulated && !(test_case->needs & NEEDS(JOB));
     g_autofree char *message = NULL;
     enum outcome_of_try outcome = TRY_PASSES;
-    for (int try = 0; try < (is_exact ? 1 : attempt->tries) && outcome == TRY_PASSES; try++)
-        outcome = try_once(attempt->group, test_case, attempt->campaign->target, &message);
+    for (int try = 0; try < (is_exact ? 1 : shrinking->tries) && outcome == TRY_PASSES; try++)
+        outcome = try_once(shrinking->group, test_case, shrinking->campaign->target, &message);
     if (outcome == TRY_SHOWS)
-        take_example(attempt->group, source, message);
+        take_example(shrinking->group, source, message);
     else
-        g_hash_table_add(attempt->rejected, g_strdup(source));
+        g_hash_table_add(shrinking->rejected, g_strdup(source));
     case_free(test_case);
     return outcome == TRY_SHOWS;
 }
 
 /* A driver can take a second to start. So the history of one run decides most of what to leave out,
  * and if that leaves a program that shows the finding, each further step gets only one try. */
-static void prune_example(struct attempt *attempt)
+static void prune_example(struct shrinking *shrinking)
 {
-    const struct case_result *result = attempt->group->result;
-    const struct target *target = attempt->campaign->target;
+    const struct case_result *result = shrinking->group->result;
+    const struct target *target = shrinking->campaign->target;
     const struct run_options options = {shrinking_time_limit(target), .wants_events = true};
     struct test_case *test_case = case_of(result->source);
     g_autofree char *pruned = NULL;
@@ -207,8 +207,8 @@ static void prune_example(struct attempt *attempt)
         run_clear(&run);
     }
     case_free(test_case);
-    if (pruned != NULL && shows(pruned, attempt))
-        attempt->tries = 1;
+    if (pruned != NULL && shows(pruned, shrinking))
+        shrinking->tries = 1;
 }
 
 static int count_repeats(const struct finding_group *group, const struct test_case *test_case,
@@ -242,11 +242,11 @@ static void shrink_finding(size_t index, void *data)
     if (can_shrink) {
         g_autoptr(GHashTable) rejected =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        struct attempt attempt = {campaign, group, TRIES, rejected};
+        struct shrinking shrinking = {campaign, group, TRIES, rejected};
         if (is_driver(campaign->target) && group->result->broken_rule != NULL)
-            prune_example(&attempt);
+            prune_example(&shrinking);
         g_autofree char *first = g_strdup(group->result->source);
-        g_free(shrink(first, shows, &attempt));
+        g_free(shrink(first, shows, &shrinking));
     }
     struct test_case *test_case = case_of(group->result->source);
     group->statements = written_statements(test_case->program);

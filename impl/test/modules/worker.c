@@ -50,6 +50,8 @@ ASYNC_TEST(worker, messages_are_copied_or_transferred_and_keep_their_order)
     assert_is(AWAIT(pl_port_receive, port, &block), -EBUSY);
     pl_port_close(port);
     assert_is(pl_await_op(self, &thread), -EPIPE);
+    /* A quick worker's end comes in poll, ahead of the pending phase that reports the cancel. */
+    assert_ok(AWAIT(pl_sleep, 1));
     assert_trace("first:ECANCELED");
 }
 
