@@ -103,7 +103,8 @@ static char *choose_clock(struct run_setup *setup)
     const struct program *program = setup->test_case->program;
     enum clock_choice choice =
         setup->target->clock != CHOOSE_NO_CLOCK ? setup->target->clock : program->clock;
-    if (choice == CHOOSE_NO_CLOCK && program->injection != INJECTION_NONE)
+    /* The simulation sees at once that a loop would wait for ever. */
+    if (choice == CHOOSE_NO_CLOCK && (program->injection != INJECTION_NONE || program->may_wait))
         choice = CHOOSE_SIMULATED_IF_POSSIBLE;
     if (choice == CHOOSE_NO_CLOCK || choice == CHOOSE_REAL)
         return needs_simulation(setup) ? g_strdup("the case needs the simulated clock") : NULL;

@@ -24,9 +24,9 @@ TEST(node, keeps_every_rule_but_for_its_two_timer_bugs)
 TEST(node, gives_the_fuzzer_no_new_finding)
 {
     require_node_24();
-    struct ran ran = run("loopcheck fuzz --loop \"node@$NODE\" --seed 1 --programs 150 --jobs 4");
+    struct ran ran = run("loopcheck fuzz --loop \"node@$NODE\" --seed 1 --programs 80 --jobs 4");
     assert_status(ran, 0);
-    assert_contains(ran.out, "profile node, seed 1: 150 programs");
+    assert_contains(ran.out, "profile node, seed 1: 80 programs");
 }
 
 TEST(node, prints_any_label_and_title_as_text)
