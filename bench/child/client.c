@@ -175,6 +175,15 @@ static void send_at_rate(void)
     await_all_answers();
 }
 
+/* Its CPU time is up to date once it sleeps. For one that never does, a tick passes instead. */
+static void await_idle_server(void)
+{
+    const uint64_t longest_tick = 10 * LC_MS, end = clock_now() + longest_tick;
+    do
+        usleep(SETTLE_US);
+    while (processes_are_running(&server) && clock_now() < end);
+}
+
 static void measure_time(void)
 {
     if (plan.load.rate == 0)
@@ -182,7 +191,7 @@ static void measure_time(void)
     plan.find_server(&server);
     if (plan.count_calls && (result->tracer_error = tracer_start()) != 0)
         return;
-    usleep(SETTLE_US);
+    await_idle_server();
     const uint64_t switches = usage_switches(&server), server_cpu = usage_cpu(&server);
     const uint64_t client_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID), began = clock_now();
     completed = 0;
@@ -195,7 +204,7 @@ static void measure_time(void)
     result->wall = clock_now() - began;
     result->client_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - client_cpu;
     result->requests = completed;
-    usleep(SETTLE_US);
+    await_idle_server();
     const uint64_t server_cpu_after = usage_cpu(&server);
     result->server_cpu = server_cpu_after > server_cpu ? server_cpu_after - server_cpu : 0;
     result->switches = usage_switches(&server) - switches;

@@ -36,24 +36,46 @@ uint64_t usage_cpu(const struct processes *processes)
     return sum;
 }
 
-/* The number after `key` in /proc/ID/`file`. It allocates nothing, so as not to change it. */
+enum {
+    FILE_SIZE = 8192
+};
+
+/* What follows `key` in /proc/ID/`file`, or NULL. It allocates nothing, so as not to change the
+ * memory that is measured. */
+static const char *find_field(pid_t id, const char *file, const char *key, char text[FILE_SIZE])
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", id, file);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    const ssize_t length = read(fd, text, FILE_SIZE - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *field = strstr(text, key);
+    return field != NULL ? field + strlen(key) : NULL;
+}
+
 static uint64_t sum_of_field(const struct processes *processes, const char *file, const char *key)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < processes->count; i++) {
-        char path[64], text[8192];
-        snprintf(path, sizeof path, "/proc/%d/%s", processes->ids[i], file);
-        const int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd < 0)
-            continue;
-        const ssize_t length = read(fd, text, sizeof text - 1);
-        close(fd);
-        text[length > 0 ? length : 0] = '\0';
-        const char *field = strstr(text, key);
+        char text[FILE_SIZE];
+        const char *field = find_field(processes->ids[i], file, key, text);
         if (field != NULL)
-            sum += strtoull(field + strlen(key), NULL, 10);
+            sum += strtoull(field, NULL, 10);
     }
     return sum;
+}
+
+bool processes_are_running(const struct processes *processes)
+{
+    for (size_t i = 0; i < processes->count; i++) {
+        char text[FILE_SIZE];
+        if (find_field(processes->ids[i], "status", "\nState:\tR", text) != NULL)
+            return true;
+    }
+    return false;
 }
 
 uint64_t usage_switches(const struct processes *processes)

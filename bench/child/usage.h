@@ -2,6 +2,7 @@
 #ifndef BENCH_USAGE_H
 #define BENCH_USAGE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -17,6 +18,9 @@ struct processes {
 
 /* Every process of the caller's process group, except the caller. */
 void processes_of_group(struct processes *processes);
+
+/* Whether the main thread of any of them is running, or waiting for a processor. */
+bool processes_are_running(const struct processes *processes);
 
 /* Each of these is a sum over the processes. One that has ended counts as 0. */
 
