@@ -1,6 +1,7 @@
 /* Streams: the bytes, the completion of writes, and stopping reads. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -119,7 +120,7 @@ PROBE("streams", direct_write_does_not_overtake, "stream-bytes",
     const struct connection *connection = open_connection(loop, AF_UNIX, NULL);
     write_pattern(connection->stream, 0, LARGE / 4, logs_write);
     start_draining(connection, LARGE / 4);
-    sleep_for(A_WHILE);
+    await_events(connection->fd, POLLOUT);
     stream_try_write(connection->stream, pattern(LARGE / 4), 100);
     loop_run(loop);
     finish_draining();
