@@ -8,11 +8,15 @@
 #include "suites/cli/commands.h"
 #include "suites/fuzz/campaign.h"
 #include "suites/fuzz/generate.h"
+#include "suites/run/driver.h"
 #include "suites/run/survey.h"
 
 enum {
     DEFAULT_PROGRAMS = 1000,
     MAX_PROGRAMS = 1000000000,
+    /* A finding that depends on timing can take hundreds of runs, and a driver is slow to start. */
+    DRIVER_SHRINK_SECONDS = 20,
+    MAX_SHRINK_SECONDS = 24 * 3600,
 };
 
 /* The heading goes last, so that the lines that a message names are the file's. */
@@ -80,6 +84,10 @@ static void report_finding(const struct campaign *campaign, const struct results
     print_indented(stdout, result->source);
     print_indented(stdout, explanation);
     print_repeats(campaign, group);
+    if (group->ran_out_of_time)
+        printf("    Shrinking stopped after %" PRIu64 " s. A longer --shrink-time may give a "
+               "smaller program.\n",
+               campaign->shrink_time / LC_SECOND);
     putchar('\n');
 
     make_folder(folder);
@@ -135,7 +143,7 @@ enum status command_fuzz(char **arguments)
 {
     struct loop_options loops = {0};
     g_auto(GStrv) known_files = NULL;
-    g_autofree char *seed = NULL, *programs = NULL, *folder = NULL;
+    g_autofree char *seed = NULL, *programs = NULL, *folder = NULL, *shrink_time = NULL;
     gboolean first = FALSE, only_print = FALSE;
     const GOptionEntry entries[] = {
         LOOP_OPTIONS(loops),
@@ -146,6 +154,8 @@ enum status command_fuzz(char **arguments)
         {"programs", 0, 0, G_OPTION_ARG_STRING, &programs, "How many (default 1000)", "N"},
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Where findings go (default: findings)",
          "DIR"},
+        {"shrink-time", 0, 0, G_OPTION_ARG_STRING, &shrink_time,
+         "Seconds for shrinking each finding (default: 20 on a driver, or else a day)", "S"},
         {"first", 0, 0, G_OPTION_ARG_NONE, &first, "Stop at the first new finding", NULL},
         {"print", 0, 0, G_OPTION_ARG_NONE, &only_print,
          "Print the programs instead of running them", NULL},
@@ -178,6 +188,10 @@ enum status command_fuzz(char **arguments)
     for (guint i = 0; i < targets->len; i++) {
         struct campaign campaign = settings;
         campaign_set_target(&campaign, targets->pdata[i]);
+        const uint64_t usual =
+            is_driver(campaign.target) ? DRIVER_SHRINK_SECONDS : MAX_SHRINK_SECONDS;
+        campaign.shrink_time =
+            cli_number("--shrink-time", shrink_time, 0, MAX_SHRINK_SECONDS, usual) * LC_SECOND;
         if (campaign.limits.is_simulated && survey_simulation(campaign.target) != NULL)
             cli_die(STATUS_CANNOT_RUN, "%s cannot run on the simulated clock: %s",
                     campaign.target->spec.label, survey_simulation(campaign.target));

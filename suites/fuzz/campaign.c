@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "adapters/harness/common/clock.h"
 #include "suites/fuzz/generate.h"
 #include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
@@ -67,6 +68,18 @@ static void take_example(struct finding_group *group, const char *source, const 
     group->result->message = g_strdup(message);
 }
 
+/* A driver can take a second to start. So the history of the run that first showed the finding
+ * decides most of what to leave out. */
+static void prune_example(struct finding_group *group, const struct run *run)
+{
+    const struct case_result *result = group->result;
+    g_clear_pointer(&group->pruned, g_free);
+    if (run->events != NULL && result->broken_rule != NULL)
+        group->pruned =
+            prune_by_history(result->source, (struct history){run->events, run->judgement.events},
+                             run->facts, result->broken_rule, result->name);
+}
+
 static struct finding_group *finding_for(struct campaign *campaign, const struct fault *fault,
                                          enum verdict verdict)
 {
@@ -104,6 +117,7 @@ static void record_run(struct campaign *campaign, uint32_t number,
         if (number < group->first) {
             group->first = number;
             take_example(group, test_case->source, fault->message);
+            prune_example(group, run);
         }
         bool hangs_often = run->verdict == VERDICT_TIMEOUT && group->count >= HANG_LIMIT;
         campaign->stopped |= !group->result->known && (campaign->stops_at_first || hangs_often);
@@ -118,8 +132,9 @@ static void try_program(size_t index, void *data)
     uint32_t number = (uint32_t)index + 1;
     g_autofree char *source = generate_program(campaign->seed, number, &campaign->limits);
     struct test_case *test_case = case_of(source);
-    struct run run = run_case(test_case, campaign->target,
-                              &(struct run_options){.time_limit = campaign->time_limit});
+    const struct run_options options = {campaign->time_limit,
+                                        .wants_events = is_driver(campaign->target)};
+    struct run run = run_case(test_case, campaign->target, &options);
     g_mutex_lock(&campaign->lock);
     record_run(campaign, number, test_case, &run);
     g_mutex_unlock(&campaign->lock);
@@ -131,6 +146,7 @@ struct shrinking {
     const struct campaign *campaign;
     struct finding_group *group;
     int tries;
+    uint64_t began;
     GHashTable *rejected; /* the sources that did not show the finding */
 };
 
@@ -173,6 +189,10 @@ static bool shows(const char *source, void *data)
     const struct shrinking *shrinking = data;
     if (g_hash_table_contains(shrinking->rejected, source))
         return false;
+    if (clock_now() - shrinking->began >= shrinking->campaign->shrink_time) {
+        shrinking->group->ran_out_of_time = true;
+        return false;
+    }
     struct test_case *test_case = case_of(source);
     /* Without threads, a simulated run always goes the same way. */
     const bool is_exact =
@@ -187,28 +207,6 @@ static bool shows(const char *source, void *data)
         g_hash_table_add(shrinking->rejected, g_strdup(source));
     case_free(test_case);
     return outcome == TRY_SHOWS;
-}
-
-/* A driver can take a second to start. So the history of one run decides most of what to leave out,
- * and if that leaves a program that shows the finding, each further step gets only one try. */
-static void prune_example(struct shrinking *shrinking)
-{
-    const struct case_result *result = shrinking->group->result;
-    const struct target *target = shrinking->campaign->target;
-    const struct run_options options = {shrinking_time_limit(target), .wants_events = true};
-    struct test_case *test_case = case_of(result->source);
-    g_autofree char *pruned = NULL;
-    for (int try = 0; try < TRIES && pruned == NULL; try++) {
-        struct run run = run_case(test_case, target, &options);
-        const struct history history = {run.events, run.judgement.events};
-        if (run.events != NULL)
-            pruned = prune_by_history(result->source, history, run.facts, result->broken_rule,
-                                      result->name);
-        run_clear(&run);
-    }
-    case_free(test_case);
-    if (pruned != NULL && shows(pruned, shrinking))
-        shrinking->tries = 1;
 }
 
 static int count_repeats(const struct finding_group *group, const struct test_case *test_case,
@@ -242,9 +240,10 @@ static void shrink_finding(size_t index, void *data)
     if (can_shrink) {
         g_autoptr(GHashTable) rejected =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        struct shrinking shrinking = {campaign, group, TRIES, rejected};
-        if (is_driver(campaign->target) && group->result->broken_rule != NULL)
-            prune_example(&shrinking);
+        struct shrinking shrinking = {campaign, group, TRIES, clock_now(), rejected};
+        /* If it survives the pruning, it depends little on timing, so one try is enough. */
+        if (group->pruned != NULL && shows(group->pruned, &shrinking))
+            shrinking.tries = 1;
         g_autofree char *first = g_strdup(group->result->source);
         g_free(shrink(first, shows, &shrinking));
     }
@@ -272,6 +271,7 @@ static void free_finding(void *data)
 {
     struct finding_group *group = data;
     schema_free(&case_schema, group->result);
+    g_free(group->pruned);
     g_free(group);
 }
 

@@ -15,7 +15,9 @@ struct finding_group {
     /* As the case fuzz/PATTERN. Its source is the smallest program, once that has been found. */
     struct case_result *result;
     uint32_t first, count; /* the first program's number, and how many there were */
+    char *pruned;          /* the first program, less what its history did not need; or NULL */
     unsigned statements;
+    bool ran_out_of_time; /* in shrinking */
     /* Of REPEATS further runs of the smallest program, how many showed it: on the campaign's clock,
      * and on the real one. Each is -1 if that was not tried. */
     int repeats, real_repeats;
@@ -25,7 +27,8 @@ struct campaign {
     const struct target *target;
     struct generator_limits limits;
     const struct known *known;
-    uint64_t time_limit;
+    uint64_t time_limit;  /* for each run */
+    uint64_t shrink_time; /* for each finding */
     uint32_t seed, programs;
     unsigned threads;
     bool stops_at_first; /* that is not known */

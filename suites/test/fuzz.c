@@ -71,6 +71,7 @@ TEST(fuzz, a_finding_is_a_small_file_that_shows_the_fault_again)
     struct ran ran = run("loopcheck fuzz --loop $BUILD/test/broken.so --seed 1 --programs 100");
     assert_status(ran, 1);
     assert_contains(ran.out, "findings: 1 new");
+    assert_lacks(ran.out, "Shrinking stopped");
     struct program *program = program_parse("", get_file("findings/close-order.loop"), NULL);
     cr_assert_leq(written_statements(program), 3);
     program_free(program);
@@ -79,6 +80,18 @@ TEST(fuzz, a_finding_is_a_small_file_that_shows_the_fault_again)
     assert_status(broken, 1);
     struct ran sound = run("loopcheck run findings/close-order.loop --loop phaseloop");
     assert_status(sound, 0);
+}
+
+TEST(fuzz, says_when_shrinking_ran_out_of_time)
+{
+    g_setenv("BROKEN_LOOP", "closes_oldest_first", TRUE);
+    struct ran ran =
+        run("loopcheck fuzz --loop $BUILD/test/broken.so --seed 1 --programs 100 --shrink-time 0");
+    assert_status(ran, 1);
+    assert_contains(ran.out, "Shrinking stopped after 0 s");
+    struct program *program = program_parse("", get_file("findings/close-order.loop"), NULL);
+    cr_assert_gt(written_statements(program), 3);
+    program_free(program);
 }
 
 TEST(fuzz, a_known_deviation_hides_no_other_fault)
