@@ -165,7 +165,10 @@ static int spin_or_sleep(pl_loop *loop, uint64_t deadline)
     loop->messages = 0;
     if (messages >= STREAM_OF_MESSAGES && loop->jobs == 0)
         wait_for_a_batch();
-    if (messages != 1 || loop->jobs > 1 || spin_is_backing_off(&loop->spin))
+    /* A message that is already here does not show that spinning pays: on one core, its sender
+     * has preempted the loop. */
+    if (messages != 1 || loop->jobs > 1 || inbox_is_filled(loop) ||
+        spin_is_backing_off(&loop->spin))
         return pl_inbox_sleep(loop, deadline);
     const uint64_t limit = spin_limit(&loop->spin);
     if (limit > 0)

@@ -1,6 +1,7 @@
-/* The choice between spinning and sleeping, on made-up times. */
+/* The choice between spinning and sleeping, mostly on made-up times. */
 #include "impl/src/spin.h"
 #include "fixture.h"
+#include "impl/src/loop.h"
 
 enum {
     MESSAGES = 10000,
@@ -49,4 +50,14 @@ TEST(spin, replaces_the_sleeps_between_quick_messages_also_after_it_has_backed_o
     assert_is(exchange_messages(&policy, 1000).sleeps, 1);
     cr_assert(exchange_messages(&policy, 9000).sleeps > MESSAGES * 9 / 10);
     cr_assert(exchange_messages(&policy, 1000).sleeps <= SPIN_MAX_BACKOFF + 1);
+}
+
+LOOP_TEST(spin, is_not_encouraged_by_messages_that_came_before_the_wait)
+{
+    pl_wake wake = {0};
+    assert_ok(pl_wake_start(loop, &wake, pl_wake_send));
+    pl_wake_send(loop, &wake);
+    for (int turn = 0; turn < 100; turn++)
+        assert_is(pl_run_once(loop), 1);
+    assert_is(spin_limit(&loop->spin), 0);
 }
