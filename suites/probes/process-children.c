@@ -214,18 +214,27 @@ PROBE("process", missing_program_is_an_error, "child-start child-reaping",
     require_no_child();
 }
 
+static void requires_death(struct reporter *child, const struct notice *notice)
+{
+    probe_require(notice->kind != LC_EXITED || notice->result != 5,
+                  "the child outlived the signal");
+    if (notice->kind != LC_KILLED || notice->result != SIGTERM)
+        probe_fail("child-exit", "a child that SIGTERM killed was not reported as such");
+    probe_log("killed");
+}
+
 PROBE("process", watched_signal_still_kills_a_child, "child-start",
       "A child neither blocks nor ignores a signal that its parent's loop watches",
       NEEDS(CHILD) | NEEDS(SPAWN) | NEEDS(SIGNAL))
 {
     int release;
     struct reporter *watcher = watch_signal(loop, SIGTERM, NULL, NULL);
-    const struct reporter *child = start_waiting_shell(loop, &release, logs_end);
+    const struct reporter *child = start_waiting_shell(loop, &release, requires_death);
     kill(child->number, SIGTERM);
     close(release);
     signal_unwatch(watcher);
     loop_run(loop);
-    probe_expect("signal-15");
+    probe_expect("killed");
 }
 
 static void closes_when_written(struct reporter *request, const struct notice *notice)

@@ -32,7 +32,9 @@ static int report_from_the_handler(void *loop, void *watcher, int number)
     sigaction(number, &(struct sigaction){.sa_handler = report_at_once}, NULL);
     return error;
 }
-STREAM_FAULT(calls_back_from_the_signal_handler, "loop-thread", NULL,
+/* The sound loop never learns of the signal, so it neither wakes nor knows whom to call. */
+STREAM_FAULT(calls_back_from_the_signal_handler,
+             "loop-thread run-to-completion ends-when-idle signal-stop", NULL,
              faulty_signals.start = report_from_the_handler);
 
 static void *stopped_watcher;

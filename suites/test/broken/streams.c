@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -46,7 +47,7 @@ STREAM_FAULT(lets_a_direct_write_overtake, "stream-bytes", NULL,
 static void complete_twice(NOTICE_PARAMETERS)
 {
     pass_on(handle, notice, result, bytes);
-    if (notice == LC_WRITTEN && result < 0)
+    if (notice == LC_WRITTEN && result < 0 && result != -ECANCELED)
         pass_on(handle, notice, result, bytes);
 }
 STREAM_FAULT(reports_a_failed_write_twice, "stream-write", complete_twice);
@@ -56,12 +57,12 @@ static void swap_first_completions(NOTICE_PARAMETERS)
     static void *first;
     static unsigned writes;
     writes += notice == LC_WRITTEN;
-    if (notice == LC_WRITTEN && writes == 5) {
+    if (notice == LC_WRITTEN && writes == 5 && result == 0) {
         first = handle;
         return;
     }
     pass_on(handle, notice, result, bytes);
-    if (notice == LC_WRITTEN && writes == 6)
+    if (notice == LC_WRITTEN && writes == 6 && first != NULL)
         pass_on(first, LC_WRITTEN, 0, NULL);
 }
 STREAM_FAULT(completes_writes_out_of_order, "stream-write", swap_first_completions);
@@ -93,15 +94,32 @@ STREAM_FAULT(reads_on_after_a_stop, "stream-read-stop", NULL,
              faulty_streams.read_stop = pretend_to_stop,
              faulty_streams.read_start = start_even_if_reading);
 
+static bool has_stopped_reading;
+
+static int note_read_stop(void *loop, void *stream)
+{
+    has_stopped_reading = true;
+    return sound->streams->read_stop(loop, stream);
+}
+
+static bool has_input(int fd)
+{
+    int count;
+    return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
 static void read_until_dry(NOTICE_PARAMETERS)
 {
     static char more[64 * 1024];
+    has_stopped_reading = false;
     pass_on(handle, notice, result, bytes);
-    while (notice == LC_READ && result > 1 &&
+    while (notice == LC_READ && result > 1 && !has_stopped_reading &&
+           has_input(descriptor_of(handle)) &&
            (result = read(descriptor_of(handle), more, sizeof more)) > 0)
         pass_on(handle, notice, result, more);
 }
-STREAM_FAULT(reads_until_the_socket_is_dry, "no-starvation", read_until_dry);
+STREAM_FAULT(reads_until_the_socket_is_dry, "no-starvation", read_until_dry,
+             faulty_streams.read_stop = note_read_stop);
 
 /* ---- Shutting down, the end, and resets ---- */
 
@@ -131,13 +149,16 @@ STREAM_FAULT(has_no_half_open_state, "stream-end", shut_down_at_the_end);
 static void end_at_a_hang_up(NOTICE_PARAMETERS)
 {
     struct pollfd state = {.fd = notice == LC_READ ? descriptor_of(handle) : -1};
+    has_stopped_reading = false;
     pass_on(handle, notice, result, bytes);
-    if (notice == LC_READ && result > 0 && poll(&state, 1, 0) > 0) {
+    if (notice == LC_READ && result > 0 && !has_stopped_reading && poll(&state, 1, 0) > 0 &&
+        (state.revents & POLLHUP)) {
         sound->streams->read_stop(only_loop, handle);
         pass_on(handle, LC_READ, 0, NULL);
     }
 }
-STREAM_FAULT(takes_a_hang_up_for_the_end, "stream-end stream-bytes", end_at_a_hang_up);
+STREAM_FAULT(takes_a_hang_up_for_the_end, "stream-end stream-bytes stream-reset", end_at_a_hang_up,
+             faulty_streams.read_stop = note_read_stop);
 
 static void hide_read_errors(NOTICE_PARAMETERS)
 {
@@ -147,17 +168,18 @@ STREAM_FAULT(takes_a_reset_for_the_end, "stream-reset", hide_read_errors);
 
 static void hide_write_errors(NOTICE_PARAMETERS)
 {
-    pass_on(handle, notice, notice == LC_WRITTEN ? 0 : result, bytes);
+    pass_on(handle, notice, notice == LC_WRITTEN && result != -ECANCELED ? 0 : result, bytes);
 }
 STREAM_FAULT(hides_failed_writes, "stream-reset", hide_write_errors);
 
+/* The idle hook also keeps the loop alive. */
 static void spin_at_the_end(NOTICE_PARAMETERS)
 {
     if (notice == LC_READ && result == 0)
         start_own(only_loop, IDLE, NULL);
     pass_on(handle, notice, result, bytes);
 }
-STREAM_FAULT(spins_on_a_half_open_socket, "sleeps-when-idle", spin_at_the_end);
+STREAM_FAULT(spins_on_a_half_open_socket, "sleeps-when-idle ends-when-idle", spin_at_the_end);
 
 /* ---- Connecting and accepting ---- */
 
@@ -193,7 +215,7 @@ static void spin_after_an_error(NOTICE_PARAMETERS)
         start_own(only_loop, IDLE, NULL);
     pass_on(handle, notice, result, bytes);
 }
-STREAM_FAULT(spins_without_descriptors, "sleeps-when-idle", spin_after_an_error);
+STREAM_FAULT(spins_without_descriptors, "sleeps-when-idle ends-when-idle", spin_after_an_error);
 
 /* ---- Closing ---- */
 

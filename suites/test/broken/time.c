@@ -75,7 +75,7 @@ static void sleep_from_last_callback(void *loop)
         sleep_for(timer->due - last_callback);
     last_callback = 0;
 }
-FAULT(sleeps_by_a_stale_clock, "fresh-sleep", .needs_probe = true, .deliver = note_time,
+FAULT(sleeps_by_a_stale_clock, "fresh-sleep timer-delay", .needs_probe = true, .deliver = note_time,
       .before_poll = sleep_from_last_callback);
 
 static void sleep_anew_after_signals(void *loop)
@@ -85,7 +85,7 @@ static void sleep_anew_after_signals(void *loop)
     while (timer != NULL && now < timer->due && sleep_for(timer->due - now) != 0)
         continue;
 }
-FAULT(sleeps_anew_after_a_signal, "signals-are-harmless", .needs_probe = true,
+FAULT(sleeps_anew_after_a_signal, "signals-are-harmless timer-delay", .needs_probe = true,
       .before_poll = sleep_anew_after_signals);
 
 static void stay_awake(void *loop)
