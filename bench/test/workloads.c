@@ -52,6 +52,15 @@ TEST(workloads, a_loop_that_answers_a_cancel_later_has_figures)
                     "a turn after every 64");
 }
 
+TEST(workloads, a_loop_that_runs_immediates_in_another_order_has_a_figure)
+{
+    assert_status(
+        run("LEGAL_LOOP=reversed_order " BRIEF_RUN
+            "--loop reversed=\"$BUILD\"/test/legal.so --workload immediate-batch --size 20"),
+        0);
+    cr_assert_gt(figure(written(), "reversed", "immediate-batch", 20, "cpu")->median, 0);
+}
+
 TEST(workloads, the_senders_work_between_wake_ups_is_not_counted)
 {
     assert_status(

@@ -5,36 +5,38 @@ static lb_bench *bench;
 static void *loop;
 static int (*start)(void *loop, void *handle);
 
-/* Twice as many as are queued, so that none is used again before its callback has returned. */
-static lb_handles ring;
-static size_t oldest, newest, queued;
+static lb_handles handles; /* each one's data says whether it is queued */
+static size_t queued;
 
-static size_t after(size_t index)
+/* One handle is always left over, so that none is used again before its callback has returned. */
+static void *spare;
+
+static void queue(void *handle)
 {
-    return index + 1 < 2 * bench->size ? index + 1 : 0;
+    *LB_DATA(bool, handle) = true;
+    lb_require(bench, start(loop, handle), "queue a callback");
 }
 
-static void queue_next(void)
-{
-    lb_require(bench, start(loop, lb_handle(ring, newest)), "queue a callback");
-    newest = after(newest);
-}
-
+/* The order is not checked, since `core` leaves that of immediates free. */
 static void on_callback(void *handle, unsigned events)
 {
-    if (handle != lb_handle(ring, oldest))
-        bench->wrong("callbacks did not run in the order they were queued");
-    oldest = after(oldest);
-    if (lb_next(bench))
-        queue_next();
-    else if (--queued == 0)
+    if (!*LB_DATA(bool, handle))
+        bench->wrong("a callback ran that was not queued");
+    *LB_DATA(bool, handle) = false;
+    if (lb_next(bench)) {
+        void *next = spare;
+        spare = handle;
+        queue(next);
+    } else if (--queued == 0) {
         bench->stop();
+    }
 }
 
 static void fill(void)
 {
+    spare = lb_handle(handles, bench->size);
     for (queued = 0; queued < bench->size; queued++)
-        queue_next();
+        queue(lb_handle(handles, queued));
 }
 
 static void run(lb_bench *the_bench, unsigned needs, const lc_source *source, const char *topic)
@@ -44,7 +46,7 @@ static void run(lb_bench *the_bench, unsigned needs, const lc_source *source, co
     bench->idiom(topic, NULL);
     loop = bench->open(needs, LC_ALLOWS_CACHED_TIME);
     start = source->start;
-    ring = lb_handles_new(bench, 2 * bench->size, source->size, 0, on_callback);
+    handles = lb_handles_new(bench, bench->size + 1, source->size, sizeof(bool), on_callback);
     bench->run(fill);
 }
 
