@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,15 +68,19 @@ static void size_pool(unsigned threads)
 
 static void (*first_callback)(void);
 
+/* Here and in `stop`, every blocking turn is taken to sleep after its callbacks. That costs a timer
+ * twice in a run, where the trial would cost a second loop in each sample. */
 static void on_first(struct handle *timer, unsigned events)
 {
     first_callback();
+    loop_end_turn_if_needed(loop);
 }
 
 static void on_client_ended(struct handle *io, unsigned events)
 {
     static bool has_ended; /* a watcher that does not stop at once sends one more notice */
-    if (has_ended)
+    struct pollfd client = {.fd = bench.client_fd, .events = POLLIN};
+    if (has_ended || poll(&client, 1, 0) == 0) /* the call may be spurious */
         return;
     has_ended = true;
     handle_stop(io);
@@ -100,6 +105,7 @@ static void run(void (*first)(void))
 static void stop(void)
 {
     loop_stop(loop);
+    loop_end_turn_if_needed(loop);
 }
 
 static void add_idiom(const char *topic, const char *otherwise)

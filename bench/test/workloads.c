@@ -52,13 +52,28 @@ TEST(workloads, a_loop_that_answers_a_cancel_later_has_figures)
                     "a turn after every 64");
 }
 
-TEST(workloads, a_loop_that_runs_immediates_in_another_order_has_a_figure)
+static void assert_measured(const char *legal_loop, const char *workloads)
 {
-    assert_status(
-        run("LEGAL_LOOP=reversed_order " BRIEF_RUN
-            "--loop reversed=\"$BUILD\"/test/legal.so --workload immediate-batch --size 20"),
-        0);
-    cr_assert_gt(figure(written(), "reversed", "immediate-batch", 20, "cpu")->median, 0);
+    struct ran ran = run("LEGAL_LOOP=%s " BRIEF_RUN "--quick --size 20 --no-floor --time-limit 20 "
+                         "--loop legal=\"$BUILD\"/test/legal.so --workload={%s}",
+                         legal_loop, workloads);
+    assert_status(ran, 0);
+    cr_assert_eq(written()->unmeasured->len, 0, "%s", ran.out);
+}
+
+TEST(workloads, a_loop_that_runs_immediates_in_another_order_has_figures)
+{
+    assert_measured("reversed_order", "immediate-batch,immediate-chain");
+}
+
+TEST(workloads, a_loop_that_calls_watchers_spuriously_has_figures)
+{
+    assert_measured("spurious_readiness", "turn,fd-idle,watcher-memory,echo");
+}
+
+TEST(workloads, a_loop_that_sleeps_after_its_callbacks_has_figures)
+{
+    assert_measured("sleeps_after_callbacks", "immediate-chain,fd-chain");
 }
 
 TEST(workloads, the_senders_work_between_wake_ups_is_not_counted)

@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "bench/workloads/quiet.h"
+
 enum {
     IN_FLIGHT
 };
@@ -39,7 +41,8 @@ static void on_readable(void *io, unsigned events)
 
 static void on_quiet(void *io, unsigned events)
 {
-    bench->wrong("a watcher fired on a quiet descriptor");
+    static uint64_t calls;
+    count_spurious_call(bench, &calls, bench->size);
 }
 
 static struct ring_link *link_at(size_t index)

@@ -10,6 +10,8 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
+#include "bench/workloads/quiet.h"
+
 /* Resident memory grows by whole pages, and also by the stack and the library's own relocations. */
 #define RESIDENT_SLACK (64 * 1024.0)
 
@@ -21,6 +23,7 @@ static lb_bench *bench;
 static const lc_adapter *adapter;
 static void *loop;
 static int (*start_one)(void *handle);
+static lb_notify_fn *on_handle;
 static size_t handle_size;
 static struct memory_use baseline; /* what the process would use without the loop */
 
@@ -48,9 +51,15 @@ static lb_handles new_handles(size_t count, size_t size, lb_notify_fn *notify)
     return handles;
 }
 
-static void on_handle(void *handle, unsigned events)
+static void on_timer(void *timer, unsigned events)
 {
-    bench->wrong("a handle that had nothing to report called back");
+    bench->wrong("a timer fired long before it was due");
+}
+
+static void on_watcher(void *io, unsigned events)
+{
+    static uint64_t calls;
+    count_spurious_call(bench, &calls, bench->size);
 }
 
 /* A little later, for a library that puts off some of a start until it polls. */
@@ -94,6 +103,7 @@ static void run(lb_bench *the_bench, unsigned needs)
     loop = bench->open(needs, LC_ALLOWS_CACHED_TIME);
     handle_size = needs & LB_IO ? adapter->io_size : adapter->timer_size;
     start_one = needs & LB_IO ? start_watcher : start_timer;
+    on_handle = needs & LB_IO ? on_watcher : on_timer;
     bench->run(start_all);
 }
 

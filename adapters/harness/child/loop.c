@@ -132,9 +132,11 @@ static void stop_natively(const struct loop *loop)
     CALL_VOID("stop", NULL, 0, loop->adapter->stop(loop->native));
 }
 
-/* The library is about to sleep, and cannot know that the layer needs the turn to end. */
-static void end_turn_soon(struct loop *loop)
+void loop_end_turn_if_needed(struct loop *loop)
 {
+    if (!loop->in_blocking_turn ||
+        !(loop->stopped || loop->urgent > 0 || is_idle_unknown_to_library(loop)))
+        return;
     if (loop->turn_timer == NULL) {
         loop->turn_timer = handle_new_internal(loop, CAP_TIMEOUT, false, do_nothing, NULL);
         loop->turn_timer->is_uncounted = true;
@@ -145,9 +147,8 @@ static void end_turn_soon(struct loop *loop)
 
 void loop_after_callback(struct loop *loop)
 {
-    if (turns_sleep_after_callbacks && loop->in_blocking_turn &&
-        (loop->stopped || loop->urgent > 0 || is_idle_unknown_to_library(loop)))
-        end_turn_soon(loop);
+    if (turns_sleep_after_callbacks)
+        loop_end_turn_if_needed(loop);
     if (loop->in_run && !loop->stopped && !loop->stopped_for_idleness &&
         must_end_for_idleness(loop)) {
         loop->stopped_for_idleness = true;

@@ -100,8 +100,11 @@ struct loop {
     struct handle *jobs_wake;
 };
 
-/* Set this for a library whose blocking turn runs callbacks first and then sleeps. When the layer
- * needs such a turn to end, it starts a timer with the shortest delay. */
+/* A library's blocking turn may run callbacks first and then sleep. If the layer needs the current
+ * turn to end, this starts a timer with the shortest delay. */
+void loop_end_turn_if_needed(struct loop *loop);
+
+/* Set this for such a library, to have that done after each of the layer's callbacks. */
 extern bool turns_sleep_after_callbacks;
 
 /* Whether the library is of that kind, by a trial on a loop of its own. */
