@@ -31,7 +31,10 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
     const struct replay *replay = &checker->replay;
     const struct event *from = event_at(replay, timer->scheduled);
     const struct event *to = event_at(replay, replay->at);
-    uint64_t delay = delay_of(replay, timer), unit = MAX(replay->facts.resolution, 1);
+    const uint64_t delay = delay_of(replay, timer);
+    /* The declared resolution is that of the loop's finest clock. */
+    const uint64_t unit =
+        MAX(replay->facts.resolution, replay->program->default_clock ? COARSE_CLOCK : 1);
     /* An interval may make up for lost time, so only the sum of its periods is certain. */
     uint64_t owed = (delay - delay % unit) * (timer->timer->firings + UINT64_C(1));
     /* It is early only if it is so by the loop's own clock, and by the real one too. */

@@ -87,8 +87,7 @@ static char *describe_measure(const struct statement *statement, const struct me
 {
     const double ms = (double)MAX(measure->extreme, 0) / LC_MS;
     if (statement->op == OP_ON_TIME)
-        return g_strdup_printf("by the real clock, the earliest of %u timers was %.3f ms early",
-                               measure->tries, ms);
+        return g_strdup_printf("the earliest of %u timers was %.3f ms early", measure->tries, ms);
     if (statement->op == OP_CPU_UNDER)
         return g_strdup_printf("in the best of %u tries it used %.2f ms of processor time",
                                measure->tries, ms);

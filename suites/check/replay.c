@@ -1,8 +1,5 @@
 #include "suites/check/replay.h"
 
-/* What a loop with a coarse clock may add to a delay. */
-#define COARSE_CLOCK (10 * LC_MS)
-
 void replay_open(struct replay *replay, const struct program *program, struct history history,
                  struct facts facts)
 {

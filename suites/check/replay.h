@@ -6,6 +6,9 @@
 
 #define NODE_DELAY_MAX (INT32_MAX * LC_MS)
 
+/* The kernel's longest tick, by which a coarse clock may lengthen or shorten a delay. */
+#define COARSE_CLOCK (10 * LC_MS)
+
 /* The waiting timers of one delay, as Node counts delays. */
 struct timer_list {
     uint64_t delay;

@@ -97,14 +97,21 @@ static bool needs_simulation(const struct run_setup *setup)
     return setup->test_case->probe != NULL;
 }
 
+/* The simulation sees at once that a loop would wait for ever. It also shows each early timer: a
+ * busy machine preempts the loop at the very tick that moves a coarse clock, which hides them. */
+static bool prefers_simulation(const struct program *program)
+{
+    return program->injection != INJECTION_NONE || program->may_wait ||
+           program_count(program, OP_BIT(OP_ON_TIME)) > 0;
+}
+
 /* Sets `simulates`, and returns NULL; or returns why the case cannot run on the clock asked for. */
 static char *choose_clock(struct run_setup *setup)
 {
     const struct program *program = setup->test_case->program;
     enum clock_choice choice =
         setup->target->clock != CHOOSE_NO_CLOCK ? setup->target->clock : program->clock;
-    /* The simulation sees at once that a loop would wait for ever. */
-    if (choice == CHOOSE_NO_CLOCK && (program->injection != INJECTION_NONE || program->may_wait))
+    if (choice == CHOOSE_NO_CLOCK && prefers_simulation(program))
         choice = CHOOSE_SIMULATED_IF_POSSIBLE;
     if (choice == CHOOSE_NO_CLOCK || choice == CHOOSE_REAL)
         return needs_simulation(setup) ? g_strdup("the case needs the simulated clock") : NULL;

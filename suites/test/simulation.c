@@ -38,6 +38,25 @@ TEST(simulation, a_trace_shows_each_sleep_and_repeats_exactly)
     cr_assert_str_eq(run("%s", command).out, first);
 }
 
+TEST(simulation, how_early_a_timer_is_repeats_exactly)
+{
+    const char *command = "loopcheck test --case short-timer-on-the-default-clock --loop libevent";
+    const char *first = run("%s", command).out;
+    assert_contains(first, "the earliest of 40 timers");
+    cr_assert_str_eq(run("%s", command).out, first);
+}
+
+TEST(simulation, the_declared_resolution_binds_only_the_finest_clock)
+{
+    /* libevent's default clock moves with the kernel's tick. The spins meet each part of a tick. */
+    for (int spin = 0; spin < 10; spin++)
+        assert_status(run("printf 'default-clock\\nw = watch { spin 0.02; send w }; send w; "
+                          "spin %d.7; timeout 3 { clear w }' | "
+                          "loopcheck run - --loop libevent --clock simulated",
+                          spin),
+                      0);
+}
+
 TEST(simulation, hooks_on_a_loop_that_sleeps_briefly_do_not_keep_a_distant_timer_away)
 {
     const struct ran ran = run("echo 'immediate a; timeout 86400000 day' | LEGAL_LOOP=21 loopcheck "
