@@ -1,6 +1,7 @@
 #include "results/report/causes.h"
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
+#include "suites/run/intermittent.h"
 
 /* Explains one case of each cause, and names the others. */
 static void print_failures(FILE *out, const struct results *results)
@@ -33,21 +34,23 @@ static void print_results(FILE *out, const struct results *results, bool verbose
     cli_print(out, summary);
 }
 
-/* Returns the baseline that --write-known is to write, or NULL. */
-static struct known *mark_known(struct results *results, const GPtrArray *targets,
-                                const struct known *known, const char *baseline_file)
+static void mark_known(struct results *results, const GPtrArray *targets, const struct known *known)
 {
-    struct known *baseline = NULL;
-    if (baseline_file != NULL) {
-        lock_baseline(baseline_file);
-        baseline = load_baseline(baseline_file);
-    }
     for (guint i = 0; i < results->cases->len; i++) {
         const struct target *target = targets->pdata[i % targets->len];
         known_apply(known, &target->description, results->cases->pdata[i]);
-        if (baseline != NULL)
-            extend_baseline(baseline, target, results->cases->pdata[i]);
     }
+}
+
+/* What --write-known is to write: the entries that the file has now, and one for each new failure.
+ */
+static struct known *baseline_with_failures(const char *file, struct results *results,
+                                            const GPtrArray *targets)
+{
+    lock_baseline(file);
+    struct known *baseline = load_baseline(file);
+    for (guint i = 0; i < results->cases->len; i++)
+        extend_baseline(baseline, targets->pdata[i % targets->len], results->cases->pdata[i]);
     return baseline;
 }
 
@@ -96,7 +99,13 @@ enum status command_test(char **arguments)
     struct results *results = start_results(targets);
     results->shard = g_strdup(selection.shard);
     batch_run(results, cases, targets, &options, threads_of(&loops));
-    struct known *baseline = mark_known(results, targets, known, outputs.known);
+    mark_known(results, targets, known);
+    struct known *baseline = NULL;
+    if (outputs.known != NULL) {
+        find_intermittent_failures(results, cases, targets, &options, threads_of(&loops));
+        mark_known(results, targets, known);
+        baseline = baseline_with_failures(outputs.known, results, targets);
+    }
     print_results(out, results, verbose || selection.globs != NULL);
     write_outputs(&outputs, results, baseline);
 
