@@ -12,9 +12,11 @@ static void load_into(GPtrArray *rules)
     g_auto(GStrv) ids = g_key_file_get_groups(file, NULL);
     for (char **id = ids; *id != NULL; id++) {
         g_autofree char *profile = g_key_file_get_value(file, *id, "profile", NULL);
+        g_autofree char *kind = g_key_file_get_value(file, *id, "kind", NULL);
         struct rule *rule = g_new(struct rule, 1);
         rule->id = g_strdup(*id);
         rule->profile = g_strcmp0(profile, "core") == 0 ? LC_PROFILE_CORE : LC_PROFILE_NODE;
+        rule->hardening = g_strcmp0(kind, "hardening") == 0;
         rule->text = g_key_file_get_value(file, *id, "text", NULL);
         rule->reason = g_key_file_get_value(file, *id, "reason", NULL);
         rule->source = g_key_file_get_value(file, *id, "source", NULL);

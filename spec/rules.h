@@ -8,6 +8,7 @@
 struct rule {
     char *id;
     lc_profile profile;
+    bool hardening; /* it asks for more than manuals and POSIX promise */
     char *text, *reason, *source;
 };
 
