@@ -18,7 +18,7 @@ MAN_PAGES := $(addprefix $(BUILD)/share/man/man1/,loopcheck.1 loopbench.1 loopch
 $(MAN_PAGES): $(BUILD)/share/man/man1/%.1: $(BIN)/% .ci/package/man-page
 	$(call say,man ) .ci/package/man-page $< >$@
 
-MANUAL := $(sort $(wildcard README.md */README.md spec/*.md results/*.md spec/rules.ini))
+MANUAL := $(sort $(wildcard README.md CHANGELOG.md LICENSE */README.md spec/*.md results/*.md spec/rules.ini))
 # Each is SOURCE:PATH, with the path below the prefix.
 INSTALLED = $(foreach file,$(PRODUCTS) $(MAN_PAGES),$(file):$(file:$(BUILD)/%=%)) \
 	$(foreach file,$(MANUAL),$(file):share/doc/loopcheck/$(file)) \

@@ -119,11 +119,22 @@ static void read_the_man_pages(void)
         assert_contains(pages, parts[i]);
 }
 
+static void find_the_licence_and_the_changelog(void)
+{
+    assert_contains(must("cat " RELEASE "/LICENSE"), "Permission is hereby granted");
+    must("for docs in {" PREFIX ",deb/usr}/share/doc/loopcheck; do\n"
+         "    cmp " RELEASE "/LICENSE \"$docs/LICENSE\"\n"
+         "    cmp " RELEASE "/CHANGELOG.md \"$docs/CHANGELOG.md\"\n"
+         "done\n"
+         "cmp " RELEASE "/LICENSE deb/usr/share/doc/loopcheck/copyright");
+}
+
 /* One test, since the build is most of its time. */
 TEST(package, what_is_installed_works_with_the_source_gone)
 {
     build_from_the_tarball();
     compare_with_a_clone();
+    find_the_licence_and_the_changelog();
     must("lintian --fail-on error " RELEASE "/build/*.deb");
     uninstall_spares_only_what_is_the_users();
     must("rm -r " RELEASE);
