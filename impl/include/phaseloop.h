@@ -40,7 +40,7 @@
 
 PL_BEGIN_API
 
-#define PL_VERSION "0.1.0"
+#define PL_VERSION "0.2.0"
 
 typedef struct pl_loop pl_loop;
 
