@@ -140,7 +140,7 @@ static void need_descriptors(uint64_t count)
                          count, (uint64_t)limit.rlim_cur);
 }
 
-static noreturn void cannot(const char *action, int error)
+static HOST_NORETURN void cannot(const char *action, int error)
 {
     if (error == -ENOTSUP)
         host_unsupported("the library has no way to %s like this", action);

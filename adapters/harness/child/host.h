@@ -6,6 +6,8 @@
 #include <stdnoreturn.h>
 
 #define HOST_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+/* For a function whose address is taken: to clang, `noreturn` is no part of its type. */
+#define HOST_NORETURN __attribute__((__noreturn__))
 
 typedef void host_serve_fn(const lc_adapter *adapter, void *payload);
 
@@ -14,9 +16,9 @@ noreturn void host_main(int argc, char **argv, host_serve_fn *serve);
 
 /* Each of these ends the child, from any thread. record.h says what the states mean. */
 noreturn void host_complete(void);
-noreturn void host_unsupported(const char *format, ...) HOST_PRINTF(1);
+HOST_NORETURN void host_unsupported(const char *format, ...) HOST_PRINTF(1);
 noreturn void host_reject(const char *format, ...) HOST_PRINTF(1);
-noreturn void host_wrong(const char *format, ...) HOST_PRINTF(1);
+HOST_NORETURN void host_wrong(const char *format, ...) HOST_PRINTF(1);
 noreturn void host_stuck(const char *format, ...) HOST_PRINTF(1);
 
 /* Reports "cannot ...", followed by the negative errno unless that is 0. */
