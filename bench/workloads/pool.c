@@ -63,7 +63,7 @@ static const lb_workload workloads[] = {
         .size = {"jobs in flight", NULL, 1000, 1, 1000000},
         .parameters = {[THREADS] = {"threads", "the pool's size", 4, 1, 128}},
         .sweep = {1},
-        .sweeps = {{"cores", {1}}, {"size", {30}, .is_long = true}},
+        .sweeps = {{"cores", .values = {1}}, {"size", {30}, .is_long = true}},
         .main_size = 1000,
         .sample = sample,
     },
