@@ -55,8 +55,8 @@ static enum op or_timeout(const struct generator *generator, enum op op)
 /* Something that runs in a phase, and always runs. */
 static enum op any_source(struct generator *generator)
 {
-    return or_timeout(generator, PICK(generator, OP_TIMEOUT, OP_TIMEOUT, OP_IMMEDIATE, OP_IMMEDIATE,
-                                      OP_IO, OP_IO, OP_PENDING, OP_CLOSE));
+    return or_timeout(generator, (enum op)PICK(generator, OP_TIMEOUT, OP_TIMEOUT, OP_IMMEDIATE,
+                                               OP_IMMEDIATE, OP_IO, OP_IO, OP_PENDING, OP_CLOSE));
 }
 
 /* From 10 ms to 2^31 ms, with each power of two equally likely, and often just past one. */
@@ -234,7 +234,7 @@ static void emit_chain(struct generator *generator, unsigned links)
 {
     enum op link = chance(generator, 30) ? OP_TIMEOUT : any_source(generator);
     if (link == OP_TIMEOUT && chance(generator, 50))
-        link = or_timeout(generator, PICK(generator, OP_WORK, OP_TICK, OP_MICRO));
+        link = or_timeout(generator, (enum op)PICK(generator, OP_WORK, OP_TICK, OP_MICRO));
     emit(generator, "def chain { first %u { %s ", links, syntax[link].keyword);
     if (link == OP_TIMEOUT)
         emit_delay(generator, 0);
@@ -283,8 +283,8 @@ static void emit_external(struct generator *generator, enum op op)
 static void emit_externals(struct generator *generator)
 {
     for (unsigned count = 1 + below(generator, 2); count > 0; count--)
-        emit_external(generator, PICK(generator, OP_WATCH, OP_WATCH_PIPE, OP_STREAM, OP_STREAM,
-                                      OP_SIGNAL, OP_SIGNAL, OP_CHILD));
+        emit_external(generator, (enum op)PICK(generator, OP_WATCH, OP_WATCH_PIPE, OP_STREAM,
+                                               OP_STREAM, OP_SIGNAL, OP_SIGNAL, OP_CHILD));
     if (chance(generator, 25))
         emit_external(generator, OP_BEFORE_EXIT);
 }
