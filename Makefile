@@ -30,8 +30,9 @@ PRIVATE := $(BUILD)/lib/loopcheck
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-unused-parameter
 ALL_CPPFLAGS = -D_GNU_SOURCE -DLOOPCHECK_VERSION='"$(VERSION)"' -I. -Iadapters/include \
 	-I$(BUILD)/generated $(CPPFLAGS)
+# In C an enumerator is an int, so clang's warning of one beside a double is for C++ only.
 ALL_CFLAGS = -std=gnu11 -fPIC -fvisibility=hidden -pthread $(WARNINGS) -Wstrict-prototypes \
-	-Wmissing-prototypes $(CFLAGS)
+	-Wmissing-prototypes -Wno-enum-float-conversion $(CFLAGS)
 ALL_CXXFLAGS = -std=gnu++17 -fPIC -fvisibility=hidden -pthread $(WARNINGS) $(CXXFLAGS)
 
 # $(call package_flags,PACKAGES): other projects' headers are not held to these warnings.
@@ -74,7 +75,7 @@ include suites/test/parsers/parsers.mk $(wildcard .ci/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all test test-programs lint format clean help FORCE
-all: $(PRODUCTS) ## build loopcheck and loopbench into build/bin (the default)
+all: supported-target $(PRODUCTS) ## build loopcheck and loopbench into build/bin (the default)
 	@$(if $(LEFT_OUT),echo "Left out the adapters whose libraries are not installed: $(LEFT_OUT)")
 
 $(BUILD)/test/%: LIBS += $(TEST_LIBS)
