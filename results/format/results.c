@@ -21,6 +21,13 @@ const char *const change_names[] = {"inconclusive", "same", "faster", "slower", 
         }                                                                                          \
     }
 
+static void take_built_in_kind(void *object)
+{
+    struct rule *rule = object;
+    const struct rule *built_in = rule_find(rule->id);
+    rule->hardening = built_in != NULL && built_in->hardening;
+}
+
 /* clang-format off */
 static const struct schema machine_schema = SCHEMA(machine,
     FIELD(machine, cpu, FIELD_TEXT),
@@ -49,6 +56,7 @@ static const struct schema loop_schema = SCHEMA(loop_info,
 const struct schema rule_schema = SCHEMA(rule,
     FIELD(rule, id, FIELD_TEXT, .required = true),
     FIELD(rule, profile, FIELD_CHOICE, .choices = profile_names),
+    FIELD(rule, hardening, FIELD_FLAG, .if_absent = take_built_in_kind),
     FIELD(rule, text, FIELD_TEXT, .required = true),
     FIELD(rule, reason, FIELD_TEXT),
     FIELD(rule, source, FIELD_TEXT));
@@ -202,8 +210,12 @@ void results_add_rules(struct results *results)
     for (guint i = 0; i < rules_all()->len; i++) {
         const struct rule *rule = rules_all()->pdata[i];
         struct rule *copy = schema_new(&rule_schema);
-        *copy = (struct rule){g_strdup(rule->id), rule->profile, g_strdup(rule->text),
-                              g_strdup(rule->reason), g_strdup(rule->source)};
+        *copy = (struct rule){.id = g_strdup(rule->id),
+                              .profile = rule->profile,
+                              .hardening = rule->hardening,
+                              .text = g_strdup(rule->text),
+                              .reason = g_strdup(rule->reason),
+                              .source = g_strdup(rule->source)};
         g_ptr_array_add(results->rules, copy);
     }
 }

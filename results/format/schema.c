@@ -346,6 +346,8 @@ static bool read_object(const struct schema *schema, json_t *json, void **result
         json_t *value = find_value(json, field->key);
         if (value == NULL && field->required)
             return error_set(error, ERROR_INPUT, " lacks \"%s\"", field->key);
+        if (value == NULL && field->if_absent != NULL)
+            field->if_absent(*result);
         if (value != NULL && !read_field(field, value, *result, error)) {
             g_prefix_error(error, ".%s", field->key);
             return false;

@@ -29,6 +29,8 @@ struct field {
     size_t most;     /* objects that an array may hold when it is read; 0 is no limit */
     const struct schema *schema;
     const char *const *choices;
+    /* Sets the member if a file lacks the key. The fields ahead of this one have been read. */
+    void (*if_absent)(void *object);
 };
 
 struct schema {

@@ -25,6 +25,26 @@ TEST(format, a_file_survives_being_written_and_read)
     results_free(again);
 }
 
+static bool reads_as_hardening(const char *keys)
+{
+    const struct rule *rule = sample("\"id\": \"once\"", keys)->rules->pdata[0];
+    return rule->hardening;
+}
+
+TEST(format, a_rule_has_the_kind_that_the_file_gives_or_else_the_built_in_one)
+{
+    cr_assert(reads_as_hardening("\"id\": \"once\", \"hardening\": true"));
+    cr_assert_not(reads_as_hardening("\"id\": \"exit-is-prompt\", \"hardening\": false"));
+    cr_assert(reads_as_hardening("\"id\": \"exit-is-prompt\""));
+    cr_assert_not(reads_as_hardening("\"id\": \"runs-once\""));
+    cr_assert_not(reads_as_hardening("\"id\": \"once\""));
+
+    const struct ran ran =
+        run("loopcheck test --loop libev --case empty-script-ends --json - | jq -c "
+            "'.rules | map({(.id): .hardening}) | add | [.[\"runs-once\", \"exit-is-prompt\"]]'");
+    cr_assert_str_eq(ran.out, "[false,true]\n");
+}
+
 TEST(format, other_spellings_mean_the_same)
 {
     static const char *const table[][2] = {
