@@ -1,21 +1,32 @@
 #include "adapters/harness/parent/orphans.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <stdnoreturn.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    SEARCH_EVERY_US = 20000
+};
+
 static char any_mark[40];
 static char children_file[48]; /* of the main thread, to which the kernel gives orphans */
+static _Atomic pid_t cleaner;
 
 void orphans_adopt(void)
 {
-    g_snprintf(any_mark, sizeof any_mark, RUN_MARK_VARIABLE "=%08x-", (unsigned)getpid());
+    /* The number of a process is not enough, as a program in a container may have the same. */
+    g_snprintf(any_mark, sizeof any_mark, RUN_MARK_VARIABLE "=%08x%08x-", (unsigned)getpid(),
+               g_random_int());
     g_snprintf(children_file, sizeof children_file, "/proc/self/task/%d/children", getpid());
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
@@ -72,4 +83,67 @@ void orphans_kill(const char *mark)
 {
     while (kill_one_generation(mark != NULL ? mark : any_mark))
         continue;
+}
+
+/* Once this program has died its orphans go to another parent, so all of /proc is searched. */
+static bool kill_marked_anywhere(void)
+{
+    DIR *processes = opendir("/proc");
+    if (processes == NULL)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && has_mark(entry->d_name, any_mark) && kill(pid, SIGKILL) == 0)
+            found = true;
+    }
+    closedir(processes);
+    return found;
+}
+
+/* Only this program holds the write end of the pipe, so the read returns when it dies. */
+static noreturn void clean_up_after_parent(int read_end, void (*kill_children)(void))
+{
+    prctl(PR_SET_NAME, "cleaner"); /* so that killall of the program's name leaves it */
+    dup2(read_end, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
+        continue;
+    kill_children();
+    do
+        usleep(SEARCH_EVERY_US); /* a process shows no environment until its exec is complete */
+    while (kill_marked_anywhere());
+    _exit(0);
+}
+
+int orphans_start_cleaner(void (*kill_children)(void))
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        clean_up_after_parent(ends[0], kill_children);
+    }
+    const int error = pid < 0 ? errno : 0;
+    if (pid > 0) {
+        setpgid(pid, pid); /* a signal to this program's group must not reach it */
+        cleaner = pid;
+    } else {
+        close(ends[1]);
+    }
+    close(ends[0]);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+void orphans_stop_cleaner(void)
+{
+    const pid_t pid = atomic_exchange(&cleaner, 0);
+    if (pid > 0 && kill(pid, SIGKILL) == 0)
+        waitpid(pid, NULL, 0);
 }

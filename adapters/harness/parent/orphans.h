@@ -16,4 +16,12 @@ char **orphans_mark(const char *const *environment);
 /* Kills those with that mark, or if it is NULL with any. A signal handler may call this. */
 void orphans_kill(const char *mark);
 
+/* Starts a process that waits for this program to die, as of SIGKILL. It then calls
+ * `kill_children`, which sees later changes only in shared memory, and kills every process that has
+ * one of this program's marks. Call it once, after orphans_adopt. Returns 0 or an errno. */
+int orphans_start_cleaner(void (*kill_children)(void));
+
+/* For a program that has ended its children itself. A signal handler may call this. */
+void orphans_stop_cleaner(void);
+
 #endif

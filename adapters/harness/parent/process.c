@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +24,8 @@ enum {
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
 
-static _Atomic pid_t groups[PROCESS_MAX];
+static _Atomic pid_t *groups; /* PROCESS_MAX of them, in memory that the cleaner shares */
+static int setup_error;
 static atomic_bool interrupted;
 static atomic_int attached; /* how many share this program's terminal */
 
@@ -46,10 +49,15 @@ static int reap_group(pid_t leader)
     return status;
 }
 
-static void on_fatal_signal(int number, siginfo_t *info, void *context)
+static void kill_all_groups(void)
 {
-    if (number == SIGINT && info->si_code == SI_KERNEL && attached > 0)
-        return; /* Ctrl-C is for the debugger */
+    for (size_t i = 0; i < PROCESS_MAX; i++)
+        if (groups[i] > 0)
+            kill_group(groups[i]);
+}
+
+static void end_all_children(void)
+{
     interrupted = true;
     for (size_t i = 0; i < PROCESS_MAX; i++) {
         pid_t group;
@@ -61,13 +69,20 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
         }
     }
     orphans_kill(NULL);
+    orphans_stop_cleaner();
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    if (number == SIGINT && info->si_code == SI_KERNEL && attached > 0)
+        return; /* Ctrl-C is for the debugger */
+    end_all_children();
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void install_handlers(void)
 {
-    orphans_adopt();
     struct sigaction action = {.sa_sigaction = on_fatal_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART},
                      before;
@@ -78,6 +93,21 @@ static void install_handlers(void)
             sigaction(fatal_signals[i], &action, NULL);
     }
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, there is no status to collect */
+}
+
+/* However this program ends, its children end too. */
+static void set_up(void)
+{
+    groups = mmap(NULL, PROCESS_MAX * sizeof *groups, PROT_READ | PROT_WRITE,
+                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (groups == MAP_FAILED) {
+        setup_error = errno;
+        return;
+    }
+    orphans_adopt();
+    install_handlers();
+    atexit(end_all_children);
+    setup_error = orphans_start_cleaner(kill_all_groups);
 }
 
 /* A child that an interrupt has killed gives no result, so this thread waits for the program to
@@ -246,17 +276,7 @@ static void supervise(const struct process_request *request, _Atomic pid_t *slot
     result->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
 }
 
-/* The kernel signals the owner of a pipe's read end when the write end closes, and the signal can
- * be SIGKILL. The child inherits the read end, and only this program holds the write end. */
-static void kill_group_on_hangup(int read_end, pid_t leader)
-{
-    fcntl(read_end, F_SETOWN, -leader);
-    fcntl(read_end, F_SETSIG, SIGKILL);
-    fcntl(read_end, F_SETFL, O_ASYNC);
-}
-
-/* `parent_pipe` is the read end for kill_group_on_hangup, or -1. */
-static void start_and_supervise(const struct process_request *request, int parent_pipe,
+static void start_and_supervise(const struct process_request *request,
                                 struct process_result *result)
 {
     int output[2];
@@ -266,17 +286,9 @@ static void start_and_supervise(const struct process_request *request, int paren
     }
     _Atomic pid_t *slot;
     g_auto(GStrv) environment = orphans_mark(request->environment);
-    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
-    g_array_append_vals(fds, request->fds, (guint)request->fd_count);
-    if (parent_pipe >= 0)
-        g_array_append_val(fds, parent_pipe);
     struct process_request marked = *request;
     marked.environment = (const char *const *)environment;
-    marked.fds = (const int *)(void *)fds->data;
-    marked.fd_count = fds->len;
     result->code = start(&marked, output[1], &slot);
-    if (result->code == 0 && parent_pipe >= 0)
-        kill_group_on_hangup(parent_pipe, *slot);
     close(output[1]);
     if (result->code == 0)
         supervise(&marked, slot, output[0], result);
@@ -286,19 +298,10 @@ static void start_and_supervise(const struct process_request *request, int paren
 void process_run(const struct process_request *request, struct process_result *result)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handlers);
-    *result = (struct process_result){.end = PROCESS_NOT_STARTED};
-
-    int parent_pipe[2];
-    if (!request->dies_with_parent) {
-        start_and_supervise(request, -1, result);
-    } else if (pipe2(parent_pipe, O_CLOEXEC) == 0) {
-        start_and_supervise(request, parent_pipe[0], result);
-        close(parent_pipe[0]);
-        close(parent_pipe[1]);
-    } else {
-        result->code = errno;
-    }
+    pthread_once(&once, set_up);
+    *result = (struct process_result){.end = PROCESS_NOT_STARTED, .code = setup_error};
+    if (setup_error == 0)
+        start_and_supervise(request, result);
     wait_if_interrupted();
 }
 

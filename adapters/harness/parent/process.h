@@ -22,9 +22,7 @@ struct process_request {
     bool attached;
     /* The first of `fds` is its standard output too. */
     bool redirects_output;
-    /* Its group is killed even if this program dies of SIGKILL. That takes one more descriptor,
-     * after `fds`, which the process must leave open. */
-    bool dies_with_parent;
+    bool dies_with_parent; /* not read: every process does */
 };
 
 enum process_end {
@@ -43,7 +41,7 @@ struct process_result {
 
 /* The process gets its own group, and everything that it started is dead when this returns. If
  * SIGINT, SIGTERM, SIGQUIT or SIGHUP arrives meanwhile, all are killed before the program dies of
- * it. */
+ * it. If the program dies in any other way, they are killed just afterwards. */
 void process_run(const struct process_request *request, struct process_result *result);
 
 /* Such as "died of SIGSEGV", followed by what it printed. Free it with g_free. */
