@@ -20,6 +20,7 @@ static void load_into(GPtrArray *rules)
         rule->text = g_key_file_get_value(file, *id, "text", NULL);
         rule->reason = g_key_file_get_value(file, *id, "reason", NULL);
         rule->source = g_key_file_get_value(file, *id, "source", NULL);
+        rule->split_from = g_key_file_get_value(file, *id, "split-from", NULL);
         g_ptr_array_add(rules, rule);
     }
 }

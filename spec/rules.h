@@ -10,6 +10,7 @@ struct rule {
     lc_profile profile;
     bool hardening; /* it asks for more than manuals and POSIX promise */
     char *text, *reason, *source;
+    char *split_from; /* the rule that it was part of, which deviations files may name; or NULL */
 };
 
 /* Of struct rule, in the file's order. They last as long as the program. */

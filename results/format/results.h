@@ -51,6 +51,17 @@ struct step {
     int64_t line;
 };
 
+/* One way in which a case failed. Each is matched with the known deviations by itself. */
+struct failure {
+    enum verdict verdict;
+    char *rule;   /* or NULL */
+    char *ending; /* "timeout", "exit", a signal's name or "crash"; NULL if it ran to its end */
+    char *call;   /* the system call that had been made to fail, or NULL */
+    char *message;
+    bool known, by_design;
+    char *known_reason, *known_link;
+};
+
 struct case_result {
     char *loop, *suite, *name; /* the key of `name` is "case" */
     char *title;
@@ -61,6 +72,7 @@ struct case_result {
     enum support support;
     GPtrArray *outcomes; /* struct outcome, the most frequent first */
     GPtrArray *expected; /* char * */
+    GPtrArray *failures; /* struct failure, of all its runs; the one that decided comes first */
     char *broken_rule, *message;
     char *known_reason, *known_link; /* also when a listed case did not fail */
     char *source, *command, *backtrace;
@@ -143,7 +155,7 @@ struct results {
     GPtrArray *loops, *rules, *cases, *workloads, *measurements, *unmeasured, *comparisons;
 };
 
-extern const struct schema rule_schema, outcome_schema, step_schema, case_schema,
+extern const struct schema rule_schema, outcome_schema, step_schema, failure_schema, case_schema,
     case_change_schema, workload_schema, measurement_schema, unmeasured_schema, comparison_schema,
     results_schema;
 

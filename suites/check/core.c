@@ -1,13 +1,6 @@
 /* The rules of the `core` profile that show in a history. */
 #include "suites/check/judges.h"
 
-enum {
-    STARVING_LINKS = 100,
-    STARVING_CALLBACKS_OF_A_JOB = 10000,
-};
-
-#define STARVING_TIME_OF_A_JOB (2 * LC_SECOND)
-
 static bool was_refreshed(const struct replay *replay, const struct handle_state *handle)
 {
     return event_at(replay, handle->scheduled)->type == EVENT_REFRESH;
@@ -157,10 +150,10 @@ static void judge_waiting_job(struct checker *checker, const struct handle_state
         return;
     const uint32_t since = job->work_ended ? job->worked_by : job->origin;
     const uint32_t callbacks = replay->dispatches->len - 1 - since;
-    if (callbacks < STARVING_CALLBACKS_OF_A_JOB)
+    if (callbacks < STARVING_JOB_CALLBACKS)
         return;
     const uint32_t first = dispatch_at(replay, since + 1)->begin;
-    if (time_at(replay, replay->at) - time_at(replay, first) >= STARVING_TIME_OF_A_JOB &&
+    if (time_at(replay, replay->at) - time_at(replay, first) >= STARVING_JOB_MS * LC_MS &&
         chain_since(replay, next, time_at(replay, first)) != NULL)
         REPORT(
             checker, "no-starvation", chain_pattern(replay, next),

@@ -26,8 +26,7 @@ struct pass {
 
 /* How long callbacks of one kind waited on a loop that had nothing else to do. */
 struct delays {
-    unsigned count;
-    uint64_t shortest;
+    unsigned count, too_long;
 };
 
 struct checker {

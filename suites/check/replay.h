@@ -2,12 +2,12 @@
 #ifndef CHECK_REPLAY_H
 #define CHECK_REPLAY_H
 
+#include "spec/allowances.h"
 #include "suites/check/check.h"
 
 #define NODE_DELAY_MAX (INT32_MAX * LC_MS)
 
-/* The kernel's longest tick, by which a coarse clock may lengthen or shorten a delay. */
-#define COARSE_CLOCK (10 * LC_MS)
+#define COARSE_CLOCK (COARSE_CLOCK_MS * LC_MS)
 
 /* The waiting timers of one delay, as Node counts delays. */
 struct timer_list {

@@ -1,16 +1,9 @@
 /*
  * How the loop slept. On the simulated clock, each sleep is in the history and is judged exactly:
  * time moves only when no thread can make progress, so whatever is ready at a sleep has been
- * ignored. On the real clock, a single delay proves nothing, and only the shortest of many is
- * judged.
+ * ignored. On the real clock, a single delay proves nothing, and only the median of many is judged.
  */
 #include "suites/check/judges.h"
-
-/* What a loop may sleep with nothing referenced left. The layer's last timer is shorter. */
-#define IDLE_SLEEP_LIMIT (100 * LC_MS)
-
-#define IMMEDIATE_DELAY_LIMIT (500 * LC_US)
-#define JOB_DELAY_LIMIT (40 * LC_MS)
 
 enum {
     IMMEDIATE_TRIES = 50,
@@ -109,8 +102,8 @@ void judge_sleep(struct checker *checker)
     const struct event *event = event_at(replay, replay->at);
     if (event->type == EVENT_SPIN) {
         REPORT(checker, "sleeps-when-idle", NULL,
-               "at %.3f ms the loop had polled hundreds of times, with no sleep and no callback",
-               ms_at(checker, replay->at));
+               "at %.3f ms the loop had polled %d times, with no sleep and no callback",
+               ms_at(checker, replay->at), SPINNING_POLLS);
         return;
     }
     if (event->type != EVENT_SLEEP || replay->running != NULL)
@@ -126,15 +119,16 @@ void judge_sleep(struct checker *checker)
                op_is_job(ready->op) && !ready->work_ended ? "had not been started" : "was ready");
     else if (replay->referenced > 0)
         judge_deadlines(checker, duration, end);
-    else if (end - replay->last_time > IDLE_SLEEP_LIMIT && replay->facts.owed_notices == 0)
+    else if (end - replay->last_time > IDLE_SLEEP_MS * LC_MS && replay->facts.owed_notices == 0)
         REPORT(checker, "ends-when-idle", liveness_pattern(checker),
                "nothing referenced was left, but at %.3f ms the loop slept %s",
                ms_at(checker, replay->at), duration_phrase(checker, duration));
 }
 
-static void add_delay(struct delays *delays, uint64_t delay)
+static void add_delay(struct delays *delays, uint64_t delay, uint64_t limit)
 {
-    delays->shortest = delays->count++ == 0 ? delay : MIN(delays->shortest, delay);
+    delays->count++;
+    delays->too_long += delay > limit;
 }
 
 void measure_delay(struct checker *checker, const struct handle_state *next)
@@ -145,23 +139,23 @@ void measure_delay(struct checker *checker, const struct handle_state *next)
         return;
     const uint64_t delay = time_at(replay, replay->at) - replay->last_time;
     if (next->op == OP_IMMEDIATE)
-        add_delay(&checker->immediate_delays, delay);
+        add_delay(&checker->immediate_delays, delay, IMMEDIATE_DELAY_US * LC_US);
     else if (next->op == OP_WORK && replay->queues[OP_WORK].length == 1)
-        add_delay(&checker->job_delays, delay);
+        add_delay(&checker->job_delays, delay, JOB_DELAY_MS * LC_MS);
 }
 
-static void judge_shortest(struct checker *checker, struct delays delays, unsigned tries,
-                           uint64_t limit, const char *what)
+static void judge_median(struct checker *checker, struct delays delays, unsigned tries,
+                         double limit_ms, const char *what)
 {
-    if (delays.count >= tries && delays.shortest > limit)
+    if (delays.count >= tries && 2 * delays.too_long > delays.count)
         REPORT(checker, "no-stall", "slept-while-ready",
-               "each of %u %s waited at least %.3f ms, on a loop that had nothing else to do",
-               delays.count, what, (double)delays.shortest / LC_MS);
+               "%u of %u %s waited more than %g ms, on a loop that had nothing else to do",
+               delays.too_long, delays.count, what, limit_ms);
 }
 
 void judge_delays(struct checker *checker)
 {
-    judge_shortest(checker, checker->immediate_delays, IMMEDIATE_TRIES, IMMEDIATE_DELAY_LIMIT,
-                   "immediates");
-    judge_shortest(checker, checker->job_delays, JOB_TRIES, JOB_DELAY_LIMIT, "jobs");
+    judge_median(checker, checker->immediate_delays, IMMEDIATE_TRIES, IMMEDIATE_DELAY_US / 1e3,
+                 "immediates");
+    judge_median(checker, checker->job_delays, JOB_TRIES, JOB_DELAY_MS, "jobs");
 }

@@ -45,7 +45,7 @@ static void on_readable(struct handle *watcher, unsigned events)
     char byte;
     const ssize_t count = read(watcher->fd, &byte, 1);
     input->spurious_calls = count < 0 ? input->spurious_calls + 1 : 0;
-    if (count < 0 && input->spurious_calls < SPURIOUS_LIMIT)
+    if (count < 0 && input->spurious_calls < SPURIOUS_CALLS)
         return;
     if (count <= 0)
         input_stop(input);

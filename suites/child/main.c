@@ -14,8 +14,10 @@ static void serve(const lc_adapter *adapter, void *payload)
     if (request->simulates)
         simulation_start(probe != NULL && probe->uptime > 0 ? probe->uptime : USUAL_UPTIME);
     calls_observe(&request->observations, probe != NULL);
-    if (request->injected_call > 0)
-        injection_start(request->injection, request->injected_call);
+    if (request->refuses_io_uring)
+        injection_refuse_io_uring();
+    if (request->attempt > 0)
+        injection_start(request->injection, request->attempt);
     if (request->sets_pool)
         loop_configure_pool(adapter, request->pool);
 
@@ -24,6 +26,8 @@ static void serve(const lc_adapter *adapter, void *payload)
         simulation_calibrate(adapter);
     else if (request->kind == REQUEST_TURN_TRIAL)
         request->turns_sleep_after_callbacks = loop_try_blocking_turn(adapter);
+    else if (request->kind == REQUEST_CREATION)
+        loop_close(loop_open(adapter, 0, 0));
     else if (probe != NULL)
         probe_run(adapter, probe, &request->report);
     else

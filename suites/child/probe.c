@@ -38,10 +38,10 @@ unsigned readiness_of(const struct handle *io)
 static bool is_really_ready(struct handle *io)
 {
     io->spurious = readiness_of(io) != 0 ? 0 : io->spurious + 1;
-    if (io->spurious == SPURIOUS_LIMIT)
+    if (io->spurious == SPURIOUS_CALLS)
         probe_fail("io-readiness",
                    "a watcher was called %d times in a row, though its descriptor was not ready",
-                   SPURIOUS_LIMIT);
+                   SPURIOUS_CALLS);
     return io->spurious == 0;
 }
 
@@ -49,8 +49,8 @@ static struct loop *first_loop;
 
 static void fail_for_spinning(void)
 {
-    probe_fail("sleeps-when-idle",
-               "the loop polled hundreds of times, with no sleep and no callback");
+    probe_fail("sleeps-when-idle", "the loop polled %d times, with no sleep and no callback",
+               SPINNING_POLLS);
 }
 
 static void explain_hang(void)

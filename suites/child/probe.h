@@ -17,11 +17,8 @@
 #include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
+#include "spec/allowances.h"
 #include "suites/child/request.h"
-
-enum {
-    SPURIOUS_LIMIT = 5 /* calls of a watcher in a row */
-};
 
 struct probe {
     void (*run)(struct loop *loop);
@@ -34,6 +31,7 @@ struct probe {
     unsigned pool;      /* its size, or 0 for the default */
     bool default_clock; /* the loop is created without LC_NEEDS_PRECISION */
     const char *if_hung;
+    const char *if_crashed; /* the rule that a crash breaks, where that is not one of `rules` */
     /* Unlike a scenario, a probe that chooses the real or the simulated clock has no use on the
      * other. */
     enum clock_choice clock;

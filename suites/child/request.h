@@ -7,6 +7,10 @@
 #include "spec/lang/statement.h"
 #include "spec/observations.h"
 
+enum {
+    ATTEMPT_LIMIT = 1000 /* of a case that injects failures */
+};
+
 /* What a probe saw. */
 struct probe_report {
     char order[1024];
@@ -28,11 +32,13 @@ struct request {
         REQUEST_CASE,
         REQUEST_CALIBRATION, /* see calibrate.h */
         REQUEST_TURN_TRIAL,  /* it sets the next member */
+        REQUEST_CREATION,    /* it only creates a loop and destroys it */
     } kind;
     bool turns_sleep_after_callbacks; /* see loop.h */
     bool simulates;
     enum injection injection;
-    unsigned injected_call;          /* see injection_start; 0 for none */
+    unsigned attempt; /* see injection_start; 0 for no injection */
+    bool refuses_io_uring;
     bool fresh_clock, default_clock; /* as in struct program */
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */

@@ -1,3 +1,4 @@
+#include "results/format/failure.h"
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
 
@@ -34,6 +35,33 @@ static struct case_change *add_change(struct results *results, const struct case
     return change;
 }
 
+/* A case that fails on the base can still get worse, by failing in a further way. */
+static bool has_new_failure(const struct case_result *base, const struct case_result *new)
+{
+    for (guint i = 0; i < new->failures->len; i++)
+        if (!failures_have(base->failures, new->failures->pdata[i]))
+            return true;
+    return false;
+}
+
+/* An entry that accepts the change, if there is one for each failure that the base does not have.
+ */
+static const struct deviation *accepting_entry(const struct known *intended,
+                                               const struct description *loop,
+                                               const struct case_result *base,
+                                               const struct case_result *new)
+{
+    if (new->failures->len == 0)
+        return known_find(intended, loop, new,
+                          &(struct failure){new->verdict, .rule = new->broken_rule});
+    const struct deviation *entry = NULL;
+    for (guint i = 0; i < new->failures->len; i++)
+        if (!failures_have(base->failures, new->failures->pdata[i]) &&
+            (entry = known_find(intended, loop, new, new->failures->pdata[i])) == NULL)
+            return NULL;
+    return entry;
+}
+
 /* Adds the changes to the results, and prints them. One that `intended` lists is accepted. */
 static enum status find_changes(FILE *out, struct results *results, const GPtrArray *cases,
                                 const struct known *intended, const struct description *loop)
@@ -46,8 +74,9 @@ static enum status find_changes(FILE *out, struct results *results, const GPtrAr
         if (base->verdict == VERDICT_ERROR || new->verdict == VERDICT_ERROR) {
             errors++;
             print_case(out, results, base->verdict == VERDICT_ERROR ? base : new);
-        } else if (change != 0) {
-            const struct deviation *listed = change > 0 ? known_find(intended, loop, new) : NULL;
+        } else if (change != 0 || has_new_failure(base, new)) {
+            const struct deviation *listed =
+                change >= 0 ? accepting_entry(intended, loop, base, new) : NULL;
             const enum change_kind kind = change_kind_of(add_change(results, base, new, listed));
             counts[kind]++;
             fprintf(out, "%s: %s/%s: %s -> %s\n", change_kind_names[kind], new->suite, new->name,

@@ -11,7 +11,8 @@
 #include "suites/run/driver.h"
 
 enum {
-    KNOWN_LIMIT = 16 << 20 /* bytes */
+    KNOWN_LIMIT = 16 << 20, /* bytes */
+    WARNINGS_SHOWN = 5,     /* entries of one file */
 };
 
 static void read_known(struct known *known, const char *file)
@@ -77,16 +78,31 @@ static void warn(const char *file, const char *what, const char *typed, GStrv va
             shown, what, hint);
 }
 
-static void warn_if_unmatched(const char *file, const struct deviation *entry,
-                              const struct names *names)
+/* Returns whether the entry can excuse nothing, and then says why if `is_shown`. */
+static bool check_unmatched(const char *file, const struct deviation *entry,
+                            const struct names *names, bool is_shown)
 {
-    if (entry->rule != NULL && rule_find(entry->rule) == NULL)
+    const bool has_rule = entry->rule == NULL || rule_find(entry->rule) != NULL;
+    const bool has_loop = names_a_loop(entry, names), has_case = matches_a_case(entry, names);
+    if (is_shown && !has_rule)
         fprintf(stderr, "warning: %s: there is no rule '%s'; see `loopcheck list rules`\n", file,
                 entry->rule);
-    if (!names_a_loop(entry, names))
+    if (is_shown && !has_loop)
         warn(file, "loop", entry->loop, names->loops);
-    if (!matches_a_case(entry, names))
+    if (is_shown && !has_case)
         warn(file, "case", entry->name, names->case_names);
+    return !has_rule || !has_loop || !has_case;
+}
+
+static void add_known_file(struct known *known, const char *file, const struct names *names)
+{
+    guint next = known->deviations->len, unmatched = 0;
+    read_known(known, file);
+    for (; next < known->deviations->len; next++)
+        unmatched += check_unmatched(file, known->deviations->pdata[next], names,
+                                     unmatched < WARNINGS_SHOWN);
+    if (unmatched > WARNINGS_SHOWN)
+        fprintf(stderr, "warning: %s: %u entries in all match nothing\n", file, unmatched);
 }
 
 void add_known_files(struct known *known, char **files, const GPtrArray *cases,
@@ -96,12 +112,8 @@ void add_known_files(struct known *known, char **files, const GPtrArray *cases,
         return;
     g_autoptr(GPtrArray) built_in = cases_built_in();
     struct names names = names_of(built_in, cases, targets);
-    for (; *files != NULL; files++) {
-        guint next = known->deviations->len;
-        read_known(known, *files);
-        for (; next < known->deviations->len; next++)
-            warn_if_unmatched(*files, known->deviations->pdata[next], &names);
-    }
+    for (; *files != NULL; files++)
+        add_known_file(known, *files, &names);
     g_ptr_array_unref(names.cases);
     g_strfreev(names.loops);
     g_strfreev(names.case_names);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/clock.h"
+#include "results/format/failure.h"
 #include "suites/fuzz/generate.h"
 #include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
@@ -22,6 +23,7 @@ enum {
 struct fault {
     const char *rule; /* NULL for a crash or a hang that breaks no rule in particular */
     const char *pattern, *message;
+    char *ending; /* as in struct failure */
 };
 
 /* Every `core` finding; and a `node` one only if it came first, as the rest may be its effects.
@@ -32,14 +34,16 @@ static GArray *faults_of(const struct run *run, const struct target *target)
     const GArray *findings = run->judgement.findings;
     for (guint i = 0; findings != NULL && i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        struct fault fault = {finding->rule->id, finding->pattern, finding->message};
+        struct fault fault = {finding->rule->id, finding->pattern, finding->message, NULL};
         if (is_claimed(finding->rule, target) &&
             (i == 0 || finding->rule->profile == LC_PROFILE_CORE))
             g_array_append_val(faults, fault);
     }
-    struct fault ending = {NULL, verdict_names[run->verdict], run->message};
+    const struct failure *first = run->failures->len > 0 ? run->failures->pdata[0] : NULL;
+    struct fault ending = {NULL, verdict_names[run->verdict], run->message,
+                           first != NULL ? first->ending : NULL};
     if (run->ending == ENDING_WRONG && run->rule != NULL)
-        ending = (struct fault){run->rule->id, run->rule->id, run->message};
+        ending = (struct fault){run->rule->id, run->rule->id, run->message, NULL};
     if (run->verdict == VERDICT_CRASH || (run->verdict >= VERDICT_FAIL && faults->len == 0))
         g_array_append_val(faults, ending);
     return faults;
@@ -48,7 +52,8 @@ static GArray *faults_of(const struct run *run, const struct target *target)
 static bool is_of(const struct finding_group *group, const struct fault *fault)
 {
     return g_strcmp0(group->result->broken_rule, fault->rule) == 0 &&
-           strcmp(group->result->name, fault->pattern) == 0;
+           strcmp(group->result->name, fault->pattern) == 0 &&
+           g_strcmp0(group->ending, fault->ending) == 0;
 }
 
 static struct test_case *case_of(const char *source)
@@ -96,6 +101,12 @@ static struct finding_group *finding_for(struct campaign *campaign, const struct
     group->result->broken_rule = g_strdup(fault->rule);
     group->result->verdict =
         fault->rule != NULL && verdict != VERDICT_TIMEOUT ? VERDICT_FAIL : verdict;
+    group->ending = g_strdup(fault->ending);
+    const enum verdict own_verdict = group->result->verdict;
+    failures_add(
+        group->result->failures,
+        &(struct failure){own_verdict, group->result->broken_rule,
+                          .ending = own_verdict == VERDICT_TIMEOUT ? "timeout" : group->ending});
     known_apply(campaign->known, &campaign->target->description, group->result);
     g_ptr_array_add(campaign->groups, group);
     return group;
@@ -119,6 +130,8 @@ static void record_run(struct campaign *campaign, uint32_t number,
             take_example(group, test_case->source, fault->message);
             prune_example(group, run);
         }
+        if (group->count == 1 && campaign->on_finding != NULL)
+            campaign->on_finding(campaign, group);
         bool hangs_often = run->verdict == VERDICT_TIMEOUT && group->count >= HANG_LIMIT;
         campaign->stopped |= !group->result->known && (campaign->stops_at_first || hangs_often);
     }
@@ -272,6 +285,8 @@ static void free_finding(void *data)
     struct finding_group *group = data;
     schema_free(&case_schema, group->result);
     g_free(group->pruned);
+    g_free(group->ending);
+    g_free(group->saved_as);
     g_free(group);
 }
 

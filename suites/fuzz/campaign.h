@@ -16,6 +16,8 @@ struct finding_group {
     struct case_result *result;
     uint32_t first, count; /* the first program's number, and how many there were */
     char *pruned;          /* the first program, less what its history did not need; or NULL */
+    char *ending;          /* of a crash or a hang that breaks no rule, or NULL */
+    char *saved_as;        /* the file that has the first program, or NULL */
     unsigned statements;
     bool ran_out_of_time; /* in shrinking */
     /* Of REPEATS further runs of the smallest program, how many showed it: on the campaign's clock,
@@ -32,6 +34,9 @@ struct campaign {
     uint32_t seed, programs;
     unsigned threads;
     bool stops_at_first; /* that is not known */
+    const char *folder;  /* for findings */
+    /* Optional. It is called for the first program of each group, on one thread at a time. */
+    void (*on_finding)(const struct campaign *campaign, struct finding_group *group);
 
     GPtrArray *groups; /* by rule and pattern */
     uint32_t judged, unsupported;

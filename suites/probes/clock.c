@@ -7,7 +7,7 @@
 #define YEAR (365 * DAY)
 
 /* As the checker allows: a coarse clock, and rounding up. */
-#define LATENESS_ALLOWED (12 * LC_MS)
+#define LATENESS_ALLOWED ((COARSE_CLOCK_MS + 2) * LC_MS)
 
 struct timed {
     uint64_t started, delay;

@@ -164,7 +164,7 @@ PROBE("io", high_descriptor_number, "io-readiness accepts-work",
 {
     int fd = fcntl(ready_descriptor(), F_DUPFD_CLOEXEC, 1500);
     if (fd < 0)
-        host_unsupported("the limit on descriptors is below 1500");
+        host_fail(0, "open descriptor number 1500; see `ulimit -n`");
     watch(loop, fd, LC_READABLE, logs_and_stops, "readable");
     loop_run(loop);
     probe_expect("readable");

@@ -15,8 +15,8 @@
 #include "adapters/harness/child/threads.h"
 #include "suites/child/probe.h"
 
-#define SIMULATED_LIMIT (200 * LC_US)
-#define REAL_LIMIT (3 * LC_MS)
+#define SIMULATED_LIMIT (SIMULATED_WAKING_US * LC_US)
+#define REAL_LIMIT (REAL_WAKING_MS * LC_MS)
 #define TIME_TO_FALL_ASLEEP (2300 * LC_US)
 
 enum {
@@ -201,8 +201,8 @@ PROBE("pool", cancelled_job_is_prompt, "no-stall job-cancel",
 }
 
 PROBE("faults", out_of_descriptors_with_a_wake_up, "survives-failures",
-      "When one call fails with EMFILE, the loop reports that or delivers each wake-up",
-      NEEDS(WAKE), .injection = INJECTION_EMFILE)
+      "When descriptors run out, the loop reports that or delivers each wake-up", NEEDS(WAKE),
+      .injection = INJECTION_EMFILE)
 {
     require_prompt(loop, a_wake_up, "a wake-up was sent");
 }

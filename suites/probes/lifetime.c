@@ -257,7 +257,7 @@ PROBE("lifetime", destroy_closes_every_descriptor, "no-leak",
 
 PROBE("faults", failed_create_closes_its_descriptors, "no-leak",
       "A loop that cannot be created for lack of descriptors leaves none of its own open",
-      NEEDS(SECOND_LOOP))
+      NEEDS(SECOND_LOOP), .if_crashed = "survives-failures")
 {
     const int64_t before = open_descriptors();
     const int lowest_free = quiet_descriptor();
@@ -273,7 +273,7 @@ PROBE("faults", failed_create_closes_its_descriptors, "no-leak",
         if (error == 0)
             return;
         probe_require(open_descriptors() == before,
-                      "with %d descriptors to spare, `create` failed and left %" PRId64 " open",
+                      "with room for %d, `create` failed and left %" PRId64 " descriptors open",
                       spare, open_descriptors() - before);
     }
 }

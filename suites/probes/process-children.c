@@ -181,7 +181,7 @@ PROBE("process", stopped_child_has_not_ended, "child-exit",
     probe_expect("continued exit-5");
 }
 
-PROBE("process", unwatched_child_is_left_alone, "child-reaping",
+PROBE("process", unwatched_child_is_left_alone, "other-children",
       "The loop does not reap a child that another part of the program will wait for", NEEDS(CHILD))
 {
     const char *const arguments[] = {"/bin/sh", "-c", "exit 3", NULL};

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#define ALLOWANCE (4 * LC_MS) /* a loop that sleeps uses about a fiftieth of this */
+#define ALLOWANCE (IDLE_CPU_MS * LC_MS)
 
 enum {
     TRIES = 4,

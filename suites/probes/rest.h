@@ -4,7 +4,7 @@
 
 #include "suites/child/probe.h"
 
-#define REST (100 * LC_MS)
+#define REST (IDLE_WAIT_MS * LC_MS)
 
 /* It starts as all zeros. */
 struct rest_meter {

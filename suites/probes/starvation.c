@@ -1,10 +1,10 @@
 /* Sources that are always ready, each beside a victim. */
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "suites/child/probe.h"
 
 enum {
-    LINK_LIMIT = 100,
     VICTIM_COMES_AT = 5, /* links into the flood */
     MANY = 1500,         /* libuv takes 1024 from one poll, and most others fewer */
 };
@@ -60,7 +60,7 @@ static void on_link(struct handle *source, unsigned events)
     } else if (flood.ready_at != 0) {
         flood.links_waited++;
         uint64_t waited = clock_now() - flood.ready_at;
-        probe_require(flood.links_waited <= LINK_LIMIT,
+        probe_require(flood.links_waited <= STARVING_LINKS,
                       "the victim was ready, yet had not run after %u links, %.3f ms",
                       flood.links_waited - 1, in_ms(waited));
     }
@@ -154,8 +154,9 @@ static void counts_calls(struct handle *io, unsigned events)
     unsigned *calls = io->data;
     if (++*calls == 1 && ++served == MANY)
         loop_stop(io->loop);
-    probe_require(*calls <= LINK_LIMIT || served == MANY,
-                  "one watcher had %d calls while %u others had none", LINK_LIMIT, MANY - served);
+    probe_require(*calls <= STARVING_LINKS || served == MANY,
+                  "one watcher had %d calls while %u others had none", STARVING_LINKS,
+                  MANY - served);
 }
 
 PROBE("starvation", more_ready_descriptors_than_one_poll_returns, "no-starvation accepts-work",
@@ -164,7 +165,7 @@ PROBE("starvation", more_ready_descriptors_than_one_poll_returns, "no-starvation
     static unsigned calls[MANY];
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur < MANY + 100)
-        host_unsupported("the limit on descriptors is below %d", MANY + 100);
+        host_fail(-EMFILE, "open %d descriptors; see `ulimit -n`", MANY + 100);
     for (unsigned i = 0; i < MANY; i++)
         watch(loop, ready_descriptor(), LC_READABLE, counts_calls, &calls[i]);
     loop_run(loop);

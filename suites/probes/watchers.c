@@ -196,7 +196,7 @@ PROBE("lifetime", watcher_outlives_a_passing_error, "io-readiness",
     connect_to(fd, &peer_address);
     send(fd, "x", 1, 0);
     if (poll(&(struct pollfd){.fd = fd}, 1, 2000) != 1)
-        host_unsupported("this machine does not report a refused datagram");
+        host_fail(0, "get this machine to report a refused datagram");
     const struct handle *io = watch(loop, fd, LC_READABLE, reads_datagram, NULL);
     loop_run(loop);
     probe_require(!io->active, "after the error, the loop dropped the watcher and ended");

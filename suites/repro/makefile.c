@@ -117,11 +117,12 @@ char *adapter_makefile(const struct reproduction *what, const char *const *sourc
         "\t\t-o adapter.so $(ADAPTER) $(LDLIBS)%s -lm\n"
         "\t$(CC) -D_GNU_SOURCE -Iharness $(CFLAGS) -fvisibility=hidden -rdynamic -pthread \\\n"
         "\t\t-DPROBE_NAME='\"%s\"' -DTIME_LIMIT=%u -DSIMULATES=%d \\\n"
-        "\t\t-DTURNS_SLEEP_AFTER_CALLBACKS=%d $(LDFLAGS) \\\n"
+        "\t\t-DTURNS_SLEEP_AFTER_CALLBACKS=%d -DREFUSES_IO_URING=%d $(LDFLAGS) \\\n"
         "\t\t-o repro repro.c $$(find harness -name '*.c') -ldl -lm\n"
         "\nclean:\n\trm -f repro adapter.so\n",
         is_cxx ? " -std=gnu++17" : "", is_cxx ? " -lstdc++" : "",
         probe != NULL ? probe->name : SCENARIO_PROBE, what->seconds, what->is_simulated,
-        survey_turns_sleep_after_callbacks(what->target));
+        survey_turns_sleep_after_callbacks(what->target),
+        run_refuses_io_uring(what->test_case, what->target));
     return g_string_free(text, FALSE);
 }

@@ -188,7 +188,6 @@ static const struct system_function *failing_function_of(const struct case_resul
         {"epoll_create1", "int flags", "SYS_epoll_create1, flags", ""},
         {"epoll_wait", "int epoll, struct epoll_event *events, int count, int timeout",
          "SYS_epoll_pwait, epoll, events, count, timeout, NULL, 0", "timeout == 0 || "},
-        {"pipe2", "int fds[2], int flags", "SYS_pipe2, fds, flags", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
         g_autofree char *words = g_strconcat(functions[i].name, " failed with ", NULL);
@@ -211,6 +210,11 @@ static bool check_conditions(struct plan *plan, const struct reproduction *what,
         return error_set(error, ERROR_INPUT, "its `default-clock` heading needs the adapter");
     if (program->injection == INJECTION_NONE)
         return true;
+    if (program->injection == INJECTION_EMFILE) {
+        plan->limits_descriptors = true;
+        return program_count(program, OP_BIT(OP_IO)) == 0 ||
+               error_set(error, ERROR_INPUT, "its `io` needs a descriptor beyond the limit");
+    }
     plan->failing_function = failing_function_of(what->result);
     return plan->failing_function != NULL ||
            error_set(error, ERROR_INPUT, "the failure that it injects needs the harness");

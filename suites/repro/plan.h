@@ -10,7 +10,7 @@
 enum fault_check {
     CHECK_ENDING,     /* the run hangs, crashes or is refused, which every program notices */
     CHECK_ORDER,      /* the output is not one that the scenario expects */
-    CHECK_STARVATION, /* the suspect is ready, and 100 other callbacks run first */
+    CHECK_STARVATION, /* the suspect is ready, and 100 links of a chain run first */
     CHECK_EARLY,      /* the suspect is a timer, and runs before its delay is over */
     CHECK_EXTRA_CALL, /* the suspect runs although it has run or was cleared */
     CHECK_LOST_CALL,  /* the loop ends before the suspect has run */
@@ -29,7 +29,13 @@ struct plan {
     uint32_t bound;        /* the statement that measures, for CHECK_BOUND */
     bool is_by_real_clock; /* for CHECK_EARLY: a cached clock is no excuse */
     const struct system_function *failing_function; /* or NULL */
+    bool limits_descriptors;
 };
+
+static inline bool plan_injects(const struct plan *plan)
+{
+    return plan->failing_function != NULL || plan->limits_descriptors;
+}
 
 /* An error says why the scenario cannot be written in this dialect. */
 bool plan_make(struct plan *plan, const struct reproduction *what, const struct dialect *dialect,

@@ -24,7 +24,7 @@ struct reproduction {
     const char *trace;                /* of that result, or NULL */
     unsigned seconds;                 /* after which a run counts as hung */
     bool is_simulated;
-    /* For the direct form of a case that injects failures: which call of the function fails. */
+    /* For the direct form of a case that injects failures: its attempt, as in injection_start. */
     unsigned failing_call;
 };
 

@@ -11,6 +11,6 @@ repro_flags = {"$1", "$(if $($1_PACKAGES),$(shell pkg-config --silence-errors --
 ADAPTER_FLAGS_TABLE = -DADAPTER_FLAGS='$(foreach name,$(ALL_ADAPTERS),$(call repro_flags,$(name)))'
 $(BUILD)/obj/suites/repro/makefile.o: FLAGS += $(ADAPTER_FLAGS_TABLE)
 LINT_FLAGS += -DADAPTER_FLAGS='{"", "", ""}' -DPROBE_NAME='""' -DTIME_LIMIT=1 -DSIMULATES=0 \
-	-DTURNS_SLEEP_AFTER_CALLBACKS=0
+	-DTURNS_SLEEP_AFTER_CALLBACKS=0 -DREFUSES_IO_URING=0
 
 $(BUILD)/obj/suites/test/findings.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'

@@ -52,12 +52,16 @@ static void write_heading(struct writer *writer)
         bool is_needed;
     } headers[] = {
         {"errno.h", injects},
+        {"linux/filter.h", injects},
+        {"linux/seccomp.h", injects},
         {"signal.h", is_direct(writer) && writer->plan.check == CHECK_ENDING},
         {"stdio.h", true},
         {"stdlib.h", true},
-        {"string.h", writer->plan.check == CHECK_ORDER},
+        {"string.h", writer->plan.check == CHECK_ORDER || writer->plan.check == CHECK_STARVATION},
         {"sys/epoll.h", injects},
         {"sys/eventfd.h", is_direct(writer) && uses(writer, OP_IO)},
+        {"sys/prctl.h", injects},
+        {"sys/resource.h", writer->plan.limits_descriptors},
         {"sys/syscall.h", injects},
         {"time.h", check_reads_clock(writer) || writer->plan.check == CHECK_BOUND},
         {"unistd.h", is_direct(writer)},
@@ -90,18 +94,18 @@ static void write_injection(struct writer *writer)
     if (function == NULL)
         return;
     g_autofree char *error = g_ascii_strup(injection_names[writer->program->injection - 1], -1);
-    write_lines(
-        writer,
-        "// This takes the place of libc's function. One call fails, as its man page allows.\n"
-        "int %s(%s) {\n"
-        "    static int calls;\n"
-        "    if (%s++calls != %u)\n"
-        "        return syscall(%s);\n"
-        "    errno = %s;\n"
-        "    return -1;\n"
-        "}\n",
-        function->name, function->parameters, function->exemption, writer->what->failing_call,
-        function->arguments, error);
+    write_lines(writer,
+                "// This takes the place of libc's function. It fails as its man page allows.\n"
+                "int %s(%s) {\n"
+                "    static int calls;\n"
+                "    if (%s++calls %s %u)\n"
+                "        return syscall(%s);\n"
+                "    errno = %s;\n"
+                "    return -1;\n"
+                "}\n",
+                function->name, function->parameters, function->exemption,
+                writer->program->injection == INJECTION_ENOSPC ? "<" : "!=",
+                writer->what->failing_call, function->arguments, error);
 }
 
 /* A library that reports an injected failure is sound, so the program then ends with 0. */
@@ -109,8 +113,7 @@ static void write_injection(struct writer *writer)
 
 static void write_helper(struct writer *writer, const char *helper)
 {
-    const char *call =
-        writer->plan.failing_function != NULL ? "if (\\1 != 0)\n        " REPORTED : "\\1;";
+    const char *call = plan_injects(&writer->plan) ? "if (\\1 != 0)\n        " REPORTED : "\\1;";
     g_autoptr(GRegex) marked = g_regex_new("@TRY (.*);", 0, 0, NULL);
     g_autofree char *text = g_regex_replace(marked, helper, -1, 0, call, 0, NULL);
     write_lines(writer, "%s", text);
@@ -131,11 +134,32 @@ static void write_helpers(struct writer *writer)
 static void write_run(struct writer *writer)
 {
     write_lines(writer, "%s", writer->dialect->open);
-    if (writer->plan.failing_function != NULL)
+    if (plan_injects(&writer->plan))
         write_lines(writer, "if (%s == NULL)\n    " REPORTED, writer->dialect->loop);
     write_body(writer, 0);
     write_lines(writer, "%s", writer->dialect->run);
     check_at_end(writer);
+}
+
+static void write_conditions(struct writer *writer)
+{
+    if (writer->program->pool > 0)
+        write_lines(writer, "setenv(\"UV_THREADPOOL_SIZE\", \"%u\", 1);", writer->program->pool);
+    if (writer->plan.limits_descriptors)
+        write_lines(writer,
+                    "const rlim_t limit = dup(STDOUT_FILENO) + 1 + %u; // so that %u are free\n"
+                    "setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, limit});",
+                    writer->what->failing_call - 1, writer->what->failing_call - 1);
+    if (writer->plan.failing_function != NULL)
+        write_lines(
+            writer,
+            "struct sock_filter no_io_uring[] = { // as in a default container\n"
+            "    BPF_STMT(BPF_LD | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_io_uring_setup, 0, "
+            "1),\n"
+            "    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, "
+            "SECCOMP_RET_ALLOW)};\n"
+            "prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);\n"
+            "prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, no_io_uring});");
 }
 
 /* The other checks end the program themselves, before a hang or a crash can matter. */
@@ -154,8 +178,7 @@ static void write_main(struct writer *writer)
         write_lines(writer, "signal(SIGSEGV, on_signal);\nsignal(SIGABRT, on_signal);");
     if (catches_signals)
         write_lines(writer, "signal(SIGALRM, on_signal);\nalarm(%u);", writer->what->seconds);
-    if (writer->program->pool > 0)
-        write_lines(writer, "setenv(\"UV_THREADPOOL_SIZE\", \"%u\", 1);", writer->program->pool);
+    write_conditions(writer);
     write_run(writer);
     write_lines(writer, "return 0;");
     writer->depth--;

@@ -1,7 +1,9 @@
 #include "suites/run/batch.h"
 
+#include "adapters/harness/common/clock.h"
 #include "adapters/harness/common/progress.h"
 #include "adapters/harness/common/text.h"
+#include "results/format/failure.h"
 
 static char *repeat_command(const struct test_case *test_case, const struct target *target)
 {
@@ -71,31 +73,40 @@ static void take_verdict(struct case_result *result, struct run *run)
         g_ptr_array_extend_and_steal(result->history, g_steal_pointer(&run->steps));
 }
 
+/* Whether another run would show nothing new, or would take as long again. */
+static bool is_last_run(const struct run *run, uint64_t duration, const struct run_options *options)
+{
+    return run->verdict == VERDICT_UNSUPPORTED || run->verdict == VERDICT_ERROR ||
+           duration >= options->time_limit;
+}
+
 struct case_result *batch_repeat(const struct test_case *test_case, const struct target *target,
                                  const struct run_options *options, unsigned times, char **trace)
 {
     struct case_result *result = result_new(test_case, target);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    gint64 start = g_get_monotonic_time();
+    g_autoptr(GPtrArray) failures = failures_new();
+    const uint64_t start = clock_now();
     struct run worst = {0};
-    for (unsigned i = 0; i < times; i++) {
-        gint64 before = g_get_monotonic_time();
+    bool is_last = false;
+    for (unsigned i = 0; i == 0 || (i < times && !is_last); i++) {
+        const uint64_t before = clock_now();
         struct run run = run_case(test_case, target, options);
-        /* Another run would show nothing new, or would take as long again. */
-        bool is_last = run.order == NULL ||
-                       (uint64_t)(g_get_monotonic_time() - before) * LC_US >= options->time_limit;
-        if (run.order != NULL)
-            count_order(result, seen, run.order);
+        is_last = is_last_run(&run, clock_now() - before, options);
+        /* Many probes have no output. The count then shows how often one ran. */
+        if (run.order != NULL || (times > 1 && !is_last))
+            count_order(result, seen, run.order != NULL ? run.order : "");
         result->support = MAX(result->support, run.support);
-        bool is_worse = i == 0 || run.verdict > worst.verdict;
+        failures_add_all(failures, run.failures);
+        const bool is_worse = i == 0 || run.verdict > worst.verdict;
         run_clear(is_worse ? &worst : &run);
         if (is_worse)
             worst = run;
-        if (is_last)
-            break;
     }
-    result->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+    result->seconds = (double)(clock_now() - start) / LC_SECOND;
     g_ptr_array_sort(result->outcomes, by_frequency);
+    failures_add_all(result->failures, worst.failures);
+    failures_add_all(result->failures, failures);
     take_verdict(result, &worst);
     if (trace != NULL)
         *trace = g_steal_pointer(&worst.trace);

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "results/format/failure.h"
 #include "suites/check/call_trace.h"
 #include "suites/check/trace.h"
 #include "suites/child/probe.h"
@@ -40,9 +41,8 @@ static char *join(char *first, char *second)
 }
 
 /*
- * Gives the verdict for a finding, and takes over its message. A crash is blamed on no rule, so
- * that a known deviation cannot excuse it. A timeout is blamed on a rule only if the loop was
- * waiting.
+ * Gives the verdict for a finding, and takes over its message. A crash is not the finding's doing,
+ * and a timeout is only if the loop was waiting.
  */
 static void blame(struct run *run, const struct rule *rule, bool claimed, char *message)
 {
@@ -127,6 +127,18 @@ static const struct finding *decisive_finding(const struct run_setup *setup, con
     return best;
 }
 
+/* What the checker found at the end of a run that hung is why it did, whatever came before. */
+static const struct finding *cause_of_hang(const GArray *findings, struct history history)
+{
+    if (findings->len == 0)
+        return NULL;
+    const struct finding *last = &g_array_index(findings, struct finding, findings->len - 1);
+    for (uint32_t i = last->event + 1; i < history.length; i++)
+        if (!event_is_of_clock(&history.events[i]))
+            return NULL;
+    return last->rule->profile == LC_PROFILE_CORE ? last : NULL;
+}
+
 static unsigned pool_size_of(const struct run_setup *setup)
 {
     char **environment = setup->target->setup.environment;
@@ -183,7 +195,11 @@ static void judge_findings(struct run *run, const struct run_setup *setup, struc
 {
     const bool complete = run->ending == ENDING_COMPLETE;
     const bool unexpected = !is_expected(setup->test_case->program, run->order, complete);
-    const struct finding *finding = decisive_finding(setup, run->judgement.findings, unexpected);
+    const GArray *findings = run->judgement.findings;
+    const struct finding *finding =
+        run->ending == ENDING_TIMED_OUT ? cause_of_hang(findings, history) : NULL;
+    if (finding == NULL)
+        finding = decisive_finding(setup, findings, unexpected);
     /* A rule that the loop does not claim says nothing about why the run did not complete. */
     if (finding != NULL && !is_claimed(finding->rule, setup->target) && !complete &&
         run->ending != ENDING_WAITING)
@@ -271,6 +287,8 @@ static void judge_probe(struct run *run, const struct run_setup *setup, const st
         blame_by_id(run, setup, broken, TEXT_IN(report->message));
     else
         run->message = join(run->message, TEXT_IN(report->message));
+    if (run->verdict == VERDICT_CRASH && setup->test_case->probe->if_crashed != NULL)
+        run->rule = rule_find(setup->test_case->probe->if_crashed);
     if (setup->options->wants_trace)
         run->trace = call_trace_table(&request->observations);
     if (setup->options->wants_steps)
@@ -312,17 +330,29 @@ static enum support support_of(const struct run_setup *setup, const struct child
     return request_in(child)->observations.layered & ~incidental ? SUPPORT_LAYERED : SUPPORT_NATIVE;
 }
 
-/* The run without an injection has passed, so whatever has gone wrong now is the injection's doing.
- * Node's order need not survive it. */
-static void blame_on_injection(struct run *run, char *injection)
+/* As in struct failure, in a new string. */
+static char *ending_name(const struct run *run, const struct child *child)
 {
-    if (run->rule != NULL && run->rule->profile != LC_PROFILE_CORE) {
-        run->verdict = verdict_of(run->ending, SEVERITY_NONE);
-        g_clear_pointer(&run->message, g_free);
+    if (run->verdict != VERDICT_CRASH)
+        return run->verdict == VERDICT_TIMEOUT ? g_strdup("timeout") : NULL;
+    if (child->signal != 0 && sigabbrev_np(child->signal) != NULL)
+        return g_strconcat("SIG", sigabbrev_np(child->signal), NULL);
+    return g_strdup(child->exited_early ? "exit" : "crash");
+}
+
+static void list_failures(struct run *run, const struct run_setup *setup, const struct child *child)
+{
+    g_autofree char *ending = ending_name(run, child);
+    failures_add(run->failures,
+                 &(struct failure){run->verdict, run->rule != NULL ? run->rule->id : NULL, ending,
+                                   .message = run->message});
+    const GArray *findings = run->judgement.findings;
+    for (guint i = 0; findings != NULL && i < findings->len; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        if (is_claimed(finding->rule, setup->target))
+            failures_add(run->failures, &(struct failure){VERDICT_FAIL, finding->rule->id,
+                                                          .message = finding->message});
     }
-    const bool has_rule = run->verdict == VERDICT_FAIL || run->verdict == VERDICT_TIMEOUT;
-    run->rule = has_rule ? rule_find("survives-failures") : NULL;
-    run->message = join(injection, run->message);
 }
 
 void judge_run(struct run *run, const struct run_setup *setup, struct child *child)
@@ -344,7 +374,8 @@ void judge_run(struct run *run, const struct run_setup *setup, struct child *chi
     if (child->shortage != NULL && run->verdict != VERDICT_PASS)
         overrule(run, ENDING_FAILED,
                  g_strdup_printf("the machine had refused %s", child->shortage));
-    run->was_injected = child->injection != NULL;
-    if (run->was_injected)
-        blame_on_injection(run, g_steal_pointer(&child->injection));
+    if (verdict_is_failure(run->verdict))
+        list_failures(run, setup, child);
+    run->injection = g_steal_pointer(&child->injection);
+    run->failed_call = g_steal_pointer(&child->failed_call);
 }

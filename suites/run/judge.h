@@ -10,7 +10,7 @@ struct run_setup {
     const struct target *target;
     const struct run_options *options;
     bool simulates;
-    unsigned injected_call; /* as in struct request */
+    unsigned attempt; /* as in struct request */
 };
 
 /* Fills in `run`, and takes over the child's message. */

@@ -3,17 +3,22 @@
 #include <string.h>
 
 #include "adapters/harness/parent/backtrace.h"
+#include "results/format/failure.h"
 #include "suites/child/probe.h"
 #include "suites/run/driver.h"
+#include "suites/run/inject.h"
 #include "suites/run/judge.h"
 #include "suites/run/survey.h"
 
-enum {
-    INJECTION_LIMIT = 100 /* calls in one case */
-};
-
 /* Streams, signals and children involve the network or other processes. */
 #define SIMULABLE_CAPABILITIES ((NEEDS(SECOND_LOOP) * 2 - 1) | NEEDS(RELEASE))
+
+bool run_refuses_io_uring(const struct test_case *test_case, const struct target *target)
+{
+    const enum injection injection = test_case->program->injection;
+    return injection != INJECTION_NONE && injection != INJECTION_IO_URING &&
+           survey_works_without_io_uring(target);
+}
 
 static void write_request(struct request *request, const struct run_setup *setup)
 {
@@ -24,7 +29,8 @@ static void write_request(struct request *request, const struct run_setup *setup
         .turns_sleep_after_callbacks = survey_turns_sleep_after_callbacks(setup->target),
         .simulates = setup->simulates,
         .injection = program->injection,
-        .injected_call = setup->injected_call,
+        .attempt = setup->attempt,
+        .refuses_io_uring = run_refuses_io_uring(test_case, setup->target),
         .fresh_clock = program->fresh_clock,
         .default_clock = program->default_clock,
         .pool = program->pool,
@@ -142,33 +148,16 @@ static struct run run_new(const struct run_setup *setup)
     return (struct run){
         .support = support_for(setup->target->description.support, setup->test_case->needs),
         .is_simulated = setup->simulates,
+        .failures = failures_new(),
         .steps = g_ptr_array_new_with_free_func(free_step),
     };
 }
 
-/* After a run that has passed, runs the case again for each call that can be made to fail. */
-static void inject_failures(struct run *result, struct run_setup *setup)
+static struct run run_attempt(const struct run_setup *setup)
 {
-    unsigned injected = 0;
-    for (; injected < INJECTION_LIMIT && result->verdict <= VERDICT_DIFFERS; injected++) {
-        setup->injected_call = injected + 1;
-        struct run run = run_new(setup);
-        run_in_child(&run, setup);
-        if (!run.was_injected && run.verdict <= VERDICT_DIFFERS) {
-            run_clear(&run);
-            break;
-        }
-        run_clear(result);
-        *result = run;
-    }
-    if (result->verdict > VERDICT_DIFFERS)
-        return;
-    g_free(result->message);
-    result->rule = NULL;
-    result->verdict = injected > 0 ? VERDICT_PASS : VERDICT_UNSUPPORTED;
-    result->message =
-        injected > 0 ? g_strdup_printf("it survived each of %u failures", injected)
-                     : g_strdup("the library makes no call through libc that can fail in this way");
+    struct run run = run_new(setup);
+    run_in_child(&run, setup);
+    return run;
 }
 
 struct run run_case(const struct test_case *test_case, const struct target *target,
@@ -186,11 +175,13 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
         run.ending = has_loaded ? ENDING_UNSUPPORTED : target->loading;
         run.verdict = verdict_of(run.ending, SEVERITY_NONE);
         run.message = obstacle;
+        if (verdict_is_failure(run.verdict))
+            failures_add(run.failures, &(struct failure){run.verdict, .message = obstacle});
         return run;
     }
     run_in_child(&run, &setup);
     if (test_case->program->injection != INJECTION_NONE)
-        inject_failures(&run, &setup);
+        inject_failures(&run, run_attempt, &setup);
     return run;
 }
 
@@ -202,6 +193,9 @@ void run_clear(struct run *run)
     g_free(run->trace);
     g_free(run->events);
     g_free(run->backtrace);
+    g_free(run->injection);
+    g_free(run->failed_call);
+    g_clear_pointer(&run->failures, g_ptr_array_unref);
     judgement_clear(&run->judgement);
     g_clear_pointer(&run->steps, g_ptr_array_unref);
 }

@@ -81,6 +81,17 @@ static void *try_blocking_turn(const struct target *target)
     return sleeps ? "yes" : NULL;
 }
 
+static void *try_without_io_uring(const struct target *target)
+{
+    struct child *child =
+        run_trial(target, (struct request){.kind = REQUEST_CREATION, .refuses_io_uring = true});
+    if (child == NULL)
+        return NULL;
+    const bool works = child->ending == ENDING_COMPLETE;
+    child_free(child);
+    return works ? "yes" : NULL;
+}
+
 /* The answers to one question, by loop. */
 struct answers {
     void *(*find_out)(const struct target *target);
@@ -115,4 +126,10 @@ bool survey_turns_sleep_after_callbacks(const struct target *target)
     const capabilities enough = NEEDS(STOP) | NEEDS(IDLE) | NEEDS(CHECK);
     return !is_driver(target) && (native & NEEDS(TURN)) && (native & enough) != enough &&
            answer_for(&answers, target) != NULL;
+}
+
+bool survey_works_without_io_uring(const struct target *target)
+{
+    static struct answers answers = {.find_out = try_without_io_uring};
+    return answer_for(&answers, target) != NULL;
 }

@@ -15,4 +15,8 @@ const char *survey_simulation(const struct target *target);
 /* See turns_sleep_after_callbacks in loop.h. The answer is likewise found out once. */
 bool survey_turns_sleep_after_callbacks(const struct target *target);
 
+/* Whether a loop can be created where io_uring is refused. The answer is likewise found out once.
+ */
+bool survey_works_without_io_uring(const struct target *target);
+
 #endif

@@ -128,10 +128,13 @@ void host_note_shortage(int error, const char *call)
         snprintf(record->shortage, sizeof record->shortage, "%s: %s", call, strerror(-error));
 }
 
-void host_note_injection(int error, const char *call)
+void host_note_injection(const char *failed_call, const char *format, ...)
 {
-    snprintf(record->injection, sizeof record->injection, "%s failed with %s", call,
-             strerrorname_np(-error));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(record->injection, sizeof record->injection, format, arguments);
+    va_end(arguments);
+    snprintf(record->failed_call, sizeof record->failed_call, "%s", failed_call);
 }
 
 bool host_is_wrapped(void)

@@ -46,9 +46,9 @@ void host_note_shortage(int error, const char *call);
 /* The case lowers a limit itself, so a refusal from now on is not the machine's. */
 void host_intend_shortage(void);
 
-/* Records that a call of the library has been made to fail. From then on, an error from the adapter
- * is a correct report of that, and completes the run. */
-void host_note_injection(int error, const char *call);
+/* Records how the library's calls are being made to fail, and the call that has, or "". From then
+ * on, an error from the adapter is a correct report of that, and completes the run. */
+void host_note_injection(const char *failed_call, const char *format, ...) HOST_PRINTF(2);
 
 /* Marks the record as complete, for a case that goes on to call exit(). */
 void host_expect_exit(void);

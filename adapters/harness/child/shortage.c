@@ -1,12 +1,16 @@
 #include "adapters/harness/child/shortage.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
-/* The caller is about to end the child, so none of these gives back what it takes. */
+/* ---- The machine's. The child is about to end, so nothing that is taken is given back. ---- */
 
 enum {
     DESCRIPTORS_TRIED = 16,
@@ -53,4 +57,38 @@ bool shortage_explains(int error)
     default:
         return false;
     }
+}
+
+/* ---- One that a case asks for ---- */
+
+static struct rlimit usual_limit, lowered_limit;
+static bool is_limited;
+/* It spins, as to the simulated clock a thread that blocked would seem to have nothing to do. */
+static atomic_flag is_lifted = ATOMIC_FLAG_INIT;
+
+void shortage_limit_descriptors(unsigned free_count)
+{
+    int limit = 0;
+    for (unsigned passed = 0; fcntl(limit, F_GETFD) >= 0 || passed++ < free_count;)
+        limit++;
+    getrlimit(RLIMIT_NOFILE, &usual_limit);
+    lowered_limit = (struct rlimit){(rlim_t)limit, usual_limit.rlim_max};
+    is_limited = setrlimit(RLIMIT_NOFILE, &lowered_limit) == 0;
+}
+
+void shortage_lift(void)
+{
+    if (!is_limited)
+        return;
+    while (atomic_flag_test_and_set(&is_lifted))
+        sched_yield();
+    setrlimit(RLIMIT_NOFILE, &usual_limit);
+}
+
+void shortage_restore(void)
+{
+    if (!is_limited)
+        return;
+    setrlimit(RLIMIT_NOFILE, &lowered_limit);
+    atomic_flag_clear(&is_lifted);
 }

@@ -9,6 +9,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/shortage.h"
+
+static int open_for_reading(const char *path)
+{
+    shortage_lift();
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    shortage_restore();
+    return fd;
+}
+
 /* The simulated clock calls this file with its lock held, and has its own `close`. */
 static void close_directly(int fd)
 {
@@ -20,7 +30,7 @@ static void read_thread_file(pid_t thread, const char *name, char *text, size_t 
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = open_for_reading(path);
     const ssize_t length = fd >= 0 ? read(fd, text, size - 1) : 0;
     text[length > 0 ? length : 0] = '\0';
     if (fd >= 0)
@@ -71,7 +81,7 @@ static uint64_t add_threads(uint64_t signature, const char *entries, ssize_t len
 
 uint64_t threads_sleep_signature(bool (*is_exempt)(pid_t thread))
 {
-    const int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int folder = open_for_reading("/proc/self/task");
     if (folder < 0)
         return 0;
     alignas(struct dirent64) char entries[4096];

@@ -37,8 +37,9 @@ struct record {
     bool describe_only; /* the payload is a struct description, which the child fills in */
     enum record_state state;
     char message[1024];
-    char shortage[128]; /* a call that the machine refused for lack of resources, or empty */
-    char injection[64]; /* a call that was made to fail, or empty */
+    char shortage[128];   /* a call that the machine refused for lack of resources, or empty */
+    char injection[96];   /* how the library's calls were made to fail, or empty */
+    char failed_call[24]; /* the last call that did fail for that reason, or empty */
     struct stack_frame frames[RECORD_FRAMES]; /* of a crash, innermost first */
     alignas(64) unsigned char payload[];      /* the request and its results: each program's own */
 };

@@ -101,6 +101,10 @@ void child_run_process(struct child *child, const struct process_request *reques
     child->ending = ending_of(&result, record->state);
     child->was_stuck = record->state == RECORD_STUCK;
     child->was_asleep = result.was_asleep || child->was_stuck;
+    child->signal = result.end == PROCESS_KILLED ? result.code : 0;
+    child->exited_early = result.end == PROCESS_EXITED && record->state == RECORD_OPEN;
+    if (record->failed_call[0] != '\0')
+        child->failed_call = TEXT_IN(record->failed_call);
     if (record->shortage[0] != '\0')
         child->shortage = TEXT_IN(record->shortage);
     if (record->injection[0] != '\0')
@@ -118,5 +122,6 @@ void child_free(struct child *child)
     g_free(child->message);
     g_free(child->shortage);
     g_free(child->injection);
+    g_free(child->failed_call);
     g_free(child);
 }

@@ -24,7 +24,9 @@ struct child {
     char *message;   /* for every ending but a complete one */
     bool was_asleep; /* it timed out while its main thread was blocked, and not spinning */
     bool was_stuck;  /* it ended itself, as it saw that it would time out */
-    char *shortage, *injection; /* as in the record, or NULL */
+    int signal;      /* that it died of, or 0 */
+    bool exited_early;
+    char *shortage, *injection, *failed_call; /* as in the record, or NULL */
 };
 
 /* The payload is zeroed, and only the pages that are touched take memory. */

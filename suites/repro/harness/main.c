@@ -21,14 +21,13 @@ enum exit_status {
 };
 
 enum {
-    POLL_EVERY_MS = 10,
-    INJECTION_LIMIT = 100,
+    POLL_EVERY_MS = 10
 };
 
 int child_main(int argc, char **argv);
 
 /* Returns the memory that is shared with the child, or NULL. */
-static struct record *make_record(const struct probe *probe, unsigned injected_call)
+static struct record *make_record(const struct probe *probe, unsigned attempt)
 {
     const size_t size = sizeof(struct record) + sizeof(struct request);
     const int fd = memfd_create("record", 0);
@@ -45,7 +44,8 @@ static struct record *make_record(const struct probe *probe, unsigned injected_c
         .turns_sleep_after_callbacks = TURNS_SLEEP_AFTER_CALLBACKS,
         .simulates = SIMULATES,
         .injection = probe->injection,
-        .injected_call = injected_call,
+        .attempt = attempt,
+        .refuses_io_uring = REFUSES_IO_URING,
         .sets_pool = true,
         .pool = probe->pool,
         .needs = probe->needs,
@@ -97,10 +97,10 @@ static enum exit_status judge(const struct record *record, bool ended, int statu
     return say(is_fault ? FAULT : CANNOT_TELL, "", record->message);
 }
 
-/* With `injected_call`, that call of the library fails, if it makes so many. */
-static enum exit_status run_once(const struct probe *probe, unsigned injected_call, bool *injected)
+/* `attempt` is as in injection_start, or 0. `injected` tells whether it made a call fail. */
+static enum exit_status run_once(const struct probe *probe, unsigned attempt, bool *injected)
 {
-    const struct record *record = make_record(probe, injected_call);
+    const struct record *record = make_record(probe, attempt);
     const pid_t child = record != NULL ? fork() : -1;
     if (child < 0)
         return say(CANNOT_TELL, "cannot start the child", strerror(errno));
@@ -108,7 +108,7 @@ static enum exit_status run_once(const struct probe *probe, unsigned injected_ca
         _exit(child_main(2, (char *[]){"repro", "$ORIGIN/adapter.so", NULL}));
     int status = 0;
     const bool ended = wait_for(child, &status);
-    *injected = record->injection[0] != '\0';
+    *injected = record->failed_call[0] != '\0' || record->state == RECORD_REPORTED;
     return judge(record, ended, status);
 }
 
@@ -119,7 +119,7 @@ int main(void)
     bool injected = false;
     enum exit_status status = run_once(probe, 0, &injected);
     bool goes_on = probe->injection != INJECTION_NONE;
-    for (unsigned call = 1; goes_on && status == NO_FAULT && call <= INJECTION_LIMIT; call++)
+    for (unsigned call = 1; goes_on && status == NO_FAULT && call <= ATTEMPT_LIMIT; call++)
         status = run_once(probe, call, &goes_on);
     return (int)status;
 }

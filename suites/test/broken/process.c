@@ -84,7 +84,7 @@ static int reap_others_first(void *loop, void *child, const lc_command *command)
     has_children = true;
     return sound->children->spawn(loop, child, command);
 }
-STREAM_FAULT(reaps_children_of_others, "child-reaping", NULL,
+STREAM_FAULT(reaps_children_of_others, "other-children", NULL,
              faulty_children.spawn = reap_others_first);
 
 static void leave_a_zombie(NOTICE_PARAMETERS)

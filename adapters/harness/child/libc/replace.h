@@ -29,6 +29,15 @@
         (__typeof__(name) *)real;                                                                  \
     })
 
+/* For a function of which libc also keeps an older version, which dlsym may choose. */
+#define REAL_SINCE(name, version)                                                                  \
+    ({                                                                                             \
+        static __typeof__(name) *_Atomic versioned;                                                \
+        if (versioned == NULL)                                                                     \
+            versioned = (__typeof__(name) *)dlvsym(RTLD_NEXT, #name, version) ?: REAL(name);       \
+        (__typeof__(name) *)versioned;                                                             \
+    })
+
 static inline int fail_with(int error)
 {
     errno = error;

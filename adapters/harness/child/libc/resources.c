@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -11,21 +12,37 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/shortage.h"
 
-#define LIKE_OPEN (MAY_FAIL(EMFILE) | MAY_FAIL(ENOMEM))
+#define LIKE_OPEN MAY_FAIL(ENOMEM)
 
 static int note_if_short(const char *call, int result)
 {
     const int error = errno;
     if (result < 0 && (error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOSPC))
         host_note_shortage(-error, call);
+    if (result < 0 && error == EMFILE)
+        injection_note_no_descriptor(call);
     errno = error;
     return result;
 }
 
+/* A shortage that a case has asked for is only for the library. */
+#define WITHOUT_SHORTAGE(call)                                                                     \
+    ({                                                                                             \
+        shortage_lift();                                                                           \
+        const int taken = (call);                                                                  \
+        shortage_restore();                                                                        \
+        taken;                                                                                     \
+    })
+
 #define TAKE(name, kinds, ...)                                                                     \
-    (injection_fails(#name, kinds) ? -1 : note_if_short(#name, REAL(name)(__VA_ARGS__)))
+    (injection_fails(#name, kinds)                                                                 \
+         ? -1                                                                                      \
+         : note_if_short(#name, calls_in_library() ? REAL(name)(__VA_ARGS__)                       \
+                                                   : WITHOUT_SHORTAGE(REAL(name)(__VA_ARGS__))))
 
 REPLACEMENT int epoll_create(int size)
 {
@@ -62,18 +79,34 @@ static bool is_in_sanitizer(const void *code)
 
 REPLACEMENT int pipe(int fds[2])
 {
-    const unsigned kinds = is_in_sanitizer(__builtin_return_address(0)) ? 0 : MAY_FAIL(EMFILE);
-    return TAKE(pipe, kinds, fds);
+    if (is_in_sanitizer(__builtin_return_address(0)))
+        return WITHOUT_SHORTAGE(REAL(pipe)(fds));
+    return TAKE(pipe, 0, fds);
 }
 
 REPLACEMENT int pipe2(int fds[2], int flags)
 {
-    return TAKE(pipe2, MAY_FAIL(EMFILE), fds, flags);
+    return TAKE(pipe2, 0, fds, flags);
 }
 
 REPLACEMENT int socketpair(int domain, int type, int protocol, int fds[2])
 {
-    return TAKE(socketpair, MAY_FAIL(EMFILE), domain, type, protocol, fds);
+    return TAKE(socketpair, 0, domain, type, protocol, fds);
+}
+
+REPLACEMENT int socket(int domain, int type, int protocol)
+{
+    return TAKE(socket, 0, domain, type, protocol);
+}
+
+REPLACEMENT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *restrict length, int flags)
+{
+    return note_if_short("accept", REAL(accept4)(fd, address, length, flags));
+}
+
+REPLACEMENT int accept(int fd, __SOCKADDR_ARG address, socklen_t *restrict length)
+{
+    return accept4(fd, address, length, 0);
 }
 
 REPLACEMENT int timerfd_create(clockid_t clock, int flags)
@@ -85,12 +118,38 @@ REPLACEMENT int timerfd_create(clockid_t clock, int flags)
     return note_if_short("timerfd_create", timerfd_simulated_create(clock, flags));
 }
 
+/* For a call that starts a thread or a process, and its errno or 0. */
+static int note_if_no_task(const char *call, int error)
+{
+    if (error == EAGAIN || error == ENOMEM)
+        host_note_shortage(-error, call);
+    return error;
+}
+
 REPLACEMENT int pthread_create(pthread_t *restrict thread,
                                const pthread_attr_t *restrict attributes, void *(*body)(void *),
                                void *restrict argument)
 {
-    const int error = REAL(pthread_create)(thread, attributes, body, argument);
-    if (error == EAGAIN)
-        host_note_shortage(-error, "pthread_create");
-    return error;
+    return note_if_no_task("pthread_create",
+                           REAL(pthread_create)(thread, attributes, body, argument));
 }
+
+REPLACEMENT pid_t fork(void)
+{
+    const pid_t pid = REAL(fork)();
+    return pid >= 0 ? pid : fail_with(note_if_no_task("fork", errno));
+}
+
+#define DEFINE_SPAWN(name)                                                                         \
+    REPLACEMENT int name(pid_t *restrict pid, const char *restrict program,                        \
+                         const posix_spawn_file_actions_t *restrict actions,                       \
+                         const posix_spawnattr_t *restrict attributes,                             \
+                         char *const arguments[restrict], char *const environment[restrict])       \
+    {                                                                                              \
+        return note_if_no_task(#name,                                                              \
+                               REAL_SINCE(name, "GLIBC_2.15")(pid, program, actions, attributes,   \
+                                                              arguments, environment));            \
+    }
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)

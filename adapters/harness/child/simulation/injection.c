@@ -10,11 +10,13 @@
 
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/shortage.h"
 
 static enum injection chosen;
-static atomic_int calls_left;
+static unsigned chosen_attempt;
+static atomic_uint calls;
 
-static void refuse_io_uring(void)
+void injection_refuse_io_uring(void)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -26,28 +28,48 @@ static void refuse_io_uring(void)
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         host_unsupported("this machine allows no seccomp filter: %s", strerror(errno));
-    host_note_injection(-EPERM, "any io_uring_setup");
 }
 
-void injection_start(enum injection kind, unsigned number)
+static void start_shortage(unsigned free_count)
+{
+    host_intend_shortage();
+    shortage_limit_descriptors(free_count);
+    host_note_injection("", "the limit on descriptors left %u free", free_count);
+}
+
+void injection_start(enum injection kind, unsigned attempt)
 {
     chosen = kind;
-    calls_left = (int)number;
-    if (kind == INJECTION_IO_URING && number == 1)
-        refuse_io_uring();
+    chosen_attempt = attempt;
+    if (kind == INJECTION_EMFILE)
+        start_shortage(attempt - 1);
+    if (kind == INJECTION_IO_URING && attempt == 1) {
+        injection_refuse_io_uring();
+        host_note_injection("io_uring_setup", "any io_uring_setup failed with EPERM");
+    }
 }
 
 bool injection_fails(const char *call, unsigned kinds)
 {
     static const int errors[INJECTION_COUNT] = {
         [INJECTION_EINTR] = EINTR,
-        [INJECTION_EMFILE] = EMFILE,
         [INJECTION_ENOMEM] = ENOMEM,
         [INJECTION_ENOSPC] = ENOSPC,
     };
-    if (!(kinds >> chosen & 1) || !calls_in_library() || calls_left <= 0 || --calls_left != 0)
+    if (!(kinds >> chosen & 1) || !calls_in_library())
         return false;
-    host_note_injection(-errors[chosen], call);
+    const unsigned number = ++calls;
+    if (chosen == INJECTION_ENOSPC ? number < chosen_attempt : number != chosen_attempt)
+        return false;
+    host_note_injection(call, "%s failed with %s", call, strerrorname_np(errors[chosen]));
     errno = errors[chosen];
     return true;
+}
+
+void injection_note_no_descriptor(const char *call)
+{
+    if (chosen == INJECTION_EMFILE)
+        host_note_injection(call,
+                            "the limit on descriptors left %u free, and %s failed with EMFILE",
+                            chosen_attempt - 1, call);
 }

@@ -10,9 +10,9 @@
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/simulation/internal.h"
 #include "adapters/harness/child/threads.h"
+#include "spec/allowances.h"
 
 #define WAIT_STEP LC_US
-#define SHORTEST_SLEEP (100 * LC_US) /* anything shorter is part of a spin */
 #define END_OF_TIME (UINT64_C(1) << 63)
 #define LONGEST_IDLENESS (UINT64_C(365) * 24 * 3600 * LC_SECOND)
 
@@ -23,8 +23,7 @@
 #define STUCK_SETTLING (100 * LC_MS)
 
 enum {
-    SPIN_WAITS = 500,
-    IDLE_SLEEPS = 8,
+    IDLE_SLEEPS = 8
 };
 
 struct waiter {
@@ -174,7 +173,7 @@ static void sleep_until(struct waiter *loop, uint64_t end)
         pause_in_next_sleep = 0;
         loop->is_interrupted = true;
         end = simulation_now();
-    } else if (duration >= SHORTEST_SLEEP) {
+    } else if (duration > LONGEST_PAUSE_US * LC_US) {
         idle.waits = 0;
         report(hooks.on_sleep, duration);
         pause = pause_after(loop, end, duration);
@@ -289,8 +288,8 @@ void simulation_count_wait(void)
         idle.since = simulation_now();
         idle.sleeps = idle.waits = 0;
     }
-    if (++idle.waits == SPIN_WAITS && hooks.on_spin != NULL)
+    if (++idle.waits == SPINNING_POLLS && hooks.on_spin != NULL)
         hooks.on_spin();
-    if (idle.waits >= SPIN_WAITS)
+    if (idle.waits >= SPINNING_POLLS)
         speed_up_spin();
 }
