@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -20,28 +21,30 @@ enum {
 };
 
 /* The heading goes last, so that the lines that a message names are the file's. */
-static char *scenario_for(const struct campaign *campaign, const struct finding_group *group)
+static char *scenario_for(const struct campaign *campaign, const struct finding_group *group,
+                          bool is_shrunk)
 {
     const struct description *loop = &campaign->target->description;
     const char *rule = group->result->broken_rule;
     g_autofree char *name = g_strdup_printf("%s %s", loop->name, loop->version);
-    return g_strdup_printf("%s\ntitle Shrunk from program %u of seed %u, on %s\n%s%s%s\n",
-                           group->result->source, group->first, campaign->seed,
-                           g_strdelimit(name, "\r\n", ' '),
+    return g_strdup_printf("%s\ntitle %s %u of seed %u, on %s\n%s%s%s\n", group->result->source,
+                           is_shrunk ? "Shrunk from program" : "Program", group->first,
+                           campaign->seed, g_strdelimit(name, "\r\n", ' '),
                            campaign->limits.is_simulated ? "clock simulated\n" : "",
                            rule != NULL ? "rules " : "", rule != NULL ? rule : "");
 }
 
 /* Never a file that is there with other contents: it may be a finding that is still needed. */
-static char *path_for(const char *folder, const struct case_result *result, const char *text)
+static char *path_for(const char *folder, const struct case_result *result, const char *suffix,
+                      const char *text)
 {
     const char *rule = result->broken_rule;
     bool plain = rule == NULL || strcmp(rule, result->name) == 0;
     g_autofree char *stem =
         plain ? g_strdup(result->name) : g_strjoin("-", rule, result->name, NULL);
     for (unsigned copy = 1;; copy++) {
-        g_autofree char *name = copy == 1 ? g_strconcat(stem, ".loop", NULL)
-                                          : g_strdup_printf("%s-%u.loop", stem, copy);
+        g_autofree char *name = copy == 1 ? g_strconcat(stem, suffix, ".loop", NULL)
+                                          : g_strdup_printf("%s%s-%u.loop", stem, suffix, copy);
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autofree char *old = NULL;
         if (!g_file_get_contents(path, &old, NULL, NULL) || strcmp(old, text) == 0)
@@ -53,6 +56,30 @@ static void make_folder(const char *folder)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0)
         cli_die(STATUS_CANNOT_RUN, "cannot make the folder %s: %s", folder, g_strerror(errno));
+}
+
+/* Writes the group's program into the folder, and returns the file's path. */
+static char *save(const struct campaign *campaign, const struct finding_group *group,
+                  bool is_shrunk)
+{
+    char *text = scenario_for(campaign, group, is_shrunk);
+    char *path = path_for(campaign->folder, group->result, is_shrunk ? "" : "-unshrunk", text);
+    make_folder(campaign->folder);
+    g_autoptr(GPtrArray) files = files_new();
+    files_add(files, path, text);
+    GError *error = NULL;
+    files_write(files, &error);
+    cli_check(error);
+    return path;
+}
+
+/* The run may be interrupted long before this finding has been shrunk. */
+static void save_at_once(const struct campaign *campaign, struct finding_group *group)
+{
+    group->saved_as = save(campaign, group, false);
+    printf("Program %u shows a%s finding, which is kept in %s until it has been shrunk.\n",
+           group->first, group->result->known ? " known" : " new", group->saved_as);
+    fflush(stdout);
 }
 
 static void print_repeats(const struct campaign *campaign, const struct finding_group *group)
@@ -69,11 +96,11 @@ static void print_repeats(const struct campaign *campaign, const struct finding_
 }
 
 static void report_finding(const struct campaign *campaign, const struct results *results,
-                           const struct finding_group *group, const char *folder)
+                           const struct finding_group *group)
 {
     struct case_result *result = group->result;
-    char *text = scenario_for(campaign, group);
-    g_autofree char *path = path_for(folder, result, text);
+    g_autofree char *path = save(campaign, group, true);
+    g_remove(group->saved_as);
     g_autofree char *file = text_quote(path), *loop = text_quote(campaign->target->spec.loop);
     result->command = g_strdup_printf("loopcheck run %s --loop %s --profile %s --trace", file, loop,
                                       profile_names[campaign->target->description.profile]);
@@ -89,23 +116,15 @@ static void report_finding(const struct campaign *campaign, const struct results
                "smaller program.\n",
                campaign->shrink_time / LC_SECOND);
     putchar('\n');
-
-    make_folder(folder);
-    g_autoptr(GPtrArray) files = files_new();
-    files_add(files, path, text);
-    GError *error = NULL;
-    files_write(files, &error);
-    cli_check(error);
 }
 
-static enum status report(const struct campaign *campaign, const struct results *results,
-                          const char *folder)
+static enum status report(const struct campaign *campaign, const struct results *results)
 {
     enum status status = STATUS_OK;
     unsigned known = 0;
     for (guint i = 0; i < campaign->groups->len; i++) {
         const struct finding_group *group = campaign->groups->pdata[i];
-        report_finding(campaign, results, group, folder);
+        report_finding(campaign, results, group);
         known += group->result->known;
         if (!group->result->known)
             status = MAX(status, group->result->verdict == VERDICT_ERROR ? STATUS_CANNOT_RUN
@@ -180,6 +199,8 @@ enum status command_fuzz(char **arguments)
         .programs = (uint32_t)cli_number("--programs", programs, 1, MAX_PROGRAMS, DEFAULT_PROGRAMS),
         .threads = threads_of(&loops),
         .stops_at_first = first,
+        .folder = folder != NULL ? folder : "findings",
+        .on_finding = save_at_once,
     };
     if (folder != NULL && !only_print)
         make_folder(folder);
@@ -199,8 +220,10 @@ enum status command_fuzz(char **arguments)
             print_programs(&campaign);
             continue;
         }
+        printf("Fuzzing %s with seed %u.\n", campaign.target->spec.label, campaign.seed);
+        fflush(stdout);
         campaign_run(&campaign);
-        enum status outcome = report(&campaign, results, folder != NULL ? folder : "findings");
+        enum status outcome = report(&campaign, results);
         status = MAX(status, outcome);
         campaign_clear(&campaign);
     }
