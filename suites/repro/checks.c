@@ -1,12 +1,12 @@
 /* `outstanding` counts the calls that the loop owes the suspect. The other variables are times. */
 #include <string.h>
 
+#include "spec/allowances.h"
 #include "suites/check/trace.h"
 #include "suites/repro/writer.h"
 
 enum {
-    JOB_ALLOWANCE_MS = 2000, /* as the checker gives a job, to be handed over */
-    NODE_MARGIN_MS = 2,      /* the most by which Node's clock can lag */
+    NODE_MARGIN_MS = 2 /* the most by which Node's clock can lag */
 };
 
 static const struct statement *suspect_of(const struct writer *writer)
@@ -76,19 +76,38 @@ static void define_order(struct writer *writer)
         longest + 64);
 }
 
+/*
+ * Callbacks that were scheduled together are one link, however many they are. A callback begins a
+ * new link only if the current one has scheduled all that its statement still has waiting.
+ */
 static void define_starvation(struct writer *writer)
 {
     const bool has_due_time = check_reads_clock(writer);
-    write_lines(writer, "static int outstanding, overtaken;%s",
-                has_due_time ? "\nstatic double due;" : "");
-    write_lines(writer, "static void count_callback(void) {");
+    const guint count = writer->program->statements->len;
+    write_lines(
+        writer,
+        "static int outstanding, links;%s\n"
+        "static struct { int waiting[%u], from_this_link[%u]; } calls; // of each function\n"
+        "static void count_start(int id) { calls.waiting[id]++, calls.from_this_link[id]++; }\n"
+        "static void count_link(int id) {\n"
+        "    if (calls.waiting[id]-- > calls.from_this_link[id])\n"
+        "        return; // It was scheduled before this link began.\n"
+        "    memset(calls.from_this_link, 0, sizeof calls.from_this_link);",
+        has_due_time ? "\nstatic double due;" : "", count, count);
     writer->depth++;
-    fail_if(writer,
-            has_due_time ? "outstanding > 0 && now_ms() >= due && ++overtaken > 100"
-                         : "outstanding > 0 && ++overtaken > 100",
-            "is ready, but 100 other callbacks have run first");
+    g_autofree char *condition =
+        g_strdup_printf("outstanding > 0%s && ++links > %d",
+                        has_due_time ? " && now_ms() >= due" : "", STARVING_LINKS);
+    fail_if(writer, condition,
+            "is ready, but " G_STRINGIFY(STARVING_LINKS) " links of a chain have run first");
     writer->depth--;
     write_lines(writer, "}\n");
+}
+
+static bool is_link(const struct writer *writer, uint32_t statement)
+{
+    return writer->plan.check == CHECK_STARVATION && statement != writer->plan.suspect &&
+           !op_is_checkpoint(statement_at(writer->program, statement)->op);
 }
 
 static void define_early(struct writer *writer)
@@ -121,12 +140,14 @@ static void write_due(struct writer *writer)
 {
     const struct statement *suspect = suspect_of(writer);
     write_lines(writer, "due = now_ms() + %.15g;",
-                op_is_job(suspect->op) ? JOB_ALLOWANCE_MS : (double)suspect->number / LC_MS);
+                op_is_job(suspect->op) ? STARVING_JOB_MS : (double)suspect->number / LC_MS);
 }
 
 /* Of several timers at once, only the oldest is timed, which cannot make a legal one look early. */
 void check_at_start(struct writer *writer, uint32_t statement)
 {
+    if (is_link(writer, statement))
+        write_lines(writer, "count_start(%u);", statement);
     if (statement != writer->plan.suspect)
         return;
     if (writer->plan.check == CHECK_BOUND)
@@ -143,6 +164,8 @@ void check_at_start(struct writer *writer, uint32_t statement)
 
 void check_at_action(struct writer *writer, enum op action, uint32_t statement)
 {
+    if (action == OP_REFRESH && is_link(writer, statement))
+        write_lines(writer, "count_start(%u);", statement);
     if (writer->plan.check == CHECK_BOUND || statement != writer->plan.suspect ||
         (action != OP_CLEAR && action != OP_REFRESH))
         return;
@@ -172,11 +195,12 @@ void check_in_callback(struct writer *writer, uint32_t statement)
 {
     const enum fault_check check = writer->plan.check;
     const enum op op = statement_at(writer->program, statement)->op;
-    if (statement != writer->plan.suspect) {
-        if (check == CHECK_STARVATION && !op_is_checkpoint(op))
-            write_lines(writer, "count_callback();");
+    if (is_link(writer, statement))
+        write_lines(writer, "count_link(%u);", statement);
+    if (is_link(writer, statement) && (op == OP_INTERVAL || op_is_watcher(op)))
+        write_lines(writer, "count_start(%u);", statement);
+    if (statement != writer->plan.suspect)
         return;
-    }
     if (check == CHECK_BOUND)
         return write_lines(writer, "took = now_ms() - started;");
     if (check == CHECK_EARLY)
@@ -184,7 +208,7 @@ void check_in_callback(struct writer *writer, uint32_t statement)
     if (check == CHECK_EXTRA_CALL)
         fail_if(writer, "outstanding == 0", "ran, though it had already run or been cleared");
     if (check == CHECK_STARVATION)
-        write_lines(writer, "overtaken = 0;");
+        write_lines(writer, "links = 0;");
     if (op != OP_INTERVAL)
         write_lines(writer, "outstanding--;");
     else if (check == CHECK_STARVATION)
