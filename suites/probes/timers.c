@@ -1,4 +1,5 @@
 /* Timers: restarting with another delay, using a handle again, and very many at once. */
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -35,8 +36,13 @@ PROBE("timers", handle_is_used_again, "runs-once",
 }
 
 enum {
-    MANY = 100000
+    MANY = 100000,
+    DELAYS = 300,
+    GROWTH = 4, /* from one round to the next */
 };
+
+/* If the work is quadratic, the next round then takes 2.4 s of processor time at most. */
+#define ROUND_BUDGET (150 * LC_MS)
 
 static struct numbered_timer {
     struct handle *timer;
@@ -59,6 +65,8 @@ static void on_numbered(struct handle *timer, unsigned events)
     numbered->ran = true;
 }
 
+static size_t count; /* of this round's timers */
+
 static int lowest_free_descriptor(void)
 {
     const int fd = quiet_descriptor();
@@ -66,40 +74,49 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-/* A descriptor for each timer is legal, and the machine's limit is not the loop's fault. */
-static void require_room(size_t started, int lowest_at_first)
-{
-    struct rlimit files;
-    if (lowest_free_descriptor() - lowest_at_first >= (int)started &&
-        getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < MANY + 100)
-        host_unsupported("each timer takes a descriptor, and the limit on those is below %d",
-                         MANY + 100);
-}
-
 static void starts_many(struct handle *first, unsigned events)
 {
-    uint64_t budget = clock_read(CLOCK_THREAD_CPUTIME_ID) + LC_SECOND / 2;
     const int lowest = lowest_free_descriptor();
-    for (size_t i = 0; i < MANY; i++) {
-        if (i == 256)
-            require_room(i, lowest);
-        uint64_t delay = (1 + i * 7919 % 300) * LC_MS;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t delay = (1 + i * 7919 % (DELAYS * count / MANY)) * LC_MS;
         many[i] =
             (struct numbered_timer){NULL, clock_now() + delay, loop_now(first->loop) + delay, 0, 0};
         many[i].timer = after(first->loop, delay, on_numbered, &many[i]);
-        /* A sorted list is legal, and would take minutes. */
-        if (i % 1024 == 0 && clock_read(CLOCK_THREAD_CPUTIME_ID) > budget)
-            host_unsupported("starting only %zu timers took half a second of processor time", i);
     }
-    for (size_t i = 0; i < MANY; i += 3)
+    *(bool *)first->data = lowest_free_descriptor() - lowest >= (int)count / 2;
+    for (size_t i = 0; i < count; i += 3)
         many[i].cleared = handle_stop(many[i].timer) == LC_STOPPED;
 }
 
-PROBE("timers", hundred_thousand_at_once, "runs-once never-early cleared-never-runs",
-      "Of 100,000 timers with 300 delays, a third are cleared and the rest run once, none early", 0)
+/* Returns why the next round would be too large for this loop on this machine, or NULL. A list of
+ * timers is legal and would take minutes, and so is a descriptor for each timer. */
+static const char *run_round(struct loop *loop)
 {
-    after(loop, LC_MS, starts_many, NULL);
+    const uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    bool takes_descriptors;
+    after(loop, LC_MS, starts_many, &takes_descriptors);
     loop_run(loop);
-    for (size_t i = 0; i < MANY; i++)
-        probe_require(many[i].ran || i % 3 == 0, "timer %zu never ran", i);
+    for (size_t i = 0; i < count; i++)
+        probe_require(many[i].ran || i % 3 == 0, "timer %zu of %zu never ran", i, count);
+
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (takes_descriptors && files.rlim_cur < (GROWTH + 1) * count)
+        return "each takes a descriptor";
+    return clock_read(CLOCK_PROCESS_CPUTIME_ID) - began > ROUND_BUDGET ? "more would take too long"
+                                                                       : NULL;
+}
+
+PROBE("timers", hundred_thousand_at_once, "runs-once never-early cleared-never-runs",
+      "Of up to 100,000 timers with 300 delays, a third are cleared and the rest run once, none "
+      "early",
+      0)
+{
+    for (count = MANY / GROWTH / GROWTH / GROWTH + 1;; count = MIN(count * GROWTH, MANY)) {
+        const char *obstacle = run_round(loop);
+        if (count == MANY)
+            return;
+        if (obstacle != NULL)
+            return probe_note("it was tried with %zu timers, as %s", count, obstacle);
+    }
 }
