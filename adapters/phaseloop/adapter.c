@@ -8,9 +8,10 @@ _Static_assert((int)PL_READABLE == LC_READABLE && (int)PL_WRITABLE == LC_WRITABL
                    (int)PL_HANGUP == LC_HANGUP && (int)PL_ERROR == LC_ERROR,
                "events pass through unchanged");
 
-/* phaseloop@DIR may load an older library, which lacks this and the weak functions of the other
+/* phaseloop@DIR may load an older library, which lacks these and the weak functions of the other
  * files. */
 #pragma weak pl_loop_adopt
+#pragma weak pl_node_delay
 
 static bool use_cached_time;
 
@@ -65,6 +66,14 @@ static void on_timer(pl_loop *loop, pl_timer *timer)
     lc_notify(timer, 0);
 }
 
+/* The adapter is a binding with Node's rule for odd delays. A library without the function applies
+ * that rule in each start. */
+static uint64_t node_delay_ms(uint64_t delay)
+{
+    const uint64_t delay_ms = delay / LC_MS;
+    return pl_node_delay != NULL ? pl_node_delay((double)delay_ms) : delay_ms;
+}
+
 /* A timer that was started with milliseconds has its delay, plus 1, in the scratch word. */
 static int timer_start(void *loop, void *timer, uint64_t delay)
 {
@@ -72,7 +81,7 @@ static int timer_start(void *loop, void *timer, uint64_t delay)
         pl_timer_start_cached(loop, timer, delay, on_timer);
     } else {
         *lc_scratch(timer) = delay + 1;
-        pl_timer_start(loop, timer, delay / LC_MS, on_timer);
+        pl_timer_start(loop, timer, node_delay_ms(delay), on_timer);
     }
     return 0;
 }
@@ -80,7 +89,7 @@ static int timer_start(void *loop, void *timer, uint64_t delay)
 static int interval_start(void *loop, void *timer, uint64_t period)
 {
     *lc_scratch(timer) = period + 1;
-    pl_timer_start_interval(loop, timer, period / LC_MS, on_timer);
+    pl_timer_start_interval(loop, timer, node_delay_ms(period), on_timer);
     return 0;
 }
 

@@ -136,15 +136,19 @@ struct pl_timer {
     pl_link link;
     uint64_t deadline;
     pl_handle handle;
-    uint32_t delay_ms;
+    uint32_t delay_low;
     pl_timer_fn *callback;
     void *data;
 };
 
-/* As in Node, a delay in milliseconds that is outside 1 ... PL_DELAY_MAX becomes 1. */
+/* Node's rule for the delay of setTimeout and setInterval, for a binding to apply before it starts
+ * a timer: a fraction is dropped, and anything outside 1 ... PL_DELAY_MAX, or NaN, becomes 1. */
 #define PL_DELAY_MAX 2147483647
+uint64_t pl_node_delay(double delay_ms);
 
-/* Each start replaces whatever the timer was doing. This delay counts from the call. */
+/* Each start replaces whatever the timer was doing. This delay counts from the call. Every delay is
+ * kept: 0 is due in the next timers phase, and one that ends beyond the clock's 584 years, such as
+ * UINT64_MAX, is never due. */
 void pl_timer_start(pl_loop *loop, pl_timer *timer, uint64_t delay_ms, pl_timer_fn *callback);
 
 /* Each period counts from just before the last callback, so an interval never catches up. Stop it

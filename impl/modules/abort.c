@@ -42,9 +42,7 @@ void pl_abort_after(pl_loop *loop, pl_abort *signal, uint64_t delay_ms)
     if (signal->reason != 0)
         return;
     signal->timer.data = signal;
-    /* The core, like Node, would turn a very long delay into 1 ms. */
-    pl_timer_start(loop, &signal->timer, delay_ms < PL_DELAY_MAX ? delay_ms : PL_DELAY_MAX,
-                   on_timeout);
+    pl_timer_start(loop, &signal->timer, delay_ms, on_timeout);
     update_reference(loop, signal);
 }
 

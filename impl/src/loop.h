@@ -25,6 +25,12 @@ enum handle_flag {
     HANDLE_IMMEDIATE = 4, /* while it keeps the loop alive, it also keeps poll from sleeping */
     HANDLE_PASSIVE = 8,   /* never keeps the loop alive */
     HANDLE_INTERVAL = 16,
+
+    /* A timer has the high bits of its delay here. */
+    HANDLE_DELAY_SHIFT = 16,
+    HANDLE_DELAY = 0x7fff << HANDLE_DELAY_SHIFT,
+
+    HANDLE_LASTING = HANDLE_UNREFERENCED | HANDLE_DELAY, /* across stops and starts */
 };
 
 /* Where other threads put finished jobs and wake-ups. inbox.c gives the rules. */
@@ -110,12 +116,12 @@ static inline bool handle_is_active(const pl_handle *handle)
 
 static inline void handle_start(pl_loop *loop, pl_handle *handle, uint32_t kind)
 {
-    handle_set(loop, handle, (handle->flags & HANDLE_UNREFERENCED) | HANDLE_ACTIVE | kind);
+    handle_set(loop, handle, (handle->flags & HANDLE_LASTING) | HANDLE_ACTIVE | kind);
 }
 
 static inline void handle_stop(pl_loop *loop, pl_handle *handle)
 {
-    handle_set(loop, handle, handle->flags & HANDLE_UNREFERENCED);
+    handle_set(loop, handle, handle->flags & HANDLE_LASTING);
 }
 
 static inline bool needs_checkpoint(const pl_loop *loop)

@@ -7,6 +7,15 @@
 
 _Static_assert(sizeof(pl_timer) <= 48, "a timer is 48 bytes at most");
 
+/* A timer's delay takes 45 bits. The low 31 are in `delay_low`, and the rest in the handle's flags.
+ * The top bit of `delay_low` says that there is a delay, so that one store can forget it. */
+#define DELAY_LOW_BITS 31
+#define HAS_DELAY (UINT32_C(1) << DELAY_LOW_BITS)
+#define LONGEST_DELAY_MS (UINT64_MAX / NS_PER_MS)
+
+_Static_assert(LONGEST_DELAY_MS >> DELAY_LOW_BITS <= HANDLE_DELAY >> HANDLE_DELAY_SHIFT,
+               "the flags have room for the high bits");
+
 uint64_t pl_read_clock(void)
 {
     struct timespec time;
@@ -45,37 +54,62 @@ __attribute__((noinline)) static void rearm(pl_loop *loop, pl_timer *timer, uint
 static inline void arm(pl_loop *loop, pl_timer *timer, uint64_t deadline, uint32_t kind)
 {
     /* Most restarts move a live timer, and change none of the loop's counts. */
-    if ((timer->handle.flags & ~(uint32_t)HANDLE_UNREFERENCED) == (HANDLE_ACTIVE | kind) &&
+    if ((timer->handle.flags & ~(uint32_t)HANDLE_LASTING) == (HANDLE_ACTIVE | kind) &&
         (kind != HANDLE_INTERVAL || timer != loop->running_interval))
         wheel_move(&loop->wheel, timer, deadline);
     else
         rearm(loop, timer, deadline, kind);
 }
 
-static void arm_after(pl_loop *loop, pl_timer *timer, uint64_t delay_ms, uint32_t kind)
+uint64_t pl_node_delay(double delay_ms)
 {
-    timer->delay_ms = delay_ms >= 1 && delay_ms <= PL_DELAY_MAX ? (uint32_t)delay_ms : 1;
-    arm(loop, timer, pl_update_time(loop) + timer->delay_ms * NS_PER_MS, kind);
+    return delay_ms >= 1 && delay_ms <= PL_DELAY_MAX ? (uint64_t)delay_ms : 1;
+}
+
+static void store_delay(pl_timer *timer, uint64_t delay_ms)
+{
+    const uint64_t kept = delay_ms < LONGEST_DELAY_MS ? delay_ms : LONGEST_DELAY_MS;
+    const uint32_t high = (uint32_t)(kept >> DELAY_LOW_BITS) << HANDLE_DELAY_SHIFT;
+    timer->delay_low = (uint32_t)kept | HAS_DELAY;
+    timer->handle.flags = (timer->handle.flags & ~(uint32_t)HANDLE_DELAY) | high;
+}
+
+static uint64_t stored_delay_ns(const pl_timer *timer)
+{
+    const uint64_t high = (timer->handle.flags & HANDLE_DELAY) >> HANDLE_DELAY_SHIFT;
+    return (high << DELAY_LOW_BITS | (timer->delay_low & ~HAS_DELAY)) * NS_PER_MS;
+}
+
+static uint64_t deadline_after(uint64_t now, uint64_t delay_ns)
+{
+    return delay_ns < WHEEL_NEVER - now ? now + delay_ns : WHEEL_NEVER;
+}
+
+static void arm_after_delay(pl_loop *loop, pl_timer *timer, uint32_t kind)
+{
+    arm(loop, timer, deadline_after(pl_update_time(loop), stored_delay_ns(timer)), kind);
 }
 
 void pl_timer_start(pl_loop *loop, pl_timer *timer, uint64_t delay_ms, pl_timer_fn *callback)
 {
     timer->callback = callback;
-    arm_after(loop, timer, delay_ms, 0);
+    store_delay(timer, delay_ms);
+    arm_after_delay(loop, timer, 0);
 }
 
 void pl_timer_start_interval(pl_loop *loop, pl_timer *timer, uint64_t period_ms,
                              pl_timer_fn *callback)
 {
     timer->callback = callback;
-    arm_after(loop, timer, period_ms, HANDLE_INTERVAL);
+    store_delay(timer, period_ms);
+    arm_after_delay(loop, timer, HANDLE_INTERVAL);
 }
 
 static inline void start_at(pl_loop *loop, pl_timer *timer, uint64_t deadline,
                             pl_timer_fn *callback)
 {
     timer->callback = callback;
-    timer->delay_ms = 0;
+    timer->delay_low = 0;
     arm(loop, timer, deadline, 0);
 }
 
@@ -89,8 +123,7 @@ void pl_timer_start_at(pl_loop *loop, pl_timer *timer, uint64_t deadline, pl_tim
 __attribute__((noinline)) static void start_cached_slowly(pl_loop *loop, pl_timer *timer,
                                                           uint64_t delay_ns, pl_timer_fn *callback)
 {
-    uint64_t deadline = pl_now(loop) + delay_ns;
-    pl_timer_start_at(loop, timer, deadline < delay_ns ? UINT64_MAX : deadline, callback);
+    start_at(loop, timer, deadline_after(pl_now(loop), delay_ns), callback);
 }
 
 void pl_timer_start_cached(pl_loop *loop, pl_timer *timer, uint64_t delay_ns, pl_timer_fn *callback)
@@ -104,10 +137,10 @@ void pl_timer_start_cached(pl_loop *loop, pl_timer *timer, uint64_t delay_ns, pl
 
 int pl_timer_refresh(pl_loop *loop, pl_timer *timer)
 {
-    if (timer->delay_ms == 0)
+    if (timer->delay_low == 0)
         return -EINVAL;
     if (timer != loop->running_interval)
-        arm_after(loop, timer, timer->delay_ms, timer->handle.flags & HANDLE_INTERVAL);
+        arm_after_delay(loop, timer, timer->handle.flags & HANDLE_INTERVAL);
     return 0;
 }
 
@@ -115,12 +148,12 @@ void pl_timer_stop(pl_loop *loop, pl_timer *timer)
 {
     disarm(loop, timer);
     handle_stop(loop, &timer->handle);
-    timer->delay_ms = 0;
+    timer->delay_low = 0;
 }
 
 static void fire_interval(pl_loop *loop, pl_timer *timer)
 {
-    uint64_t next = pl_update_time(loop) + timer->delay_ms * NS_PER_MS;
+    uint64_t next = deadline_after(pl_update_time(loop), stored_delay_ns(timer));
     loop->running_interval = timer;
     timer->callback(loop, timer);
     /* Ask the loop, not the timer, which may have been stopped and freed. */

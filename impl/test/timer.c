@@ -1,3 +1,5 @@
+#include <math.h>
+#include <phaseloop/op.h>
 #include <signal.h>
 #include <time.h>
 
@@ -33,17 +35,99 @@ LOOP_TEST(timer, counts_from_the_call_and_is_never_early)
     assert_trace("due due due due due due due due");
 }
 
-LOOP_TEST(timer, a_delay_out_of_range_is_one_millisecond)
+#define DAY_MS (UINT64_C(24) * HOUR_MS)
+
+static const uint64_t long_delays[] = {
+    PL_DELAY_MAX,
+    UINT64_C(1) << 31,
+    30 * DAY_MS,
+    UINT64_C(1) << 32,
+    (UINT64_C(1) << 32) + 1,
+    200000 * DAY_MS + 1,
+    UINT64_MAX / MS,
+    UINT64_MAX / MS + 1,
+    UINT64_C(1) << 46,
+    UINT64_C(1) << 63,
+    UINT64_MAX,
+};
+
+static uint64_t deadline_from_now(pl_loop *loop, uint64_t delay_ms)
 {
-    uint64_t due = clock_now() + MS;
-    pl_timer zero = {.data = &due}, huge = {.data = &due}, longest = {0}, never = {0};
-    pl_timer_start(loop, &zero, 0, check_not_early);
-    pl_timer_start(loop, &huge, (uint64_t)PL_DELAY_MAX + 1, check_not_early);
-    pl_timer_start(loop, &longest, PL_DELAY_MAX, NULL);
-    pl_timer_start_at(loop, &never, UINT64_MAX, NULL);
-    pl_unref(loop, &longest.handle);
-    pl_unref(loop, &never.handle);
-    assert_run(loop, "due due");
+    const uint64_t now = pl_now(loop);
+    return delay_ms > (UINT64_MAX - now) / MS ? UINT64_MAX : now + delay_ms * MS;
+}
+
+/* The timer has just been started or refreshed. */
+static void assert_delay_is_kept(pl_loop *loop, const pl_timer *timer, uint64_t delay_ms)
+{
+    const uint64_t expected = deadline_from_now(loop, delay_ms);
+    assert_is(pl_run_nowait(loop), 1); /* which completes a restart */
+    assert_is(timer->deadline, expected);
+}
+
+LOOP_TEST(timer, a_long_delay_is_kept_by_a_start_an_interval_and_a_refresh)
+{
+    pl_timer timer = {.data = "early"};
+    for (size_t i = 0; i < sizeof long_delays / sizeof *long_delays; i++) {
+        for (int repeats = 0; repeats <= 1; repeats++) {
+            (repeats ? pl_timer_start_interval : pl_timer_start)(loop, &timer, long_delays[i],
+                                                                 note_timer);
+            assert_delay_is_kept(loop, &timer, long_delays[i]);
+            pl_unref(loop, &timer.handle);
+            pl_ref(loop, &timer.handle);
+            assert_ok(pl_timer_refresh(loop, &timer));
+            assert_delay_is_kept(loop, &timer, long_delays[i]);
+        }
+    }
+    assert_trace("");
+    timer.data = "short";
+    pl_timer_start(loop, &timer, 1, note_timer);
+    assert_run(loop, "short");
+}
+
+static void stop_loop(pl_loop *loop, pl_timer *timer)
+{
+    pl_stop(loop);
+}
+
+LOOP_TEST(timer, a_long_delay_is_kept_by_a_sleep_and_a_timeout)
+{
+    for (size_t i = 0; i < sizeof long_delays / sizeof *long_delays; i++) {
+        pl_abort timeout = {0};
+        pl_op sleep = {.abort = &timeout};
+        pl_timer limit = {0};
+        assert_ok(pl_sleep(loop, &sleep, long_delays[i]));
+        pl_abort_after(loop, &timeout, long_delays[i]);
+        assert_delay_is_kept(loop, &timeout.timer, long_delays[i]);
+        pl_timer_start(loop, &limit, 3, stop_loop);
+        assert_is(pl_run(loop), 1);
+        assert_ok(pl_op_cancel(&sleep));
+        assert_ok(pl_run(loop));
+        pl_abort_reset(loop, &timeout);
+    }
+}
+
+LOOP_TEST(timer, a_delay_of_zero_is_due_in_the_next_timers_phase)
+{
+    pl_timer once = {.data = "once"}, interval = {.data = "interval"};
+    pl_timer_start(loop, &once, 0, note_timer);
+    assert_is(once.deadline, pl_now(loop));
+    pl_timer_start_interval(loop, &interval, 0, note_timer);
+    for (int turn = 0; turn < 3; turn++)
+        assert_is(pl_run_nowait(loop), 1);
+    assert_trace("once interval interval interval");
+    pl_timer_stop(loop, &interval);
+    assert_ok(pl_timer_refresh(loop, &once));
+    assert_run(loop, "once");
+}
+
+TEST(timer, a_binding_gets_the_delay_that_node_would_use)
+{
+    const double odd[] = {0, 0.5, -1, PL_DELAY_MAX + 0.5, 1e300, INFINITY, -INFINITY, NAN};
+    for (size_t i = 0; i < sizeof odd / sizeof *odd; i++)
+        assert_is(pl_node_delay(odd[i]), 1);
+    assert_is(pl_node_delay(2.9), 2);
+    assert_is(pl_node_delay(PL_DELAY_MAX), PL_DELAY_MAX);
 }
 
 LOOP_TEST(timer, a_start_replaces_the_last)

@@ -17,8 +17,8 @@ typedef struct pl_abort {
  * -ECANCELED. Only the first abort counts. */
 void pl_abort_now(pl_loop *loop, pl_abort *signal, int reason);
 
-/* Aborts with -ETIMEDOUT after the delay, of PL_DELAY_MAX at most, in place of an earlier timeout.
- * It keeps the loop alive only while something listens. */
+/* Aborts with -ETIMEDOUT after the delay, in place of an earlier timeout. It keeps the loop alive
+ * only while something listens. */
 void pl_abort_after(pl_loop *loop, pl_abort *signal, uint64_t delay_ms);
 
 /* Stops the timeout and forgets the reason. A signal may be freed once it has no listener and no

@@ -43,8 +43,7 @@ struct pl_op {
  * the work has begun and cannot be interrupted; its own result then stands. */
 int pl_op_cancel(pl_op *op);
 
-/* A timer as an operation, with the same rule for its delay. The result is 0, in the timers phase.
- */
+/* A timer as an operation. The result is 0, in the timers phase, and never early. */
 int pl_sleep(pl_loop *loop, pl_op *op, uint64_t delay_ms);
 
 /* A job as an operation. The result is what `work` returns on a pool thread. It can be cancelled
