@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "module.h"
-#include "transfer.h"
+#include "pipe.h"
 
 enum {
     FIRST_CAPACITY = 4096
@@ -57,7 +57,7 @@ static int64_t write_fully(int fd, const char *bytes, size_t size, int64_t offse
     for (size_t done = 0; done < size;) {
         const struct iovec rest = {(char *)bytes + done, size - done};
         const int64_t count = pl_write_without_signals(
-            fd, &rest, 1, offset == PL_FILE_POSITION ? offset : offset + (int64_t)done);
+            fd, &rest, 1, offset == PL_FILE_POSITION ? offset : offset + (int64_t)done, 0);
         if (count <= 0)
             return count < 0 ? count : -EIO;
         done += (size_t)count;

@@ -8,7 +8,6 @@
  * listener's pause.
  */
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "module.h"
@@ -67,10 +66,8 @@ int pl_stream_open_nonblocking(pl_stream *stream, int fd)
 
 int pl_stream_open(pl_stream *stream, int fd)
 {
-    int on = 1;
-    if (!stream->open && ioctl(fd, FIONBIO, &on) < 0)
-        return -errno;
-    return pl_stream_open_nonblocking(stream, fd);
+    const int error = stream->open ? -EBUSY : pl_transfer_take_over(fd);
+    return error != 0 ? error : pl_stream_open_nonblocking(stream, fd);
 }
 
 /* Returns the op that was waiting, or NULL. */

@@ -1,40 +1,16 @@
 #include "transfer.h"
 
-#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "module.h"
+#include "pipe.h"
 
 enum {
     PARTS_PER_CALL = 64
 };
-
-/* The signal is blocked during the write and then consumed, unless one was already pending. A write
- * that is cut short may raise it too. */
-int64_t pl_write_without_signals(int fd, const struct iovec *parts, size_t count, int64_t offset)
-{
-    sigset_t raised, before, pending;
-    sigemptyset(&raised);
-    sigaddset(&raised, SIGPIPE);
-    sigaddset(&raised, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &raised, &before);
-    if (sigismember(&before, SIGPIPE) || sigismember(&before, SIGXFSZ)) {
-        sigpending(&pending);
-        if (sigismember(&pending, SIGPIPE))
-            sigdelset(&raised, SIGPIPE);
-        if (sigismember(&pending, SIGXFSZ))
-            sigdelset(&raised, SIGXFSZ);
-    }
-    const int64_t result =
-        or_errno(TEMP_FAILURE_RETRY(pwritev2(fd, parts, (int)count, (off_t)offset, 0)));
-    int64_t unwritten = -result;
-    for (size_t i = 0; i < count; i++)
-        unwritten += (int64_t)parts[i].iov_len;
-    if (unwritten != 0 && result != -EAGAIN)
-        sigtimedwait(&raised, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return result;
-}
 
 /* The others concern one call, or follow an orderly end, as EPIPE does. */
 static bool is_connection_failure(int64_t result)
@@ -47,34 +23,35 @@ static bool is_connection_failure(int64_t result)
 /* A pipe is recognised by its first failure, which spares every socket a system call. */
 static bool turns_out_to_be_a_pipe(pl_stream *stream, int64_t result)
 {
-    stream->is_pipe = result == -ENOTSOCK;
-    return stream->is_pipe;
+    if (result == -ENOTSOCK)
+        stream->kind = (uint8_t)pl_pipe_kind(stream->fd);
+    return result == -ENOTSOCK;
 }
 
 int64_t pl_transfer_receive(pl_stream *stream, void *buffer, size_t size)
 {
-    if (!stream->is_pipe) {
-        const int64_t result = or_errno(recv(stream->fd, buffer, size, 0));
+    if (stream->kind == KIND_SOCKET) {
+        const int64_t result = or_errno(recv(stream->fd, buffer, size, MSG_DONTWAIT));
         if (!turns_out_to_be_a_pipe(stream, result)) {
             if (is_connection_failure(result))
                 stream->read_error = (int)result;
             return result == 0 ? stream->read_error : result;
         }
     }
-    return or_errno(read(stream->fd, buffer, size));
+    return pl_pipe_read(stream, buffer, size);
 }
 
 static int64_t send_to_socket(int fd, const struct iovec *parts, size_t count)
 {
     if (count == 1)
-        return or_errno(send(fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL));
+        return or_errno(send(fd, parts->iov_base, parts->iov_len, MSG_DONTWAIT | MSG_NOSIGNAL));
     const struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    return or_errno(sendmsg(fd, &message, MSG_NOSIGNAL));
+    return or_errno(sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL));
 }
 
 int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t count)
 {
-    if (!stream->is_pipe) {
+    if (stream->kind == KIND_SOCKET) {
         const int64_t result = send_to_socket(stream->fd, parts, count);
         if (!turns_out_to_be_a_pipe(stream, result)) {
             if (is_connection_failure(result))
@@ -82,7 +59,7 @@ int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t co
             return result == -EPIPE && stream->read_error != 0 ? stream->read_error : result;
         }
     }
-    return pl_write_without_signals(stream->fd, parts, count, -1);
+    return pl_pipe_write(stream, parts, count);
 }
 
 int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t count, size_t *sent)
@@ -108,11 +85,35 @@ int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t c
     return 0;
 }
 
-static bool is_listening(int fd)
+/* Gives 1 for a socket that listens, 0 for another, or a negative errno. */
+static int listens(int fd)
 {
-    int listens = 0;
-    socklen_t size = sizeof listens;
-    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) == 0 && listens != 0;
+    int answer = 0;
+    socklen_t size = sizeof answer;
+    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &answer, &size) < 0 ? -errno : answer;
+}
+
+/* Gives 1, 0 or a negative errno. No flag keeps an accept from waiting. A device may have none
+ * either, but the standard descriptors and the program's terminal are shared with its parent. */
+static int must_be_nonblocking(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if (S_ISSOCK(status.st_mode))
+        return listens(fd);
+    return !S_ISFIFO(status.st_mode) && fd > STDERR_FILENO && tcgetsid(fd) != getsid(0);
+}
+
+int pl_transfer_take_over(int fd)
+{
+    int result = must_be_nonblocking(fd);
+    if (result > 0)
+        result = (int)or_errno(ioctl(fd, FIONBIO, &(int){1}));
+    /* A child with a copy would keep the peer from ever seeing the end. */
+    if (result == 0 && fd > STDERR_FILENO)
+        result = (int)or_errno(ioctl(fd, FIOCLEX, NULL));
+    return result;
 }
 
 int pl_transfer_accept(int listener)
@@ -130,7 +131,7 @@ int pl_transfer_accept(int listener)
     case EPROTO:
         return -EAGAIN;
     case EOPNOTSUPP: /* a datagram socket gives this too, every time */
-        return is_listening(listener) ? -EAGAIN : result;
+        return listens(listener) > 0 ? -EAGAIN : result;
     default:
         return result;
     }

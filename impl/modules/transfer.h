@@ -4,12 +4,11 @@
 
 #include <phaseloop/stream.h>
 
-/* As pwritev2, with -1 for the descriptor's own position. A broken pipe gives -EPIPE and a file
- * that is too large -EFBIG, without SIGPIPE or SIGXFSZ. */
-int64_t pl_write_without_signals(int fd, const struct iovec *parts, size_t count, int64_t offset);
+/* Prepares a descriptor of the caller's for the calls below. */
+int pl_transfer_take_over(int fd);
 
-/* One attempt on a stream's descriptor, whether that is a socket or a pipe. They remember the
- * failure of a connection, which the kernel reports only once. */
+/* One attempt on a stream's descriptor, whether that is a socket or a pipe, and whether or not it
+ * blocks. They remember the failure of a connection, which the kernel reports only once. */
 int64_t pl_transfer_receive(pl_stream *stream, void *buffer, size_t size);
 int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t count);
 

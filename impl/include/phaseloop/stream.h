@@ -29,8 +29,8 @@ typedef void pl_data_fn(pl_loop *loop, pl_stream *stream, int64_t size, const vo
 /* Zero it before its first use. */
 struct pl_stream {
     int fd; /* while it is open: for setsockopt and the like; the rest is private */
-    bool open, is_pipe;
-    uint8_t input;
+    bool open;
+    uint8_t kind, input;
     int write_error, read_error;
     union {
         pl_op *input_op;
@@ -46,12 +46,16 @@ struct pl_stream {
  * not exist, and is the caller's to remove. */
 int pl_listen(const pl_address *address);
 
-/* Takes over a connected or listening socket, or one end of a pipe, and makes it non-blocking.
- * After a failure, such as -EBUSY for an open stream, the descriptor is still the caller's. */
+/* Takes over a connected or listening socket, or one end of a pipe. After a failure, such as -EBUSY
+ * for an open stream, the descriptor is still the caller's.
+ *
+ * A listener becomes non-blocking. A connection or a pipe keeps its mode, because other processes
+ * and stdio may share that, and the stream does not wait in either mode. A descriptor above 2 gets
+ * FD_CLOEXEC. */
 int pl_stream_open(pl_stream *stream, int fd);
 
-/* The same without a system call, for a descriptor that is already non-blocking, as an accepted one
- * is. */
+/* The same without a system call, for a descriptor that is already non-blocking and has
+ * FD_CLOEXEC, such as an accepted one. */
 int pl_stream_open_nonblocking(pl_stream *stream, int fd);
 
 /* A result of 0 leaves the stream open; a failure or a cancel leaves it closed. Until then, other
