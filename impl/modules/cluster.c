@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "child.h"
@@ -26,10 +25,11 @@ struct cluster {
     pl_op *op;
     pl_cluster_options options;
     unsigned running;
-    bool stopping, had_to_kill;
+    bool has_started, stopping;
+    int result;
     pl_timer grace;
     pl_task finish;
-    pl_hook before_free;
+    pl_hook before_free, after_adopt;
     char message[PL_CLUSTER_MESSAGE_MAX];
     struct member_slot children[];
 };
@@ -47,9 +47,10 @@ static void finish(pl_loop *loop, pl_task *task)
 {
     struct cluster *cluster = task->data;
     pl_op *op = cluster->op;
-    int result = cluster->had_to_kill ? -ETIMEDOUT : 0;
+    int result = cluster->result;
     pl_timer_stop(loop, &cluster->grace);
     pl_hook_stop(loop, &cluster->before_free);
+    pl_hook_stop(loop, &cluster->after_adopt);
     free(cluster);
     pl_op_deliver(op, result);
 }
@@ -95,9 +96,9 @@ static void schedule_restart(pl_loop *loop, struct member_slot *child)
                           on_start_due);
 }
 
-static void on_child_exited(pl_loop *loop, pl_io *io, unsigned events)
+static void on_child_exited(pl_loop *loop, void *data)
 {
-    struct member_slot *child = io->data;
+    struct member_slot *child = data;
     /* Its messages come first, and on_channel passes one on in each turn. */
     if (forward_message(loop, child) > 0)
         return;
@@ -113,30 +114,32 @@ static void on_child_exited(pl_loop *loop, pl_io *io, unsigned events)
 
 /* ---- Starting ------------------------------------------------------------------------------- */
 
-static int watch(pl_loop *loop, struct member_slot *child, pid_t pid)
+/* Nothing may fail after the fork, since the member is then running. */
+static int fork_member(pl_loop *loop, struct member_slot *child, int other_end)
 {
-    int error = pl_child_watch(loop, &child->process, pid, on_child_exited);
+    const struct cluster *cluster = child->cluster;
+    const int error =
+        pl_io_start(loop, &child->on_channel, child->channel, PL_READABLE, on_channel);
     if (error != 0)
         return error;
-    error = pl_io_start(loop, &child->on_channel, child->channel, PL_READABLE, on_channel);
-    if (error != 0)
-        pl_child_kill(loop, &child->process);
-    return error;
+    fflush(NULL); /* or both processes would write what is buffered */
+    const pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0)
+        pl_member_run(loop, &cluster->options, (unsigned)(child - cluster->children), other_end);
+    pl_child_watch(loop, &child->process, pid, on_child_exited, child);
+    return 0;
 }
 
 static int spawn(pl_loop *loop, struct member_slot *child)
 {
-    const struct cluster *cluster = child->cluster;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
-    fflush(NULL); /* or both processes would write what is buffered */
-    pid_t pid = (pid_t)or_errno(fork());
-    if (pid == 0)
-        pl_member_run(loop, &cluster->options, (unsigned)(child - cluster->children), ends[1]);
-    close(ends[1]);
     child->channel = ends[0];
-    int error = pid < 0 ? pid : watch(loop, child, pid);
+    const int error = fork_member(loop, child, ends[1]);
+    close(ends[1]);
     if (error != 0)
         close_channel(loop, child);
     return error;
@@ -145,6 +148,7 @@ static int spawn(pl_loop *loop, struct member_slot *child)
 static void on_start_due(pl_loop *loop, pl_timer *timer)
 {
     struct member_slot *child = timer->data;
+    child->cluster->has_started = true;
     child->started_at = pl_update_time(loop);
     int error = spawn(loop, child);
     if (error == 0)
@@ -158,19 +162,13 @@ static void on_start_due(pl_loop *loop, pl_timer *timer)
 
 /* ---- Stopping ------------------------------------------------------------------------------- */
 
-static bool has_exited(pid_t pid)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
-}
-
 static void on_grace_over(pl_loop *loop, pl_timer *timer)
 {
     struct cluster *cluster = timer->data;
     for (unsigned i = 0; i < cluster->options.processes; i++) {
-        pid_t pid = cluster->children[i].process.pid;
-        if (pid != 0 && !has_exited(pid) && kill(pid, SIGKILL) == 0)
-            cluster->had_to_kill = true;
+        const struct child_watcher *process = &cluster->children[i].process;
+        if (process->pid != 0 && pl_child_signal(process, SIGKILL))
+            cluster->result = -ETIMEDOUT;
     }
 }
 
@@ -183,11 +181,12 @@ static int stop(pl_op *op, int reason)
     for (unsigned i = 0; i < cluster->options.processes; i++) {
         struct member_slot *child = &cluster->children[i];
         pl_timer_stop(loop, &child->start);
-        if (child->process.pid != 0)
+        if (child->process.pid != 0 && !pl_is_inherited(loop)) /* the parent shares the channel */
             shutdown(child->channel, SHUT_WR);
     }
-    uint64_t deadline = pl_update_time(loop) + cluster->options.grace_ms * NS_PER_MS;
-    pl_timer_start_at(loop, &cluster->grace, deadline, on_grace_over);
+    const uint32_t grace_ms = cluster->options.grace_ms;
+    pl_timer_start(loop, &cluster->grace, grace_ms != 0 ? grace_ms : PL_GRACE_DEFAULT_MS,
+                   on_grace_over);
     finish_if_stopped(loop, cluster);
     return 0;
 }
@@ -199,10 +198,28 @@ static void on_loop_freed(pl_loop *loop, pl_hook *hook)
     for (unsigned i = 0; i < cluster->options.processes; i++) {
         if (cluster->children[i].process.pid != 0) {
             close(cluster->children[i].channel);
-            close(cluster->children[i].process.pidfd);
+            pl_child_release(&cluster->children[i].process);
         }
     }
     free(cluster);
+}
+
+/* The members stay with the parent. A cluster that has yet to start one is only a set of timers. */
+static void on_loop_adopted(pl_loop *loop, pl_hook *hook)
+{
+    struct cluster *cluster = hook->data;
+    if (!cluster->has_started)
+        return;
+    for (unsigned i = 0; i < cluster->options.processes; i++) {
+        struct member_slot *child = &cluster->children[i];
+        if (child->process.pid != 0) {
+            close_channel(loop, child);
+            pl_child_unwatch(loop, &child->process);
+        }
+    }
+    cluster->running = 0;
+    cluster->result = -ECHILD;
+    stop(cluster->op, -ECHILD);
 }
 
 int pl_cluster_run(pl_loop *loop, pl_op *op, const pl_cluster_options *options)
@@ -222,10 +239,10 @@ int pl_cluster_run(pl_loop *loop, pl_op *op, const pl_cluster_options *options)
     cluster->grace.data = cluster;
     cluster->finish.data = cluster;
     release_with_loop(loop, &cluster->before_free, on_loop_freed, cluster);
+    call_when_adopted(loop, &cluster->after_adopt, on_loop_adopted, cluster);
     for (struct member_slot *child = cluster->children; child < cluster->children + count;
          child++) {
-        *child = (struct member_slot){cluster, .on_channel.data = child, .process.io.data = child,
-                                      .start.data = child};
+        *child = (struct member_slot){cluster, .on_channel.data = child, .start.data = child};
         pl_timer_start_at(loop, &child->start, pl_now(loop), on_start_due);
     }
     return 0;

@@ -19,6 +19,14 @@ static inline void release_with_loop(pl_loop *loop, pl_hook *hook, pl_hook_fn *r
     pl_hook_start(loop, hook, PL_BEFORE_FREE, release);
 }
 
+/* Calls `callback` in a forked child that adopts the loop. Do not stop this hook while the loop is
+ * being freed: it may be linked to the caller's. */
+static inline void call_when_adopted(pl_loop *loop, pl_hook *hook, pl_hook_fn *callback, void *data)
+{
+    hook->data = data;
+    pl_hook_start(loop, hook, PL_AFTER_ADOPT, callback);
+}
+
 /* Lists in the caller's structures start out zeroed. */
 static inline pl_link *ensure_list(pl_link *list)
 {

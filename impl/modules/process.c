@@ -2,6 +2,7 @@
 #include <phaseloop/process.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "child.h"
@@ -15,16 +16,37 @@ struct process {
     struct child_watcher child;
     pl_op *op;
     int cancel_signal;
-    pl_hook before_free;
+    pl_hook before_free, after_adopt;
 };
 
 /* ---- Standard input, output and error ------------------------------------------------------- */
 
-/* The descriptors that are opened for one start; -1 where there is none. */
-struct descriptors {
-    int child[STDIO_COUNT];
-    bool has_stream[STDIO_COUNT];
+/* What one start does for one standard descriptor. */
+struct standard {
+    int copy;          /* for the child; -1 if there is none */
+    int made_blocking; /* the caller's descriptor, or -1 */
+    bool has_stream;
 };
+
+/* Most programs fail at the first EAGAIN. The mode is shared with the caller, whose streams do not
+ * depend on it. */
+static int make_blocking(int fd, struct standard *standard)
+{
+    const int flags = fcntl(fd, F_GETFL);
+    if (flags < 0)
+        return -errno;
+    if ((flags & O_NONBLOCK) == 0)
+        return 0;
+    if (ioctl(fd, FIONBIO, &(int){0}) < 0)
+        return -errno;
+    standard->made_blocking = fd;
+    return 0;
+}
+
+static bool is_inherited_by_exec(int fd)
+{
+    return fcntl(fd, F_GETFD) == 0;
+}
 
 /* Above the standard three, so that installing one in the child cannot overwrite another. */
 static int copy_above_stdio(int fd)
@@ -41,7 +63,9 @@ static int open_pipe(pl_stream *stream, bool child_reads)
     const int own = ends[child_reads ? 1 : 0], other = ends[child_reads ? 0 : 1];
     const int copy = copy_above_stdio(other);
     close(other);
-    const int error = copy < 0 ? copy : pl_stream_open(stream, own);
+    int error = copy < 0 ? copy : (int)or_errno(ioctl(own, FIONBIO, &(int){1}));
+    if (error == 0)
+        error = pl_stream_open_nonblocking(stream, own);
     if (error == 0)
         return copy;
     close(own);
@@ -50,11 +74,11 @@ static int open_pipe(pl_stream *stream, bool child_reads)
     return error;
 }
 
-static int prepare_stdio(const pl_stdio *stdio, int target, struct descriptors *opened,
+static int prepare_stdio(const pl_stdio *stdio, int target, struct standard *standard,
                          posix_spawn_file_actions_t *actions)
 {
     if (stdio->kind == PL_STDIO_INHERIT)
-        return 0;
+        return is_inherited_by_exec(target) ? make_blocking(target, standard) : 0;
     if (stdio->kind == PL_STDIO_NULL)
         return -posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
     int fd = -EINVAL;
@@ -64,9 +88,18 @@ static int prepare_stdio(const pl_stdio *stdio, int target, struct descriptors *
         fd = open_pipe(stdio->stream, target == STDIN_FILENO);
     if (fd < 0)
         return fd;
-    opened->child[target] = fd;
-    opened->has_stream[target] = stdio->kind == PL_STDIO_PIPE;
-    return -posix_spawn_file_actions_adddup2(actions, fd, target);
+    standard->copy = fd;
+    standard->has_stream = stdio->kind == PL_STDIO_PIPE;
+    const int error = stdio->kind == PL_STDIO_FD ? make_blocking(stdio->fd, standard) : 0;
+    return error != 0 ? error : -posix_spawn_file_actions_adddup2(actions, fd, target);
+}
+
+static void undo_stdio(pl_loop *loop, const pl_stdio *stdio, const struct standard *standard)
+{
+    if (standard->made_blocking >= 0)
+        ioctl(standard->made_blocking, FIONBIO, &(int){1});
+    if (standard->has_stream)
+        pl_stream_close(loop, NULL, stdio->stream);
 }
 
 /* ---- Starting ------------------------------------------------------------------------------- */
@@ -90,62 +123,67 @@ static int spawn_with_default_signals(const pl_command *command,
     return -error;
 }
 
-static int spawn(const pl_command *command, struct descriptors *opened, pid_t *pid)
+static int spawn(pl_loop *loop, const pl_command *command, pid_t *pid)
 {
+    struct standard standards[STDIO_COUNT] = {{-1, -1, false}, {-1, -1, false}, {-1, -1, false}};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     int error = 0;
     for (int target = 0; target < STDIO_COUNT && error == 0; target++)
-        error = prepare_stdio(&command->stdio[target], target, opened, &actions);
+        error = prepare_stdio(&command->stdio[target], target, &standards[target], &actions);
     if (error == 0 && command->directory != NULL)
         error = -posix_spawn_file_actions_addchdir_np(&actions, command->directory);
     if (error == 0)
         error = spawn_with_default_signals(command, &actions, pid);
     posix_spawn_file_actions_destroy(&actions);
-    for (int target = 0; target < STDIO_COUNT; target++)
-        if (opened->child[target] >= 0)
-            close(opened->child[target]);
+    for (int target = 0; target < STDIO_COUNT; target++) {
+        if (standards[target].copy >= 0)
+            close(standards[target].copy);
+        if (error != 0)
+            undo_stdio(loop, &command->stdio[target], &standards[target]);
+    }
     return error;
 }
 
-static void on_exited(pl_loop *loop, pl_io *io, unsigned events)
+/* ---- A running child ------------------------------------------------------------------------ */
+
+/* Frees the process, and returns its op. */
+static pl_op *take_op(pl_loop *loop, struct process *process)
 {
-    struct process *process = io->data;
     pl_op *op = process->op;
-    int status;
-    if (!pl_child_reap(loop, &process->child, &status))
-        return;
     pl_hook_stop(loop, &process->before_free);
+    pl_hook_stop(loop, &process->after_adopt);
     free(process);
-    pl_op_deliver(op, status);
+    return op;
+}
+
+static void on_exited(pl_loop *loop, void *data)
+{
+    struct process *process = data;
+    int status;
+    if (pl_child_reap(loop, &process->child, &status))
+        pl_op_deliver(take_op(loop, process), status);
 }
 
 /* The child runs on, and is the program's to reap. */
 static void on_loop_freed(pl_loop *loop, pl_hook *hook)
 {
     struct process *process = hook->data;
-    close(process->child.pidfd);
+    pl_child_release(&process->child);
     free(process);
 }
 
-static int start(pl_loop *loop, struct process *process, const pl_command *command)
+static void on_loop_adopted(pl_loop *loop, pl_hook *hook)
 {
-    struct descriptors opened = {.child = {-1, -1, -1}};
-    pid_t pid = 0;
-    int error = spawn(command, &opened, &pid);
-    if (error == 0)
-        error = pl_child_watch(loop, &process->child, pid, on_exited);
-    for (int target = 0; target < STDIO_COUNT && error != 0; target++)
-        if (opened.has_stream[target])
-            pl_stream_close(loop, NULL, command->stdio[target].stream);
-    return error;
+    struct process *process = hook->data;
+    pl_child_unwatch(loop, &process->child);
+    pl_op_end(take_op(loop, process), -ECHILD);
 }
 
 static int cancel(pl_op *op, int reason)
 {
     const struct process *process = op->owner;
-    if (!pl_is_inherited(op->loop))
-        kill(process->child.pid, process->cancel_signal);
+    pl_child_signal(&process->child, process->cancel_signal);
     pl_op_detach(op);
     return 0;
 }
@@ -161,20 +199,25 @@ int pl_spawn(pl_loop *loop, pl_op *op, const pl_command *command, pid_t *pid)
     if (command->arguments == NULL || command->arguments[0] == NULL ||
         (unsigned)command->cancel_signal >= NSIG)
         return pl_op_end(op, -EINVAL);
+    if (pl_is_inherited(loop))
+        return pl_op_end(op, -ECHILD);
     struct process *process = calloc(1, sizeof *process);
     if (process == NULL)
         return pl_op_end(op, -ENOMEM);
-    const int error = start(loop, process, command);
+    pid_t child = 0;
+    const int error = spawn(loop, command, &child);
     if (error != 0) {
         free(process);
         return pl_op_end(op, error);
     }
+    /* The program is running, so nothing may fail from here on. */
     op->owner = process;
     process->op = op;
-    process->child.io.data = process;
     process->cancel_signal = command->cancel_signal != 0 ? command->cancel_signal : SIGTERM;
+    pl_child_watch(loop, &process->child, child, on_exited, process);
     release_with_loop(loop, &process->before_free, on_loop_freed, process);
+    call_when_adopted(loop, &process->after_adopt, on_loop_adopted, process);
     if (pid != NULL)
-        *pid = process->child.pid;
+        *pid = child;
     return 0;
 }

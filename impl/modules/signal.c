@@ -146,14 +146,14 @@ int pl_signal_start(pl_loop *loop, pl_signal *signal, int number, pl_signal_fn *
     struct registration *registration = malloc(sizeof *registration);
     if (registration == NULL)
         return -ENOMEM;
-    *registration = (struct registration){signal, number, .after_adopt.data = registration};
+    *registration = (struct registration){.signal = signal, .number = number};
     const int error = attach(loop, registration);
     if (error != 0) {
         free(registration);
         return error;
     }
     release_with_loop(loop, &registration->before_free, on_loop_freed, registration);
-    pl_hook_start(loop, &registration->after_adopt, PL_AFTER_ADOPT, on_loop_adopted);
+    call_when_adopted(loop, &registration->after_adopt, on_loop_adopted, registration);
     signal->io.data = registration;
     signal->number = number;
     signal->callback = callback;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A cluster: processes that accept from one listening socket. It needs Linux 5.3 and /proc.
+ * A cluster: processes that accept from one listening socket. It needs /proc.
  *
  * A member is a fork of the primary, with a new loop and a new pool. As after an exec, descriptors
  * with FD_CLOEXEC are closed, except for the listener. As after any fork, it must not need a lock
@@ -16,6 +16,7 @@ PL_BEGIN_API
 
 #define PL_CLUSTER_MAX 1024
 #define PL_CLUSTER_MESSAGE_MAX 65536
+#define PL_GRACE_DEFAULT_MS 10000
 
 /* A member's view of itself. */
 typedef struct pl_member {
@@ -36,7 +37,7 @@ int pl_member_send(pl_member *member, const void *bytes, size_t size);
 typedef enum pl_cluster_event_kind {
     PL_MEMBER_STARTED,
     PL_MEMBER_MESSAGE, /* `bytes` lasts until the callback returns */
-    PL_MEMBER_EXITED,  /* `status` is from waitpid, or a negative errno if that failed */
+    PL_MEMBER_EXITED,  /* `status` is from waitpid, or -ECHILD if it is lost, as in pl_spawn */
     PL_MEMBER_FAILED,  /* it could not be started: `status` is a negative errno */
 } pl_cluster_event_kind;
 
@@ -54,7 +55,7 @@ typedef void pl_cluster_fn(pl_loop *loop, const pl_cluster_event *event, void *d
 typedef struct pl_cluster_options {
     unsigned processes; /* 1 ... PL_CLUSTER_MAX */
     int listener;       /* stays the caller's; keep it open until the result */
-    uint32_t grace_ms;  /* how long a stop waits before it sends SIGKILL */
+    uint32_t grace_ms;  /* how long a stop waits before it sends SIGKILL; 0 for the default */
     pl_member_fn *body;
     pl_cluster_fn *on_event; /* in the primary; may be NULL */
     void *data;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Child processes. This needs Linux 5.3. It installs no handler, so SIGCHLD stays the program's. */
+/* Child processes. This installs no handler, so SIGCHLD stays the program's. */
 #ifndef PHASELOOP_PROCESS_H
 #define PHASELOOP_PROCESS_H
 
@@ -22,8 +22,8 @@ typedef struct pl_stdio {
 } pl_stdio;
 
 typedef struct pl_command {
-    const char *const *arguments;   /* the program, which is looked up in $PATH, and then its
-                                       arguments and NULL */
+    const char *const *arguments;   /* the program, which is looked up in the caller's $PATH,
+                                       and then its arguments and NULL */
     const char *const *environment; /* NULL for the caller's */
     const char *directory;          /* NULL for the caller's */
     pl_stdio stdio[3];              /* the child's standard input, output and error */
@@ -34,9 +34,19 @@ typedef struct pl_command {
  * in the poll phase after it has ended; its pipes may still hold output then. The command need last
  * only for the call.
  *
- * `*pid` is the child's until the result, so it is safe to send signals to. If the child could not
- * be started it is 0, no stream is opened, and the result says why, such as -ENOENT. `pid` may be
- * NULL. A cancel sends `cancel_signal`, and the result is still the status. */
+ * The child's standard descriptors block. So one that it inherits, or gets by PL_STDIO_FD, loses
+ * O_NONBLOCK for the caller too. A stream does not need that flag, unless it accepts connections.
+ *
+ * If the child could not be started, `*pid` is 0, no stream is opened, and the result says why,
+ * such as -ENOENT. `pid` may be NULL. A cancel sends `cancel_signal`, and the result is still the
+ * status.
+ *
+ * A child that has started gives its status or -ECHILD, which says that the status is lost: the
+ * program ignores SIGCHLD, or has reaped the child itself. Unless it does one of those, `*pid` is
+ * the child's until the result, so it is safe to send signals to.
+ *
+ * Where no pidfd can be had, as before Linux 5.3 or under valgrind, the result comes in the timers
+ * phase, up to 64 ms late. */
 int pl_spawn(pl_loop *loop, pl_op *op, const pl_command *command, pid_t *pid);
 
 PL_END_API

@@ -97,6 +97,28 @@ LOOP_TEST(cluster, a_member_that_exceeds_the_grace_period_is_killed)
     assert_trace("cluster:EINVAL cluster:EINVAL");
 }
 
+static int take_time_to_stop(pl_loop *loop, pl_member *member)
+{
+    const int status = wait_for_stop(loop, member);
+    spin(30);
+    return status;
+}
+
+LOOP_TEST(cluster, a_grace_period_that_is_left_out_is_the_default)
+{
+    run_cluster(loop, 1, 0, take_time_to_stop, NULL);
+    assert_trace("ready/5 final/5 exit:0 cluster:0");
+}
+
+LOOP_TEST(cluster, a_member_needs_no_pidfd)
+{
+    fail_next_call_with("syscall", ENOSYS);
+    stop_at_exit = 1;
+    run_cluster(loop, 1, HOUR_MS, send_and_exit, NULL);
+    assert_trace("first/5 large/65536 third/5 exit:7 cluster:0");
+    cr_assert(stop_failing() != NULL);
+}
+
 static int64_t set_flag(void *flag)
 {
     *(bool *)flag = true;

@@ -106,6 +106,21 @@ SEQUENCE(backpressure)
     pl_stream_close(loop, NULL, &reader);
 }
 
+/* A named pipe refuses RWF_NOWAIT, so this takes both paths. */
+SEQUENCE(named_pipe)
+{
+    char byte;
+    pl_stream stream = {0};
+    assert_ok(mkfifo(scratch_path(), 0600));
+    const int fd = openat(AT_FDCWD, scratch_path(), O_RDWR);
+    unlink(scratch_path());
+    if (!ok(pl_stream_open(&stream, fd)))
+        close(fd);
+    else if (ok(AWAIT(pl_stream_write, &stream, "x", 1)))
+        ok(AWAIT(pl_stream_read, &stream, &byte, 1));
+    pl_stream_close(loop, NULL, &stream);
+}
+
 static void count_signal(pl_loop *loop, pl_signal *watcher, int number)
 {
     outstanding--;
@@ -163,7 +178,8 @@ SEQUENCE(process)
         .arguments = (const char *[]){"true", NULL},
         .stdio = {{PL_STDIO_PIPE, .stream = &input}, {PL_STDIO_PIPE, .stream = &output}},
     };
-    ok(AWAIT(pl_spawn, &command, NULL));
+    if (ok(AWAIT(pl_spawn, &command, NULL)))
+        ok(AWAIT(pl_stream_read, &output, &(char){0}, 1));
     pl_stream_close(loop, NULL, &input);
     pl_stream_close(loop, NULL, &output);
 }
@@ -229,16 +245,20 @@ static const struct sequence {
     const char *may_absorb; /* further calls whose failure need not show */
 } sequences[] = {
     /* First, while there is no thread to be caught half-way by its forks. A message is read again
-     * in the next turn, and a descriptor whose flags are unknown stays open. */
-    {"cluster", cluster, " recv fcntl "},
+     * in the next turn, a descriptor whose flags are unknown stays open, and a timer takes the
+     * place of a pidfd. */
+    {"cluster", cluster, " recv fcntl syscall epoll_ctl reallocarray "},
     {"promises", promises, ""},
     {"sockets", sockets, ""},
     {"backpressure", backpressure, ""},
+    /* What is not known to be a file is taken for a pipe, and to block. */
+    {"named pipe", named_pipe, " fstat fcntl "},
     /* Putting an action back; and a signal is read again in the next turn. */
     {"signal", signal_and_monitor, " sigaction eventfd_read "},
     {"quiet", quiet_turns, " sigaction eventfd_read "},
     {"files", files, " calloc "}, /* a close does without its job */
-    {"process", process, ""},
+    /* A descriptor that seems closed is not inherited, and a timer takes the place of a pidfd. */
+    {"process", process, " fstat fcntl syscall epoll_ctl reallocarray "},
     {"workers", workers, " epoll_wait "}, /* a worker that dies idle is replaced */
 };
 
