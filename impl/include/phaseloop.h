@@ -87,7 +87,9 @@ bool pl_is_inherited(const pl_loop *loop);
 /* Makes a forked child's copy of a loop independent of the parent's, between runs or in a callback.
  * Its handles stay active, and the after-adopt hooks run. Threads are not copied, so this fails
  * with -EBUSY if a job is outstanding, and a wake-up that another thread was sending during the
- * fork must be stopped and started again. For a loop that is not inherited it does nothing. */
+ * fork must be stopped and started again. It is also -EBUSY, for good, if that sender held the
+ * loop's lock. Operations on the parent's workers, child processes and cluster end with -ECHILD.
+ * For a loop that is not inherited this does nothing. */
 int pl_loop_adopt(pl_loop *loop);
 
 /*

@@ -16,6 +16,7 @@ struct pl_port {
     pl_port *peer;
     pl_loop *loop; /* NULL once that has been freed */
     pl_wake wake;
+    pl_hook after_adopt;
     pl_op *receiver;
 
     /* Under the worker's lock. */
@@ -34,12 +35,58 @@ struct worker {
     pl_wake exited;
     pl_op *op; /* NULL once the thread is joined */
     pl_hook before_free;
+    unsigned generation; /* of the process that last used the lock */
 
     /* Under the lock. */
     unsigned owners;  /* the thread and the parent's port; the last of them frees this */
     bool has_ended;   /* the body has returned */
     bool is_orphaned; /* the parent's loop has been freed */
 };
+
+/* ---- The lock ------------------------------------------------------------------------------- */
+
+static unsigned generation;
+
+static void count_fork(void)
+{
+    generation++;
+}
+
+__attribute__((constructor)) static void register_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+/* A forked child has only one of the two sides, so no more messages will come. If the other side
+ * held the lock during the fork, its lists may be half changed. */
+static void recover_from_fork(struct worker *worker)
+{
+    const bool was_held = pthread_mutex_trylock(&worker->lock) != 0;
+    if (was_held)
+        worker->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    else
+        pthread_mutex_unlock(&worker->lock);
+    pl_port *const ports[] = {&worker->outer, &worker->inner};
+    for (size_t i = 0; i < 2; i++) {
+        if (was_held)
+            list_init(&ports[i]->messages);
+        if (was_held || ports[i]->end == 0)
+            ports[i]->end = -ECHILD;
+    }
+    worker->generation = generation;
+}
+
+static void lock(struct worker *worker)
+{
+    if (worker->generation != generation)
+        recover_from_fork(worker);
+    pthread_mutex_lock(&worker->lock);
+}
+
+static void unlock(struct worker *worker)
+{
+    pthread_mutex_unlock(&worker->lock);
+}
 
 /* ---- Ports ---------------------------------------------------------------------------------- */
 
@@ -50,13 +97,13 @@ int pl_port_transfer(pl_port *port, void *block, size_t size)
         return -ENOMEM;
     *message = (struct message){.block = block, .size = size};
     pl_port *peer = port->peer;
-    pthread_mutex_lock(&port->worker->lock);
+    lock(port->worker);
     bool is_open = !peer->closed && peer->end == 0;
     if (is_open) {
         list_append(&peer->messages, &message->link);
         pl_wake_send(peer->loop, &peer->wake);
     }
-    pthread_mutex_unlock(&port->worker->lock);
+    unlock(port->worker);
     if (!is_open)
         free(message);
     return is_open ? 0 : -EPIPE;
@@ -86,10 +133,10 @@ static pl_op *take_receiver(pl_port *port)
 /* False if the receiver has to go on waiting. */
 static bool receive(pl_port *port, int64_t *result)
 {
-    pthread_mutex_lock(&port->worker->lock);
+    lock(port->worker);
     pl_link *link = list_pop(&port->messages);
     *result = port->end;
-    pthread_mutex_unlock(&port->worker->lock);
+    unlock(port->worker);
     if (link == NULL)
         return *result != 0;
     struct message *message = PL_OWNER(struct message, link);
@@ -117,6 +164,8 @@ int pl_port_receive(pl_loop *loop, pl_op *op, pl_port *port, void **block)
     int status;
     if (!pl_op_begin(loop, op, port, cancel_receive, &status))
         return status;
+    if (loop != port->loop)
+        return pl_op_end(op, -EXDEV);
     if (port->receiver != NULL)
         return pl_op_end(op, -EBUSY);
     op->buffer = block;
@@ -136,9 +185,9 @@ static void end_messages_locked(pl_port *port, int reason)
 
 static void end_messages_to(pl_port *port, int reason)
 {
-    pthread_mutex_lock(&port->worker->lock);
+    lock(port->worker);
     end_messages_locked(port, reason);
-    pthread_mutex_unlock(&port->worker->lock);
+    unlock(port->worker);
 }
 
 static int open_port(pl_port *port, struct worker *worker, pl_port *peer, pl_loop *loop)
@@ -151,9 +200,9 @@ static int open_port(pl_port *port, struct worker *worker, pl_port *peer, pl_loo
 
 static void close_port(pl_port *port)
 {
-    pthread_mutex_lock(&port->worker->lock);
+    lock(port->worker);
     port->closed = true;
-    pthread_mutex_unlock(&port->worker->lock);
+    unlock(port->worker);
     end_messages_to(port->peer, -EPIPE);
     if (port->loop != NULL)
         pl_wake_stop(port->loop, &port->wake);
@@ -167,13 +216,15 @@ static void close_port(pl_port *port)
 
 static void drop_owner(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
+    lock(worker);
     const bool is_last = --worker->owners == 0;
-    pthread_mutex_unlock(&worker->lock);
+    unlock(worker);
     if (!is_last)
         return;
-    if (!worker->is_orphaned)
+    if (!worker->is_orphaned) {
         pl_hook_stop(worker->outer.loop, &worker->before_free);
+        pl_hook_stop(worker->outer.loop, &worker->outer.after_adopt);
+    }
     pthread_mutex_destroy(&worker->lock);
     free(worker);
 }
@@ -201,22 +252,27 @@ static void *run_worker(void *data)
     int error = pl_loop_free(loop);
     worker->status = status != 0 ? status : error;
 
-    pthread_mutex_lock(&worker->lock);
+    lock(worker);
     worker->has_ended = true;
     const bool is_orphaned = worker->is_orphaned;
     if (!is_orphaned)
         pl_wake_send(worker->outer.loop, &worker->exited);
-    pthread_mutex_unlock(&worker->lock);
+    unlock(worker);
     if (is_orphaned)
         drop_owner(worker);
     return NULL;
 }
 
+static void forget_thread(struct worker *worker)
+{
+    worker->op = NULL;
+    drop_owner(worker);
+}
+
 static void join(struct worker *worker)
 {
     pthread_join(worker->thread, NULL); /* it has only to return */
-    worker->op = NULL;
-    drop_owner(worker);
+    forget_thread(worker);
 }
 
 static void on_exited(pl_loop *loop, pl_wake *wake)
@@ -233,20 +289,36 @@ static void on_exited(pl_loop *loop, pl_wake *wake)
 static void on_loop_freed(pl_loop *loop, pl_hook *hook)
 {
     struct worker *worker = hook->data;
-    if (pl_is_inherited(loop))
-        return; /* there is no thread, and the lock may be held */
-    pthread_mutex_lock(&worker->lock);
+    const bool is_inherited = pl_is_inherited(loop), owns_thread = worker->op != NULL;
+    lock(worker);
     end_messages_locked(&worker->inner, -EPIPE);
     worker->is_orphaned = true;
     worker->outer.closed = true;
     worker->outer.loop = NULL;
     worker->outer.receiver = NULL;
-    const bool must_join = worker->has_ended && worker->op != NULL;
-    if (!worker->has_ended)
+    const bool has_ended = worker->has_ended;
+    if (owns_thread && !is_inherited && !has_ended)
         pthread_detach(worker->thread);
-    pthread_mutex_unlock(&worker->lock);
-    if (must_join)
+    unlock(worker);
+    if (owns_thread && is_inherited)
+        forget_thread(worker);
+    else if (owns_thread && has_ended)
         join(worker);
+}
+
+/* The other side stays with the parent, so nothing may go on waiting for it. */
+static void on_loop_adopted(pl_loop *loop, pl_hook *hook)
+{
+    pl_port *port = hook->data;
+    struct worker *worker = port->worker;
+    int64_t result;
+    if (port->receiver != NULL && receive(port, &result))
+        pl_op_end(take_receiver(port), result);
+    if (port != &worker->outer || worker->op == NULL)
+        return;
+    pl_wake_stop(loop, &worker->exited);
+    pl_op_end(worker->op, -ECHILD);
+    forget_thread(worker);
 }
 
 static int ask_to_stop(pl_op *op, int reason)
@@ -263,8 +335,9 @@ static int start_worker(pl_loop *loop, struct worker *worker)
     int error = pl_loop_new_on(&own, pl_loop_backend(loop));
     if (error != 0)
         return error;
-    if ((error = open_port(&worker->inner, worker, &worker->outer, own)) == 0 &&
-        (error = open_port(&worker->outer, worker, &worker->inner, loop)) == 0 &&
+    error = open_port(&worker->inner, worker, &worker->outer, own);
+    call_when_adopted(own, &worker->inner.after_adopt, on_loop_adopted, &worker->inner);
+    if (error == 0 && (error = open_port(&worker->outer, worker, &worker->inner, loop)) == 0 &&
         (error = pl_wake_start(loop, &worker->exited, on_exited)) == 0 &&
         (error = -pthread_create(&worker->thread, NULL, run_worker, worker)) == 0)
         return 0;
@@ -285,8 +358,13 @@ int pl_worker_start(pl_loop *loop, pl_op *op, pl_worker_fn *body, void *argument
     struct worker *worker = malloc(sizeof *worker);
     if (worker == NULL)
         return pl_op_end(op, -ENOMEM);
-    *worker = (struct worker){PTHREAD_MUTEX_INITIALIZER, .body = body, .argument = argument,
-                              .exited.data = worker,     .op = op,     .owners = 2};
+    *worker = (struct worker){PTHREAD_MUTEX_INITIALIZER,
+                              .body = body,
+                              .argument = argument,
+                              .exited.data = worker,
+                              .op = op,
+                              .generation = generation,
+                              .owners = 2};
     int error = start_worker(loop, worker);
     if (error != 0) {
         free(worker);
@@ -294,6 +372,7 @@ int pl_worker_start(pl_loop *loop, pl_op *op, pl_worker_fn *body, void *argument
     }
     op->owner = worker;
     release_with_loop(loop, &worker->before_free, on_loop_freed, worker);
+    call_when_adopted(loop, &worker->outer.after_adopt, on_loop_adopted, &worker->outer);
     *port = &worker->outer;
     return 0;
 }

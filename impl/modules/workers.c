@@ -26,7 +26,7 @@ struct pl_workers {
     size_t queued, queue_limit;
     unsigned size;
     bool closed;
-    pl_hook before_free;
+    pl_hook before_free, after_adopt;
     struct worker_slot slots[];
 };
 
@@ -101,8 +101,6 @@ static struct worker_slot *find_available_slot(pl_workers *pool)
 static void on_loop_freed(pl_loop *loop, pl_hook *hook)
 {
     pl_workers *pool = hook->data;
-    if (pl_is_inherited(loop))
-        return;
     for (struct worker_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
         close_worker_port(slot);
         free(slot->block);
@@ -114,11 +112,20 @@ static void on_loop_freed(pl_loop *loop, pl_hook *hook)
         free(pool);
 }
 
-/* Hooks run in the order they were started, and this one must follow those of the workers. */
-static void restart_free_hook(pl_workers *pool)
+static void on_loop_adopted(pl_loop *loop, pl_hook *hook);
+
+static void stop_hooks(pl_workers *pool)
 {
     pl_hook_stop(pool->loop, &pool->before_free);
+    pl_hook_stop(pool->loop, &pool->after_adopt);
+}
+
+/* Hooks run in the order they were started, and these must follow those of the workers. */
+static void restart_hooks(pl_workers *pool)
+{
+    stop_hooks(pool);
     release_with_loop(pool->loop, &pool->before_free, on_loop_freed, pool);
+    call_when_adopted(pool->loop, &pool->after_adopt, on_loop_adopted, pool);
 }
 
 static int refuse_cancel(pl_op *op, int reason)
@@ -135,7 +142,7 @@ static void assign(struct worker_slot *slot, pl_op *op)
     if (!slot->is_running) {
         slot->is_running = true;
         pl_worker_start(loop, &slot->thread, run_calls, NULL, &slot->port);
-        restart_free_hook(slot->pool);
+        restart_hooks(slot->pool);
     }
     if (slot->port == NULL)
         return; /* the result of `thread` will give the reason */
@@ -161,7 +168,7 @@ static void close_idle_workers(pl_workers *pool)
     if (!is_empty)
         return;
     if (pool->loop != NULL)
-        pl_hook_stop(pool->loop, &pool->before_free);
+        stop_hooks(pool);
     free(pool);
 }
 
@@ -210,6 +217,41 @@ static void on_reply(pl_loop *loop, pl_op *op, int64_t size)
     reset_if_unused(slot);
 }
 
+static void clear_slot(pl_workers *pool, struct worker_slot *slot)
+{
+    *slot = (struct worker_slot){
+        .pool = pool,
+        .thread = {.done = on_worker_ended, .data = slot},
+        .reply = {.done = on_reply, .data = slot},
+    };
+}
+
+static void end_queue(pl_workers *pool, int reason)
+{
+    pool->queued = 0;
+    pl_op_end_all(&pool->queue, reason);
+}
+
+/* The workers and all calls stay with the parent. The workers' own hooks have ended their ops.
+ * Those results are dropped, so that the slots are free for a call that follows at once. */
+static void on_loop_adopted(pl_loop *loop, pl_hook *hook)
+{
+    pl_workers *pool = hook->data;
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
+        close_worker_port(slot);
+        if (slot->is_running)
+            pl_op_detach(&slot->thread);
+        if (slot->awaits_reply)
+            pl_op_detach(&slot->reply);
+        if (slot->call != NULL)
+            pl_op_end(slot->call, -ECHILD);
+        free(slot->block);
+        clear_slot(pool, slot);
+    }
+    end_queue(pool, -ECHILD);
+    dispatch(pool);
+}
+
 int pl_workers_new(pl_loop *loop, unsigned threads, size_t queue_limit, pl_workers **result)
 {
     if (threads == 0 || threads > PL_POOL_MAX)
@@ -219,12 +261,9 @@ int pl_workers_new(pl_loop *loop, unsigned threads, size_t queue_limit, pl_worke
         return -ENOMEM;
     *pool = (pl_workers){.loop = loop, .queue_limit = queue_limit, .size = threads};
     list_init(&pool->queue);
-    for (struct worker_slot *slot = pool->slots; slot < pool->slots + threads; slot++) {
-        slot->pool = pool;
-        slot->thread = (pl_op){.done = on_worker_ended, .data = slot};
-        slot->reply = (pl_op){.done = on_reply, .data = slot};
-    }
-    restart_free_hook(pool);
+    for (struct worker_slot *slot = pool->slots; slot < pool->slots + threads; slot++)
+        clear_slot(pool, slot);
+    restart_hooks(pool);
     *result = pool;
     return 0;
 }
@@ -242,6 +281,8 @@ int pl_workers_run(pl_loop *loop, pl_op *op, pl_workers *workers, pl_workers_fn 
     int status;
     if (!pl_op_begin(loop, op, workers, leave_queue, &status))
         return status;
+    if (loop != workers->loop)
+        return pl_op_end(op, -EXDEV);
     if (workers->queued >= workers->queue_limit && find_available_slot(workers) == NULL)
         return pl_op_end(op, -EAGAIN);
     op->function = (void (*)(void))function;
@@ -255,7 +296,6 @@ int pl_workers_run(pl_loop *loop, pl_op *op, pl_workers *workers, pl_workers_fn 
 void pl_workers_close(pl_workers *workers)
 {
     workers->closed = true;
-    workers->queued = 0;
-    pl_op_end_all(&workers->queue, -ECANCELED);
+    end_queue(workers, -ECANCELED);
     close_idle_workers(workers);
 }

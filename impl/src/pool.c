@@ -60,11 +60,15 @@ struct pool {
 
 static struct pool pool = EMPTY_POOL;
 
-/* A forked child has none of the threads, and the jobs are the parent's. */
+/* A forked child has none of the threads, and the jobs are the parent's. The totals go on, because
+ * their readers subtract earlier readings. */
 static void reset_in_child(void)
 {
+    const uint64_t timed_jobs = pool.timed_jobs, total_wait = pool.total_wait;
     submit_queue = (struct submit_queue){0};
     pool = (struct pool)EMPTY_POOL;
+    pool.timed_jobs = timed_jobs;
+    pool.total_wait = total_wait;
 }
 
 __attribute__((constructor)) static void register_fork_handler(void)

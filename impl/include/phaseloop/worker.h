@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Workers: threads with loops of their own, and a pool of them. */
+/*
+ * Workers: threads with loops of their own, and a pool of them.
+ *
+ * A worker stays with the parent of a fork. In a child that adopts the loop, its result is -ECHILD,
+ * a send gives -EPIPE, and a receive gives -ECHILD once no message is left. A pool's outstanding
+ * calls end with -ECHILD, and later calls get new workers. The memory and descriptors that belonged
+ * to the parent's threads are not released in the child.
+ */
 #ifndef PHASELOOP_WORKER_H
 #define PHASELOOP_WORKER_H
 
@@ -29,7 +36,8 @@ int pl_port_send(pl_port *port, const void *bytes, size_t size);
 int pl_port_transfer(pl_port *port, void *block, size_t size);
 
 /* The result is the size of the next message, and `*block` is then the caller's to free. It is
- * -EPIPE after the last message of a closed end, and -EBUSY for a second receive at a time. */
+ * -EPIPE after the last message of a closed end, -EBUSY for a second receive at a time, and -EXDEV
+ * on another loop than the port's own. */
 int pl_port_receive(pl_loop *loop, pl_op *op, pl_port *port, void **block);
 
 /* For the parent's end; NULL is allowed. Cancels its receive and drops what it has not read.
@@ -47,8 +55,8 @@ typedef int64_t pl_workers_fn(pl_loop *loop, void *argument);
  * `queue_limit` calls wait for one. `threads` outside 1 ... PL_POOL_MAX is -EINVAL. */
 int pl_workers_new(pl_loop *loop, unsigned threads, size_t queue_limit, pl_workers **result);
 
-/* The result is what `function` returns, or -EAGAIN if the queue is full. Calls begin in order, and
- * can be cancelled until they do. */
+/* The result is what `function` returns, -EAGAIN if the queue is full, or -EXDEV on another loop
+ * than the pool's. Calls begin in order, and can be cancelled until they do. */
 int pl_workers_run(pl_loop *loop, pl_op *op, pl_workers *workers, pl_workers_fn *function,
                    void *argument);
 
