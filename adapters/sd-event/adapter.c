@@ -184,7 +184,7 @@ extern const lc_signals sd_event_signals __attribute__((weak));
 extern const lc_children sd_event_children __attribute__((weak));
 
 static const lc_note notes[] = {
-    {"options", "timers on CLOCK_MONOTONIC with an accuracy of 1 us; normal priority throughout"},
+    {"options", "CLOCK_MONOTONIC with an accuracy of 1 us; SD_EVENT_SIGNAL_PROCMASK"},
     {"timer", "sd_event_add_time"},
     {"restart", "sd_event_source_set_time"},
     {"turn", "sd_event_run"},

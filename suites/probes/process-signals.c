@@ -1,13 +1,13 @@
 /* Signal watchers. */
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "suites/probes/process.h"
-
-enum {
-    FLOOD = 20000, /* more than a pipe holds, at four bytes each */
-};
 
 static unsigned calls;
 
@@ -118,8 +118,38 @@ PROBE("process", signal_at_the_end_of_a_run_is_kept, "signal-delivery",
     probe_expect("signal");
 }
 
+/* The most bytes that can wait in a pipe or a socket. For any other descriptor it is 0. */
+static int capacity_of(int fd)
+{
+    int bytes = fcntl(fd, F_GETPIPE_SZ);
+    if (bytes < 0 && getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, &(socklen_t){sizeof bytes}) != 0)
+        return 0;
+    return bytes;
+}
+
+/* The largest capacity among the open descriptors, which include any that the library has enlarged.
+ * It is at least that of a new pipe, so that a queue in memory is flooded too. */
+static int largest_capacity(void)
+{
+    int fds[2];
+    host_require(pipe2(fds, O_CLOEXEC) < 0 ? -errno : 0, "open a pipe");
+    DIR *folder = opendir("/proc/self/fd");
+    if (folder == NULL)
+        host_fail(-errno, "list the open descriptors");
+    int largest = 0;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+        const int capacity = fd > STDERR_FILENO ? capacity_of(fd) : 0;
+        largest = MAX(largest, capacity);
+    }
+    closedir(folder);
+    close(fds[0]);
+    close(fds[1]);
+    return largest;
+}
+
 static struct reporter *flooded, *rare;
-static bool has_rare_signal_come;
+static bool has_flood_come, has_rare_signal_come;
 
 static void notes_rare_signal(struct reporter *watcher, const struct notice *notice)
 {
@@ -128,6 +158,7 @@ static void notes_rare_signal(struct reporter *watcher, const struct notice *not
 
 static void counts(struct reporter *watcher, const struct notice *notice)
 {
+    has_flood_come |= notice->kind == LC_SIGNALLED;
     calls++;
 }
 
@@ -156,19 +187,22 @@ static void sends_fence_when_quiet(struct handle *timer, unsigned events)
 }
 
 PROBE("process", flood_of_one_signal_does_not_lose_another, "signal-delivery",
-      "After 20,000 of one signal between two polls, one of another is still delivered",
+      "After enough of one signal to fill any pipe or socket between two polls, one of another is "
+      "still delivered",
       NEEDS(SIGNAL))
 {
     flooded = watch_signal(loop, SIGUSR1, counts, NULL);
     rare = watch_signal(loop, SIGTERM, notes_rare_signal, NULL);
     watch_signal(loop, SIGHUP, on_fence, NULL);
-    for (int i = 0; i < FLOOD; i++)
+    const int flood = largest_capacity(); /* a signal takes one byte at least */
+    for (int i = 0; i < flood; i++)
         signal_self(SIGUSR1);
     signal_self(SIGTERM);
     calls = 1;
     after_now(loop, A_WHILE, sends_fence_when_quiet, NULL);
     loop_run(loop);
-    probe_require(has_rare_signal_come, "the one SIGTERM was lost");
+    probe_require(has_rare_signal_come, "the one SIGTERM was lost, after %d of SIGUSR1", flood);
+    probe_require(has_flood_come, "none of %d of SIGUSR1 was delivered", flood);
 }
 
 /* ---- Stopping ---- */
@@ -189,7 +223,8 @@ PROBE("process", stopping_one_watcher_leaves_the_other, "signal-stop",
 }
 
 PROBE("process", stopping_restores_the_default_action, "signal-stop",
-      "Once its last watcher has been stopped, a signal has its default action again",
+      "Once its last watcher has been stopped, a signal has its default action again, and is not "
+      "left blocked",
       NEEDS(SIGNAL))
 {
     signal(SIGTERM, SIG_DFL);
@@ -198,4 +233,7 @@ PROBE("process", stopping_restores_the_default_action, "signal-stop",
     struct sigaction action;
     sigaction(SIGTERM, NULL, &action);
     probe_require(action.sa_handler == SIG_DFL, "SIGTERM is still caught or ignored");
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    probe_require(!sigismember(&blocked, SIGTERM), "SIGTERM is left blocked");
 }

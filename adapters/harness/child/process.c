@@ -11,6 +11,8 @@
 
 #define ENDED (NOTICE(EXITED) | NOTICE(KILLED))
 
+static unsigned watchers_of[NSIG];
+
 struct reporter *signal_watch(struct loop *loop, int number, notice_fn *callback, void *data)
 {
     const lc_signals *signals = loop->adapter->signals;
@@ -22,7 +24,19 @@ struct reporter *signal_watch(struct loop *loop, int number, notice_fn *callback
         return NULL;
     host_require_accepted(error, "signals->start");
     reporter_await(watcher, NOTICE(SIGNALLED));
+    watchers_of[number]++;
     return watcher;
+}
+
+/* A blocked signal that the library has not read is still the kernel's, and would have its default
+ * action as soon as it was unblocked. A program that means to live on takes it first. */
+static void take_pending_signal(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    while (sigtimedwait(&only, NULL, &(struct timespec){0}) == number)
+        continue;
 }
 
 enum lc_answer signal_unwatch(struct reporter *watcher)
@@ -31,6 +45,8 @@ enum lc_answer signal_unwatch(struct reporter *watcher)
     if (watcher->is_closed)
         return watcher->awaited != 0 ? LC_LATER : LC_STOPPED;
     watcher->is_closed = true;
+    if (--watchers_of[watcher->number] == 0 && loop->adapter->signals->needs_blocking)
+        take_pending_signal(watcher->number);
     const int answer = host_require_of_loop(
         REPORTER_CALL("signals->stop",
                       loop->adapter->signals->stop(loop->native, reporter_native(watcher))),

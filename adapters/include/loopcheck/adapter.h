@@ -231,7 +231,8 @@ typedef struct lc_streams {
 typedef struct lc_signals {
     size_t size;
     /* Whether the library needs a watched signal to be blocked in every thread, as signalfd(2)
-     * does. `start` then blocks it in its own thread, and the host in all others. */
+     * does. `start` then blocks it in its own thread, and the host in all others. The `stop` of its
+     * last watcher unblocks it again, and the host first takes any that is still pending. */
     bool needs_blocking;
     /* Each handle is started once. -EBUSY refuses a second watcher for one signal. */
     int (*start)(void *loop, void *watcher, int number);

@@ -1,5 +1,8 @@
 /* Faults in signal watchers, child processes and fork. */
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +59,63 @@ static int stop_and_ignore(void *loop, void *watcher)
     return answer;
 }
 STREAM_FAULT(keeps_swallowing_a_signal, "signal-stop", NULL, faulty_signals.stop = stop_and_ignore);
+
+static int stop_and_block(void *loop, void *watcher)
+{
+    const int answer = sound->signals->stop(loop, watcher);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
+    return answer;
+}
+STREAM_FAULT(leaves_a_signal_blocked, "signal-stop", NULL, faulty_signals.stop = stop_and_block);
+
+/* Each signal takes one byte of a queue that all share, and is lost if that is full. */
+static int signal_queue[2];
+static struct sigaction sound_actions[NSIG];
+
+static void pass_on_unless_full(int number, siginfo_t *info, void *context)
+{
+    const int saved = errno;
+    const struct sigaction *action = &sound_actions[number];
+    const bool has_room = write(signal_queue[1], "", 1) == 1;
+    if (has_room && (action->sa_flags & SA_SIGINFO))
+        action->sa_sigaction(number, info, context);
+    else if (has_room)
+        action->sa_handler(number);
+    errno = saved;
+}
+
+static int start_behind_the_queue(void *loop, void *watcher, int number)
+{
+    const int error = start_filtered(loop, watcher, number);
+    const struct sigaction own = {.sa_sigaction = pass_on_unless_full,
+                                  .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction earlier;
+    sigaction(number, &own, &earlier);
+    if (earlier.sa_sigaction != pass_on_unless_full)
+        sound_actions[number] = earlier;
+    return error;
+}
+
+static void empty_the_queue(NOTICE_PARAMETERS)
+{
+    char taken[4096];
+    while (read(signal_queue[0], taken, sizeof taken) > 0)
+        continue;
+    pass_on(handle, notice, result, bytes);
+}
+
+static void queue_signals_in_a_large_pipe(void)
+{
+    if (pipe2(signal_queue, O_NONBLOCK | O_CLOEXEC) != 0)
+        abort();
+    fcntl(signal_queue[1], F_SETPIPE_SZ, 80 * 1024);
+    faulty_signals.start = start_behind_the_queue;
+}
+STREAM_FAULT(loses_signals_when_a_large_pipe_is_full, "signal-delivery", empty_the_queue,
+             queue_signals_in_a_large_pipe());
 
 /* ---- Children ---- */
 

@@ -46,7 +46,7 @@ static int write_filtered(void *loop, void *stream, void *request, const struct 
     return sound->streams->write(loop, stream, filtered(loop, request), parts, count);
 }
 
-static int start_filtered(void *loop, void *watcher, int number)
+int start_filtered(void *loop, void *watcher, int number)
 {
     return sound->signals->start(loop, filtered(loop, watcher), number);
 }

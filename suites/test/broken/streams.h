@@ -18,6 +18,9 @@ extern void *only_loop;
 void alter_tables(lc_adapter *table, lc_report_fn *filter);
 extern lc_report_fn *pass_on;
 
+/* What `faulty_signals.start` is at first. */
+int start_filtered(void *loop, void *watcher, int number);
+
 /* The parameters of a filter. */
 #define NOTICE_PARAMETERS void *handle, lc_notice notice, int64_t result, const void *bytes
 
