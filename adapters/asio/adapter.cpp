@@ -214,8 +214,8 @@ void wake_send(void *loop, void *handle)
     });
 }
 
-/* The default of asio::thread_pool depends on the machine, which no verdict may. */
-constexpr unsigned default_threads = 4;
+/* No verdict may depend on the machine, so this is the default of asio::thread_pool on 4 cores. */
+constexpr unsigned default_threads = 8;
 unsigned pool_threads = default_threads;
 
 void pool_configure(unsigned threads)
@@ -225,8 +225,8 @@ void pool_configure(unsigned threads)
 
 int job_queue(void *loop, void *job)
 {
-    /* It is never destroyed: its destructor would make exit() wait for the jobs. */
-    static auto &pool = *new asio::thread_pool(pool_threads);
+    /* As with Asio's own pool for the process, system_context, exit() stops it and joins it. */
+    static asio::thread_pool pool(pool_threads);
     asio::post(pool, [job, work = asio::make_work_guard(loop_of(loop).context)]() mutable {
         lc_notify(job, LC_WORK);
         const auto executor = work.get_executor();
@@ -253,7 +253,7 @@ const lc_note notes[] = {
     {"turn", "io_context::poll_one"},
     {"io", "posix::stream_descriptor::async_wait, once for each event"},
     {"wake", "asio::post from the other thread"},
-    {"pool", "asio::post to a thread_pool, and back"},
+    {"pool", "asio::post to a static thread_pool, of 8 threads unless told otherwise"},
     {"immediate", "asio::post"},
     {"stream", "async_read_some into a buffer for each stream; write_some, then async_write"},
     {nullptr, nullptr},
@@ -287,6 +287,9 @@ const lc_adapter *loopcheck_adapter(void)
     table.pool_configure = pool_configure;
     table.immediate = {0, guarded<immediate_start>::call, nullptr};
     table.backend = backend;
+#if !defined(ASIO_HAS_IO_URING_AS_DEFAULT) && !defined(ASIO_HAS_EPOLL)
+    table.descriptor_limit = FD_SETSIZE;
+#endif
     table.streams = &asio_streams;
     table.signals = &asio_signals;
     table.on_fork = guarded<on_fork>::call;

@@ -215,16 +215,22 @@ int stream_write(void *loop, void *handle, void *data, const iovec *parts, size_
     return 0;
 }
 
+template <typename Stream> int64_t write_without_waiting(Stream &to, asio::const_buffer bytes)
+{
+    std::error_code error;
+    if (!to.non_blocking())
+        to.non_blocking(true, error);
+    const size_t written = error ? 0 : to.write_some(bytes, error);
+    return error ? as_errno(error) : static_cast<int64_t>(written);
+}
+
 int64_t try_write(void *loop, void *handle, const void *bytes, size_t count)
 {
     stream &self = stream_of(handle);
-    if (self.is_writing || self.pipe.is_open())
+    if (self.is_writing)
         return -EAGAIN;
-    std::error_code error;
-    if (!self.socket.non_blocking())
-        self.socket.non_blocking(true, error);
-    const size_t written = error ? 0 : self.socket.write_some(asio::buffer(bytes, count), error);
-    return error ? as_errno(error) : static_cast<int64_t>(written);
+    return self.pipe.is_open() ? write_without_waiting(self.pipe, asio::buffer(bytes, count))
+                               : write_without_waiting(self.socket, asio::buffer(bytes, count));
 }
 
 int stream_shutdown(void *loop, void *handle)

@@ -135,9 +135,10 @@ static int idle_start(void *loop, void *idle)
     return attach(loop, idle, g_idle_source_new(), on_each);
 }
 
-/* A GThreadPool has no default size, so this is the one that cases assume. */
+/* A GThreadPool has no default size, so this is the size of the one behind GTask. As with that one,
+ * nothing frees it or waits for it at exit. */
 enum {
-    DEFAULT_THREADS = 4
+    DEFAULT_THREADS = 10
 };
 
 static unsigned pool_threads = DEFAULT_THREADS;
@@ -200,7 +201,7 @@ static const lc_note notes[] = {
     {"idle", "g_idle_source_new"},
     {"io", "g_unix_fd_source_new"},
     {"wake", "g_source_set_ready_time"},
-    {"pool", "g_thread_pool_push, then g_main_context_invoke"},
+    {"pool", "g_thread_pool_push, then g_main_context_invoke; 10 threads unless told otherwise"},
     {"immediate", "an idle source that runs once"},
     {NULL, NULL},
 };
