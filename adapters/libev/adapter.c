@@ -1,8 +1,11 @@
 /* libev. It has no streams: its users read and write over its watchers. */
 #include <errno.h>
 #include <ev.h>
+#include <linux/io_uring.h>
 #include <loopcheck/adapter.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* In a handle's scratch word. */
 enum {
@@ -57,11 +60,25 @@ static const char *version(void)
     return text;
 }
 
+/* When its io_uring back end fails, libev closes descriptors that it never opened, and so replaces
+ * the cause with EBADF. The same request of the kernel gives the cause again. */
+static int io_uring_error(void)
+{
+    const long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0});
+    if (ring < 0)
+        return -errno;
+    close((int)ring);
+    return -EIO;
+}
+
 static int create(void **result, unsigned flags)
 {
+    errno = ENOSYS; /* it stays so if this libev has none of the back ends that are asked for */
     /* Only the default loop can watch children. */
     *result = flags & LC_NEEDS_CHILDREN ? ev_default_loop(EVFLAG_AUTO) : ev_loop_new(EVFLAG_AUTO);
-    return *result != NULL ? 0 : -ENOMEM;
+    if (*result != NULL)
+        return 0;
+    return errno == EBADF ? io_uring_error() : -errno;
 }
 
 static void destroy(void *loop)
@@ -292,15 +309,17 @@ static int on_fork(void *loop, lc_fork_stage stage)
     return 0;
 }
 
-/* The choice lies with the build and with $LIBEV_FLAGS. */
+/* The choice lies with the build and with $LIBEV_FLAGS. None has a limit on descriptors: for
+ * select, libev grows sets of its own. */
 static const char *backend(void)
 {
     /* In the order of the EVBACKEND_ bits, the last two of which older headers lack. */
-    static const char *const names[] = {"select",  "poll", "epoll",     "kqueue",
-                                        "devpoll", "port", "linux-aio", "io_uring"};
-    struct ev_loop *loop = ev_loop_new(EVFLAG_AUTO);
-    if (loop == NULL)
-        return "none";
+    static const char *const names[] = {"select",  "poll", "epoll",    "kqueue",
+                                        "devpoll", "port", "linuxaio", "io_uring"};
+    void *loop;
+    const int error = create(&loop, 0);
+    if (error != 0)
+        return error == -ENOSYS ? "none: LIBEV_FLAGS asks for a back end that is missing" : "none";
     const unsigned chosen = ev_backend(loop);
     ev_loop_destroy(loop);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)

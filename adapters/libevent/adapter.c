@@ -4,6 +4,10 @@
 #include <event2/event_struct.h>
 #include <event2/thread.h>
 #include <loopcheck/adapter.h>
+#include <stdlib.h>
+#include <sys/select.h>
+
+#include "errors.h"
 
 #define HAS_WATCHERS (LIBEVENT_VERSION_NUMBER >= 0x02020000)
 #if HAS_WATCHERS
@@ -30,11 +34,13 @@ static int create(void **result, unsigned flags)
     /* The precise timer costs a system call each turn, so it is not on unless it is needed. */
     if (flags & LC_NEEDS_PRECISION)
         event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    errno = ENOSYS; /* it stays so if no back end is left to try */
     *result = event_base_new_with_config(config);
+    const int error = *result != NULL ? 0 : last_error();
     event_config_free(config);
     common.base = flags & LC_FEW_DELAYS ? *result : NULL;
     common.timeout = NULL;
-    return *result != NULL ? 0 : -ENOMEM;
+    return error;
 }
 
 static void destroy(void *base)
@@ -46,12 +52,12 @@ static int turn(void *base, bool block)
 {
     /* EVLOOP_NONBLOCK alone would go on for as long as a descriptor stays ready. */
     int result = event_base_loop(base, EVLOOP_ONCE | (block ? 0 : EVLOOP_NONBLOCK));
-    return result < 0 ? -EIO : result == 0;
+    return result < 0 ? last_error() : result == 0;
 }
 
 static int run(void *base)
 {
-    return event_base_dispatch(base) < 0 ? -EIO : 0;
+    return event_base_dispatch(base) < 0 ? last_error() : 0;
 }
 
 static void stop(void *base)
@@ -116,7 +122,7 @@ static int interval_start(void *base, void *timer, uint64_t period)
 
 static int cancel(void *base, void *event)
 {
-    return event_del(event) == 0 ? LC_STOPPED : -EIO;
+    return event_del(event) == 0 ? LC_STOPPED : last_error();
 }
 
 static void on_io(evutil_socket_t fd, short what, void *io)
@@ -128,14 +134,14 @@ static int io_start(void *base, void *io, int fd, unsigned events)
 {
     int wanted = (events & LC_READABLE ? EV_READ : 0) | (events & LC_WRITABLE ? EV_WRITE : 0);
     event_assign(io, base, fd, (short)(wanted | EV_PERSIST), on_io, io);
-    return event_add(io, NULL) == 0 ? 0 : -EIO;
+    return event_add(io, NULL) == 0 ? 0 : last_error();
 }
 
 static int wake_start(void *base, void *wake)
 {
     /* Without a descriptor EV_READ never comes, but it makes the event count as added. */
     event_assign(wake, base, -1, EV_READ | EV_PERSIST, on_event, wake);
-    return event_add(wake, NULL) == 0 ? 0 : -EIO;
+    return event_add(wake, NULL) == 0 ? 0 : last_error();
 }
 
 static void wake_send(void *base, void *wake)
@@ -174,15 +180,16 @@ static int prepare_stop(void *base, void *hook)
 
 static int on_fork(void *base, lc_fork_stage stage)
 {
-    return stage == LC_IN_CHILD && event_reinit(base) != 0 ? -EIO : 0;
+    return stage == LC_IN_CHILD && event_reinit(base) != 0 ? last_error() : 0;
 }
 
 /* The choice lies with the build and with variables such as $EVENT_NOEPOLL. */
 static const char *backend(void)
 {
-    struct event_base *base = event_base_new();
-    if (base == NULL)
-        return "none";
+    void *base;
+    const int error = create(&base, 0);
+    if (error != 0)
+        return error == -ENOSYS ? "none: the EVENT_NO variables turn off every back end" : "none";
     const char *name = event_base_get_method(base);
     event_base_free(base);
     return name;
@@ -210,7 +217,7 @@ static const lc_note notes[] = {
     {NULL, NULL},
 };
 
-static const lc_adapter table = {
+static lc_adapter table = {
     .contract = LC_CONTRACT,
     .size = sizeof table,
     .name = "libevent",
@@ -250,5 +257,8 @@ static const lc_adapter table = {
 
 const lc_adapter *loopcheck_adapter(void)
 {
+    /* The select back end uses FD_SET, which aborts beyond FD_SETSIZE in a fortified build. */
+    if (getenv("EVENT_NOEPOLL") != NULL && getenv("EVENT_NOPOLL") != NULL)
+        table.descriptor_limit = FD_SETSIZE;
     return &table;
 }

@@ -12,6 +12,8 @@
 #include <sys/queue.h>
 #include <sys/uio.h>
 
+#include "errors.h"
+
 enum {
     COPY_LIMIT = 256 * 1024 /* try_write adds nothing to an output buffer that holds this much */
 };
@@ -35,11 +37,6 @@ static _Thread_local struct {
     struct evbuffer *buffer;
     const void *bytes;
 } reported;
-
-static int last_error(void)
-{
-    return errno != 0 ? -errno : -EIO;
-}
 
 static void on_read(struct bufferevent *buffered, void *stream)
 {
@@ -101,9 +98,18 @@ static void on_connection(struct evconnlistener *source, evutil_socket_t fd, str
     lc_report(listener, LC_CONNECTION, fd);
 }
 
+/* libevent leaves it to this callback to pause the listener. */
 static void on_accept_error(struct evconnlistener *source, void *listener)
 {
-    lc_report(listener, LC_CONNECTION, last_error());
+    const int error = last_error();
+    evconnlistener_disable(source);
+    lc_report(listener, LC_ACCEPT_STOPPED, error);
+}
+
+static int accept_resume(void *base, void *handle)
+{
+    const struct buffered_stream *stream = handle;
+    return evconnlistener_enable(stream->listener) == 0 ? 0 : last_error();
 }
 
 static int stream_listen(void *base, void *handle, int fd, int backlog)
@@ -139,16 +145,16 @@ static int descriptor(void *base, void *stream)
     return bufferevent_getfd(((struct buffered_stream *)stream)->buffered);
 }
 
-static int read_start(void *base, void *stream)
+static int read_start(void *base, void *handle)
 {
-    return bufferevent_enable(((struct buffered_stream *)stream)->buffered, EV_READ) == 0 ? 0
-                                                                                          : -EIO;
+    const struct buffered_stream *stream = handle;
+    return bufferevent_enable(stream->buffered, EV_READ) == 0 ? 0 : last_error();
 }
 
 static int read_stop(void *base, void *handle)
 {
     const struct buffered_stream *stream = handle;
-    return bufferevent_disable(stream->buffered, EV_READ) == 0 ? LC_STOPPED : -EIO;
+    return bufferevent_disable(stream->buffered, EV_READ) == 0 ? LC_STOPPED : last_error();
 }
 
 /* After an error libevent has turned writing off, and would keep further bytes for ever. */
@@ -206,6 +212,7 @@ const lc_streams libevent_streams = {
     .listen = stream_listen,
     .connect = stream_connect,
     .accept = stream_accept,
+    .accept_resume = accept_resume,
     .descriptor = descriptor,
     .read_start = read_start,
     .read_stop = read_stop,

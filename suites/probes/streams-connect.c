@@ -221,8 +221,10 @@ static void resumes_accepting(struct handle *timer, unsigned events)
 /* Where the library has stopped, the program decides when to try again. */
 static void accepts_under_shortage(struct reporter *self, const struct notice *notice)
 {
-    if (notice->kind == LC_ACCEPT_STOPPED)
+    if (notice->kind == LC_ACCEPT_STOPPED) {
+        probe_note("the library leaves the pause after the error to the program");
         after_now(self->loop, 5 * A_WHILE, resumes_accepting, NULL);
+    }
     if (take_connection(notice, NULL, NULL) != NULL && !is_short_of_descriptors)
         stream_close(listener);
 }
