@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "adapters/harness/common/cli.h"
+#include "adapters/harness/common/errors.h"
+#include "adapters/harness/parent/manifest.h"
 #include "bench/child/request.h"
 #include "results/analysis/ranking.h"
 
@@ -19,8 +21,25 @@ static const char *assignment_for(const char *variable, const char *label)
     return is_for_label ? variable + length + 1 : NULL;
 }
 
+static bool names_a_driver(const char *text)
+{
+    struct loop_spec spec;
+    loop_spec_parse(text, &spec);
+    const bool is_driver =
+        g_str_has_prefix(spec.loop, EXEC_PREFIX) || g_strv_contains(driver_names(), spec.name);
+    loop_spec_clear(&spec);
+    return is_driver;
+}
+
 static struct target *open_target(const char *text, GError **error)
 {
+    if (names_a_driver(text)) {
+        error_set(error, ERROR_INPUT,
+                  "'%s' is a driver, and --loop takes only an adapter here. To measure such a "
+                  "loop, write an echo server on it, and use `loopbench run --server COMMAND`",
+                  text);
+        return NULL;
+    }
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)built_in_loops);
     g_strv_builder_add(builder, FLOOR_NAME);

@@ -1,5 +1,6 @@
 #include "suites/run/driver.h"
 
+#include <string.h>
 #include <sys/resource.h>
 
 #include "adapters/harness/common/errors.h"
@@ -46,6 +47,44 @@ static void call_driver(const struct target *target, struct driver_call call, st
         reply->message = process_describe(&result, call.time_limit);
 }
 
+/* The first number with several parts that the program prints for its version, or NULL. */
+static char *ask_version(const struct target *target)
+{
+    g_auto(GStrv) arguments = manifest_words(target->spec.name, "version");
+    if (arguments == NULL)
+        return NULL;
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_strv_builder_add(command, target->setup.program);
+    g_strv_builder_addv(command, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(command);
+    const struct process_request request = {
+        .argv = (const char *const *)argv,
+        .environment = (const char *const *)target->setup.environment,
+        .time_limit = DESCRIBE_TIME_LIMIT,
+    };
+    struct process_result result;
+    process_run(&request, &result);
+
+    g_autoptr(GRegex) number = g_regex_new("\\d+([.-]\\d+)+", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(number, result.output, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
+}
+
+/* A runtime that is too old dies before the driver can say so, often while it parses the driver.
+ * Returns what to tell the user in place of its stack trace, or NULL if that is not the cause. */
+static char *explain_old_runtime(const struct target *target)
+{
+    g_auto(GStrv) needs = manifest_words(target->spec.name, "needs");
+    if (needs == NULL || g_strv_length(needs) != 2)
+        return NULL;
+    g_autofree char *version = ask_version(target);
+    if (version == NULL || strverscmp(version, needs[1]) >= 0)
+        return NULL;
+    return g_strdup_printf("the driver needs %s %s or later, and this is %s; name another with "
+                           "%s@FILE",
+                           needs[0], needs[1], version, target->spec.name);
+}
+
 static bool ask_description(struct target *target, GError **error)
 {
     struct reply reply = {.description = &target->description};
@@ -55,9 +94,10 @@ static bool ask_description(struct target *target, GError **error)
         if (syntax[op].is_optional)
             target->lacking_ops |= OP_BIT(op) & ~reply.statements;
     g_autofree char *message = reply.message;
+    g_autofree char *cause = reply.ending == ENDING_CRASHED ? explain_old_runtime(target) : NULL;
     return reply.ending == ENDING_COMPLETE ||
            error_set(error, reply.ending == ENDING_REJECTED ? ERROR_INPUT : ERROR_SYSTEM,
-                     "cannot load %s: %s", target->spec.loop, message);
+                     "cannot load %s: %s", target->spec.loop, cause != NULL ? cause : message);
 }
 
 static bool parse_command(struct target *target, GError **error)
@@ -119,6 +159,17 @@ static void allow_many_descriptors(void)
     }
 }
 
+/* What a runtime prints becomes an order or a message, so it must be plain text. */
+static char **environment_without_colour(void)
+{
+    static const char *const ahead_of_no_color[] = {"FORCE_COLOR", "CLICOLOR_FORCE",
+                                                    "PYTHON_COLORS"};
+    char **environment = g_environ_setenv(g_get_environ(), "NO_COLOR", "1", TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(ahead_of_no_color); i++)
+        environment = g_environ_unsetenv(environment, ahead_of_no_color[i]);
+    return environment;
+}
+
 static struct target *open_adapter(const char *text, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -138,7 +189,7 @@ struct target *loop_target_open(const char *text, GError **error)
         return open_adapter(text, error);
     }
     allow_many_descriptors();
-    target->setup.environment = g_get_environ();
+    target->setup.environment = environment_without_colour();
     const bool found = is_command ? parse_command(target, error) : read_manifest(target, error);
     if (!found || !ask_description(target, error))
         g_clear_pointer(&target, target_free);

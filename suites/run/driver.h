@@ -3,9 +3,9 @@
 #ifndef RUN_DRIVER_H
 #define RUN_DRIVER_H
 
+#include "adapters/harness/parent/manifest.h"
 #include "adapters/harness/parent/target.h"
 #include "spec/lang/program.h"
-#include "suites/run/manifest.h"
 
 /* Opens any loop that loopcheck can run: a driver, or else an adapter. */
 struct target *loop_target_open(const char *text, GError **error);

@@ -89,6 +89,70 @@ TEST(drivers, an_api_that_a_runtime_lacks_is_unsupported)
     assert_contains(ran.out, "does not supply the capability 'io'");
 }
 
+/* A stand-in for a runtime that prints its version, and dies on anything else. */
+static struct ran run_on_version(const char *name, const char *option, const char *version)
+{
+    put_file("runtime", keep(g_strdup_printf("#!/bin/sh\n[ \"$*\" = %s ] && printf '%s\\n' ||\n"
+                                             "    { echo SyntaxError >&2; exit 1; }\n",
+                                             option, version)));
+    return run("chmod +x runtime; echo 'log a' | loopcheck run - --loop %s@runtime", name);
+}
+
+TEST(drivers, a_runtime_that_is_too_old_gets_one_line_with_the_version_that_is_needed)
+{
+    static const struct {
+        const char *name, *option, *old, *message, *recent;
+    } table[] = {
+        {"node", "--version", "v6.13.1", "needs Node 10 or later, and this is 6.13.1", "v10.0.0"},
+        {"deno", "--version", "deno 1.46.3 (stable, release, x86_64)\\nv8 12.9.202.5",
+         "needs Deno 2.1 or later, and this is 1.46.3", "deno 2.10.0"},
+        {"bun", "--version", "0.8.1", "needs Bun 1.0 or later, and this is 0.8.1", "1.0.0"},
+        {"quickjs", "--help", "QuickJS version 2021-03-27",
+         "needs QuickJS 2024-01-13 or later, and this is 2021-03-27", "QuickJS version 2024-01-13"},
+        {"asyncio", "--version", "Python 3.7.12", "needs Python 3.9 or later, and this is 3.7.12",
+         "Python 3.10.0"},
+        {"uvloop", "--version", "Python 3.8.20", "needs Python 3.9 or later, and this is 3.8.20",
+         "Python 3.9.0"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        struct ran ran = run_on_version(table[i].name, table[i].option, table[i].old);
+        assert_status(ran, 3);
+        assert_contains(ran.err, table[i].message);
+        cr_assert_str_eq(strchr(ran.err, '\n'), "\n", "it is not one line:\n%s", ran.err);
+
+        ran = run_on_version(table[i].name, table[i].option, table[i].recent);
+        assert_contains(ran.err, "SyntaxError");
+        assert_lacks(ran.err, "or later");
+    }
+}
+
+TEST(drivers, a_users_python_driver_says_which_python_it_needs)
+{
+    require_program("PYTHON", "python3");
+    put_file("old.py", "import runpy, sys\n"
+                       "sys.version_info, sys.version = (3, 8, 20), '3.8.20 (default)'\n"
+                       "sys.path.insert(0, 'mine')\n"
+                       "runpy.run_path('mine/driver.py', run_name='__main__')\n");
+    struct ran ran = run("loopcheck new mine --lang python && "
+                         "loopcheck test --loop \"exec:$PYTHON old.py\" --case empty-script-ends");
+    assert_status(ran, 3);
+    assert_contains(ran.err, "needs Python 3.9 or later, and this is 3.8.20.");
+    assert_lacks(ran.err, "Traceback");
+}
+
+TEST(drivers, loopbench_points_from_a_driver_to_a_server)
+{
+    static const char *const commands[] = {
+        "run --loop 'exec:python3 ./driver.py'", "run --loop 'mine=exec:perl driver.pl'",
+        "run --loop node", "run --loop old=asyncio@/usr/bin/python3",
+        "compare --loop phaseloop --loop bun"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const struct ran ran = run("loopbench %s --workload turn", commands[i]);
+        assert_status(ran, 2);
+        assert_contains(ran.err, "`loopbench run --server COMMAND`");
+    }
+}
+
 TEST(drivers, deno)
 {
     require_program("DENO", "deno");

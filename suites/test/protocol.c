@@ -118,6 +118,15 @@ TEST(protocol, ignores_what_a_newer_driver_adds_and_sends_only_what_is_declared)
                     "does not supply the capability 'io'");
 }
 
+TEST(protocol, a_driver_is_told_to_print_no_colour)
+{
+    put_driver("env | grep COLOR >seen; printf '" DESCRIPTION "'", "printf '" WHOLE "'");
+    assert_status(run("echo 'log a' | env -i PATH=\"$PATH\" FORCE_COLOR=3 CLICOLOR_FORCE=1 "
+                      "PYTHON_COLORS=1 loopcheck run - --loop 'exec:sh d.sh'"),
+                  0);
+    cr_assert_str_eq(get_file("seen"), "NO_COLOR=1\n");
+}
+
 TEST(protocol, a_driver_and_its_children_die_when_loopcheck_is_killed)
 {
     put_driver("printf '" DESCRIPTION "'",

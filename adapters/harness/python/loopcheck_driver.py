@@ -16,6 +16,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
+if sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit(f"The driver needs Python 3.9 or later, and this is {sys.version.split()[0]}.")
+
 DEPTH_LIMIT = 100_000
 DEFAULT_POOL_SIZE = 4
 

@@ -1,4 +1,4 @@
-#include "suites/run/manifest.h"
+#include "adapters/harness/parent/manifest.h"
 
 #include <string.h>
 

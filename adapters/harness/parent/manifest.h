@@ -4,14 +4,16 @@
  *
  *   program      what is looked for on the PATH; NAME@FILE names another
  *   arguments    those that make the program a driver
+ *   needs        the runtime's name, and the oldest version on which the driver is known to run
+ *   version      the arguments that make the program print its version
  *   environment  optional: VARIABLE=VALUE for each setting
  *   script       optional: the arguments that go ahead of a user's JavaScript file
  *   trace        optional: those that go there instead for --trace
  *
  * A value is split into words as a shell would split it. @DIR@ stands for the file's own folder.
  */
-#ifndef RUN_MANIFEST_H
-#define RUN_MANIFEST_H
+#ifndef PARENT_MANIFEST_H
+#define PARENT_MANIFEST_H
 
 #include <glib.h>
 
