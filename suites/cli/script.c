@@ -8,7 +8,9 @@
 #include "suites/run/script.h"
 
 enum {
-    TRACE_ATTEMPTS = 10,
+    TRACES_FOR_EACH_RUN = 20, /* at most; tracing can make an order much rarer than it was */
+    MOST_TRACES = 1000,
+    MOST_MISSES = 10, /* traced runs in a row whose orders never came without tracing */
     SHOWN_ORDERS = 20,
     SHOWN_CHARACTERS = 2000, /* of one order */
     SHOWN_CONTEXT = 200,     /* characters ahead of a disagreement */
@@ -67,14 +69,19 @@ static struct case_result *new_result(const char *path, const struct target *tar
     return result;
 }
 
+static bool is_worth_repeating(const struct script_run *run)
+{
+    return run->ending != ENDING_FAILED && run->ending != ENDING_TIMED_OUT;
+}
+
 /* The verdict is that of the worst run. Each order is still the output, with its newlines. */
 static struct case_result *repeat_script(const struct script_options *options,
                                          const struct target *target)
 {
     struct case_result *result = new_result(options->path, target);
     const gint64 start = g_get_monotonic_time();
-    bool is_worth_repeating = true;
-    for (unsigned i = 0; i < options->times && is_worth_repeating; i++) {
+    bool goes_on = true;
+    for (unsigned i = 0; i < options->times && goes_on; i++) {
         struct script_run run = script_run(target, options->path, false, options->time_limit);
         const enum verdict verdict = verdict_of(run.ending, SEVERITY_NONE);
         if (run.ending != ENDING_FAILED)
@@ -84,7 +91,7 @@ static struct case_result *repeat_script(const struct script_options *options,
             g_free(result->message);
             result->message = g_steal_pointer(&run.message);
         }
-        is_worth_repeating = run.ending != ENDING_FAILED && run.ending != ENDING_TIMED_OUT;
+        goes_on = is_worth_repeating(&run);
         script_run_clear(&run);
     }
     result->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
@@ -92,19 +99,26 @@ static struct case_result *repeat_script(const struct script_options *options,
     return result;
 }
 
+static char *shown_order(const struct outcome *outcome, long most_characters)
+{
+    if (*outcome->order == '\0')
+        return g_strdup("(nothing)");
+    g_autofree char *order = join_lines(outcome->order);
+    const bool is_cut = g_utf8_strlen(order, -1) > most_characters;
+    if (is_cut)
+        *g_utf8_offset_to_pointer(order, most_characters) = '\0';
+    return g_strconcat(order, is_cut ? " ..." : "", NULL);
+}
+
 static void print_order(FILE *out, const struct outcome *outcome)
 {
-    g_autofree char *order = join_lines(outcome->order);
-    const bool is_cut = g_utf8_strlen(order, -1) > SHOWN_CHARACTERS;
-    if (is_cut)
-        *g_utf8_offset_to_pointer(order, SHOWN_CHARACTERS) = '\0';
-    g_autofree char *line =
-        g_strdup_printf("%" PRId64 "x  %s%s", outcome->count,
-                        *outcome->order != '\0' ? order : "(nothing)", is_cut ? " ..." : "");
+    g_autofree char *order = shown_order(outcome, SHOWN_CHARACTERS);
+    g_autofree char *line = g_strdup_printf("%" PRId64 "x  %s", outcome->count, order);
     print_indented(out, line);
 }
 
-static void print_orders(FILE *out, const struct target *target, const struct case_result *result)
+static void print_orders(FILE *out, const struct target *target, const struct case_result *result,
+                         unsigned times)
 {
     const guint count = result->outcomes->len;
     fprintf(out, "%s (%s %s): ", result->loop, target->description.name,
@@ -116,7 +130,7 @@ static void print_orders(FILE *out, const struct target *target, const struct ca
     if (count > 1)
         fprintf(out, "a race, with %u orders\n", count);
     else if (result->verdict == VERDICT_PASS)
-        fputs("one order\n", out);
+        fputs(times > 1 ? "one order\n" : "one run\n", out);
     for (guint i = 0; i < MIN(count, SHOWN_ORDERS); i++)
         print_order(out, result->outcomes->pdata[i]);
     if (count > SHOWN_ORDERS)
@@ -124,27 +138,86 @@ static void print_orders(FILE *out, const struct target *target, const struct ca
     print_indented(out, result->message != NULL ? result->message : "");
 }
 
-/* Tracing takes time, which can decide a race with a timer. So the run that is shown is one whose
- * order also came without tracing, if there is such a run. */
-static void print_trace(FILE *out, const struct script_options *options,
-                        const struct target *target, const struct case_result *result)
+/* Tracing takes time, which can decide a race with a timer. So the program is traced again and
+ * again, and each order that came without tracing gets the first trace that printed the same. */
+struct traces {
+    char *tables[SHOWN_ORDERS]; /* by the index of the order; NULL if it has none */
+    guint wanted, found;
+    unsigned runs;
+    struct script_run last;
+};
+
+/* Whether the last run printed an order that also came without tracing. */
+static bool keep_trace(struct traces *traces, const struct case_result *result)
 {
-    struct script_run run = {0};
-    bool is_final = false, matches = false;
-    for (int attempt = 0; attempt < TRACE_ATTEMPTS && !matches && !is_final; attempt++) {
-        script_run_clear(&run);
-        run = script_run(target, options->path, true, options->time_limit);
-        matches = find_outcome(result, run.output) != NULL;
-        is_final = run.ending != ENDING_COMPLETE;
+    guint index;
+    if (!g_ptr_array_find(result->outcomes, find_outcome(result, traces->last.output), &index))
+        return false;
+    if (index < traces->wanted && traces->tables[index] == NULL) {
+        traces->tables[index] = g_strdup(traces->last.table);
+        traces->found++;
     }
-    print_indented(out, run.table != NULL ? run.table : "");
-    if (run.message != NULL && result->message == NULL) {
-        print_indented(out, "The traced run went wrong:");
-        print_indented(out, run.message);
-    } else if (!matches && !is_final) {
+    return true;
+}
+
+static bool only_tracing_went_wrong(const struct traces *traces, const struct case_result *result)
+{
+    return traces->last.message != NULL && (result->message == NULL || traces->last.table == NULL);
+}
+
+static struct traces collect_traces(const struct script_options *options,
+                                    const struct target *target, const struct case_result *result)
+{
+    struct traces traces = {.wanted = MIN(result->outcomes->len, SHOWN_ORDERS)};
+    const unsigned most_runs = MIN(TRACES_FOR_EACH_RUN * options->times, MOST_TRACES);
+    unsigned misses = 0;
+    while (traces.found < traces.wanted && traces.runs < most_runs && misses < MOST_MISSES) {
+        script_run_clear(&traces.last);
+        traces.last = script_run(target, options->path, true, options->time_limit);
+        traces.runs++;
+        if (only_tracing_went_wrong(&traces, result))
+            break;
+        misses = keep_trace(&traces, result) ? 0 : misses + 1;
+        if (!is_worth_repeating(&traces.last))
+            break;
+    }
+    return traces;
+}
+
+static void print_trace_of(FILE *out, const struct outcome *outcome, const struct traces *traces,
+                           guint index)
+{
+    g_autofree char *order = shown_order(outcome, SHOWN_CONTEXT);
+    const char *table = traces->tables[index];
+    g_autofree char *heading =
+        table != NULL ? g_strdup_printf("The trace of: %s", order)
+                      : g_strdup_printf("No trace of: %s\nNone of %u traced runs printed that. "
+                                        "Tracing takes time, which can decide a race.",
+                                        order, traces->runs);
+    if (traces->wanted > 1)
+        print_indented(out, heading);
+    print_indented(out, table != NULL ? table : "");
+}
+
+static void print_traces(FILE *out, const struct script_options *options,
+                         const struct target *target, const struct case_result *result)
+{
+    struct traces traces = collect_traces(options, target, result);
+    const bool went_wrong = only_tracing_went_wrong(&traces, result);
+    for (guint i = 0; i < traces.wanted && traces.found > 0; i++)
+        print_trace_of(out, result->outcomes->pdata[i], &traces, i);
+    if (went_wrong) {
+        print_indented(out, "A traced run went wrong:");
+        print_indented(out, traces.last.message);
+    }
+    if (went_wrong || traces.found == 0)
+        print_indented(out, traces.last.table != NULL ? traces.last.table : "");
+    if (traces.found == 0 && traces.last.ending == ENDING_COMPLETE)
         print_indented(out, "No run without tracing printed this: the output depends on timing.");
-    }
-    script_run_clear(&run);
+
+    for (guint i = 0; i < traces.wanted; i++)
+        g_free(traces.tables[i]);
+    script_run_clear(&traces.last);
 }
 
 /* The length of the whole lines that the two outputs start with. */
@@ -237,6 +310,14 @@ static void print_comparison(FILE *out, const GPtrArray *cases)
     }
 }
 
+static bool has_a_pass(const GPtrArray *cases)
+{
+    for (guint i = 0; i < cases->len; i++)
+        if (((const struct case_result *)cases->pdata[i])->verdict == VERDICT_PASS)
+            return true;
+    return false;
+}
+
 static void check_input(const char *path, const GPtrArray *targets)
 {
     if (access(path, R_OK) != 0)
@@ -268,14 +349,16 @@ void run_script(FILE *out, const struct script_options *options, const GPtrArray
         const struct target *target = targets->pdata[i];
         struct case_result *result = repeat_script(options, target);
         g_ptr_array_add(results->cases, result);
-        print_orders(out, target, result);
+        print_orders(out, target, result, options->times);
         if (options->wants_trace && !target_traces_scripts(target))
             print_indented(out, "This runtime cannot be traced.");
         else if (options->wants_trace && result->verdict != VERDICT_ERROR)
-            print_trace(out, options, target, result);
+            print_traces(out, options, target, result);
         fflush(out);
     }
     print_comparison(out, results->cases);
+    if (options->times == 1 && has_a_pass(results->cases))
+        fputs("One run proves nothing about races: --times 100 looks for other orders.\n", out);
     for (guint i = 0; i < results->cases->len; i++)
         join_orders(results->cases->pdata[i]);
 }

@@ -111,7 +111,7 @@ static void separate_trace(struct script_run *run)
     g_string_free(row.printed, TRUE);
     g_free(run->output);
     run->output = g_string_free(output, FALSE);
-    run->table = g_string_free(table, FALSE);
+    run->table = g_string_free(table, g_strv_length(pieces) < 2);
 }
 
 static char **command_for(const struct target *target, const char *path, bool traced)

@@ -9,7 +9,7 @@ struct script_run {
     enum ending ending;
     char *message; /* for every ending but a complete one, with the program's own error */
     char *output;  /* valid UTF-8, in which each line ends with a newline */
-    char *table;   /* the trace, or NULL */
+    char *table;   /* the trace, or NULL if none was written */
 };
 
 /* Whether the name ends in .js, .mjs or .cjs. */

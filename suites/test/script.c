@@ -7,9 +7,10 @@
 static const char *trace_of(const char *name, const char *program)
 {
     put_file(name, program);
-    struct ran ran = run("set -o pipefail; loopcheck run %s " ON_NODE " --trace | "
-                         "sed -E '1,/time.ms/d; s/^ *([0-9]+[.][0-9]{3} +)?//; s/ +/ /g'",
-                         name);
+    struct ran ran =
+        run("set -o pipefail; loopcheck run %s " ON_NODE " --trace | "
+            "sed -E '1,/time.ms/d; /^One run/d; s/^ *([0-9]+[.][0-9]{3} +)?//; s/ +/ /g'",
+            name);
     assert_status(ran, 0);
     return ran.out;
 }
@@ -95,6 +96,61 @@ TEST(script, counts_the_orders_of_a_race_and_finds_the_disagreement)
     results_free(results);
 }
 
+TEST(script, says_that_one_run_proves_nothing_about_races)
+{
+    require_node_24();
+    put_file("a.js", "console.log('a');\n");
+    struct ran ran = run("loopcheck run a.js " ON_NODE);
+    assert_status(ran, 0);
+    assert_contains(ran.out, "): one run\n    1x  a\nOne run proves nothing about races: --times");
+    ran = run("loopcheck run a.js --times 2 " ON_NODE);
+    assert_contains(ran.out, "): one order\n    2x  a\n");
+    assert_lacks(ran.out, "proves nothing");
+}
+
+/* The output without the columns' headings and the times, and with single spaces. */
+static const char *traces_of_a_race(const char *program, unsigned times)
+{
+    put_file("a.js", program);
+    return run("loopcheck run a.js " ON_NODE " --times %u --trace | "
+               "sed -E '/time.ms/d; s/^ *([0-9]+[.][0-9]{3} +)?//; s/ +/ /g'",
+               times)
+        .out;
+}
+
+/* The rare order is that of the second run, and then of the fifteenth traced one. */
+TEST(script, traces_each_order_of_a_race)
+{
+    require_node_24();
+    assert_contains(traces_of_a_race(COUNTING
+                                     "if (runs % 16 === 2) process.nextTick(console.log, "
+                                     "'rare');\nelse setImmediate(console.log, 'usual');\n",
+                                     3),
+                    "2x same usual\n1x same rare\n"
+                    "The trace of: same usual\nscript the script same\n"
+                    "check setImmediate a.js:4 usual\n"
+                    "The trace of: same rare\nscript the script same\n"
+                    "ticks nextTick a.js:3 rare\n");
+    cr_assert_eq(strlen(get_file("count")), 18, "it went on once each order had its trace");
+}
+
+TEST(script, traces_an_order_that_ends_in_a_crash)
+{
+    require_node_24();
+    const char *out = traces_of_a_race(
+        COUNTING "if (runs % 2 === 0) throw new Error();\nconsole.log('alive');\n", 3);
+    assert_contains(out, "The trace of: same alive\n");
+    assert_contains(out, "The trace of: same\n");
+}
+
+TEST(script, names_an_order_that_never_came_with_tracing)
+{
+    require_node_24();
+    const char *out = traces_of_a_race(COUNTING "console.log(runs === 1 ? 'once' : 'usual');\n", 2);
+    assert_contains(out, "The trace of: same usual\n");
+    assert_contains(out, "No trace of: same once\nNone of 40 traced runs printed that.");
+}
+
 TEST(script, says_when_no_plain_run_had_the_traced_order)
 {
     require_node_24();
@@ -125,6 +181,24 @@ TEST(script, reports_a_program_that_throws_hangs_or_floods)
     }
     assert_contains(run("loopcheck run none.js " ON_NODE).err, "cannot read none.js");
     assert_contains(run("loopcheck run a.js --loop phaseloop").err, "cannot run JavaScript");
+}
+
+static void assert_order_is_plain(const char *loop)
+{
+    put_file("a.js", "console.log(1, [true]);\n");
+    struct ran ran = run("FORCE_COLOR=1 CLICOLOR_FORCE=1 loopcheck run a.js --loop \"%s\"", loop);
+    assert_status(ran, 0);
+    assert_contains(ran.out, "1x  1 [ true ]\n");
+}
+
+TEST(script, an_order_has_no_colour_though_the_environment_forces_it)
+{
+    require_node_24();
+    assert_order_is_plain("node@$NODE");
+    require_program("DENO", "deno");
+    assert_order_is_plain("deno@$DENO");
+    require_program("BUN", "bun");
+    assert_order_is_plain("bun@$BUN");
 }
 
 TEST(script, runs_on_the_other_runtimes)
