@@ -193,12 +193,12 @@ TEST(drivers, uvloop)
     assert_suites_pass("uvloop@$PYTHON", 15);
 }
 
-TEST(drivers, uvloop_ends_a_sleep_early_and_asyncio_does_not)
+TEST(drivers, uvloop_is_held_to_its_own_resolution_and_not_to_that_of_asyncio)
 {
     require_uvloop();
     const char *command = "loopcheck run short-timer-is-early-by-under-a-millisecond --loop";
     assert_contains(run("%s \"asyncio@$PYTHON\"", command).out, "core): pass");
-    assert_contains(run("%s \"uvloop@$PYTHON\"", command).out, "never-early");
+    assert_contains(run("%s \"uvloop@$PYTHON\"", command).out, "core): pass");
 }
 
 /* Both timers are due in one batch, so the second runs after the driver has asked for a stop. */

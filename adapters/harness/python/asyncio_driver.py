@@ -43,9 +43,6 @@ def bind(loop: asyncio.AbstractEventLoop, name: str, version: str) -> Binding:
         immediate=lambda callback: loop.call_soon(callback).cancel,
         watch=watch,
         job=job,
-        # The manual of `call_later` allows one step of the clock, and uvloop is a replacement for
-        # asyncio's loop. A microsecond covers that and the rounding of floating-point seconds.
-        promised_accuracy=1_000,
     )
 
 
@@ -54,6 +51,8 @@ def bind_asyncio() -> Binding:
     binding.backend = selectors.DefaultSelector.__name__.removesuffix("Selector").lower()
     # The loop keeps deadlines as floating-point seconds, which are not exact to the nanosecond.
     binding.resolution = 1_000
+    # The manual of `call_later` allows one step of the clock. A microsecond covers that too.
+    binding.promised_accuracy = 1_000
     return binding
 
 
