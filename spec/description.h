@@ -13,6 +13,7 @@ struct description {
     char version[64];
     char backend[160];  /* or empty */
     char library[4096]; /* the file that was loaded, or empty */
+    int create_error;   /* the negative errno with which a plain `create` failed, or 0 */
     lc_profile profile;
     struct support_table support;
     uint64_t timer_resolution, min_delay, max_timers, descriptor_limit; /* as in lc_adapter */

@@ -28,6 +28,7 @@ enum event_type {
     EVENT_WORK_END,
     EVENT_WRONG_THREAD, /* a callback came on another thread, and the run was ended */
     /* These come only from the simulated clock, and concern no handle. */
+    EVENT_WAIT,  /* before a sleep or a spin; `value` is the wait's timeout, or UINT64_MAX */
     EVENT_SLEEP, /* the loop is about to sleep; `value` is for how long, or UINT64_MAX */
     EVENT_PAUSE, /* and is then paused for `value` more, as it keeps waking for nothing */
     EVENT_SPIN,  /* it has polled hundreds of times, with no sleep and no callback */
@@ -53,7 +54,7 @@ enum {
 
 static inline bool event_is_of_clock(const struct event *event)
 {
-    return event->type == EVENT_SLEEP || event->type == EVENT_PAUSE || event->type == EVENT_SPIN;
+    return event->type >= EVENT_WAIT && event->type <= EVENT_SPIN;
 }
 
 struct history {

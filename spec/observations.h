@@ -22,6 +22,7 @@ struct call {
     char name[CALL_NAME_SIZE]; /* a member of lc_adapter, or one of the names above; or empty */
     uint64_t time;
     uint64_t argument; /* a delay, a descriptor, a flag or a callback's events */
+    uint64_t timeout;  /* of the wait in which the loop slept */
     uint32_t handle;   /* handles are numbered from 1, and 0 is none */
     int32_t result;
     uint8_t kind; /* the handle's enum capability */

@@ -8,8 +8,9 @@ LIBC_OBJECTS := $(call objects,adapters/harness/child/libc/*.c)
 HARNESS_OBJECTS := $(call objects,adapters/harness/common/*.c adapters/harness/parent/*.c)
 
 TEST_SUPPORT := $(call objects,adapters/harness/test/support.c)
-FIXTURES += $(BUILD)/test/faulty.so $(BUILD)/test/hangs.so
-$(BUILD)/test/faulty.so $(BUILD)/test/hangs.so: $(BUILD)/test/%.so: \
+FIXTURE_ADAPTERS := $(patsubst %,$(BUILD)/test/%.so,faulty hangs waits)
+FIXTURES += $(FIXTURE_ADAPTERS)
+$(FIXTURE_ADAPTERS): $(BUILD)/test/%.so: \
 		$(BUILD)/obj/adapters/harness/test/fixtures/%.o
 	$(LINK_ADAPTER) -ldl
 TESTS += $(BUILD)/test/adapters

@@ -143,23 +143,13 @@ bool target_is_server(const struct target *target)
     return g_environ_getenv(target->setup.environment, SERVER_VARIABLE) != NULL;
 }
 
-void loops_wrap(const GPtrArray *targets, const char *command)
-{
-    for (guint i = 0; i < targets->len; i++) {
-        GError *error = NULL;
-        struct target *target = targets->pdata[i];
-        if (!g_shell_parse_argv(command, NULL, &target->setup.wrapper, &error))
-            cli_die(STATUS_USAGE, "--wrap takes a command: %s", error->message);
-    }
-}
-
 struct results *results_for(const GPtrArray *targets, char *const *variables)
 {
     struct results *results = results_new();
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
         results_add_loop(results, target->spec.label, &target->description,
-                         target->loading == ENDING_COMPLETE && !target_is_server(target));
+                         !target_is_server(target));
         struct loop_info *loop = results->loops->pdata[i];
         if (target_is_server(target)) {
             g_free(loop->name);

@@ -25,9 +25,6 @@ void loops_add_server(GPtrArray *targets, const char *text);
 
 bool target_is_server(const struct target *target);
 
-/* Makes each target's samples run under a command, which is split as by the shell. */
-void loops_wrap(const GPtrArray *targets, const char *command);
-
 /* Empty results that describe the targets. */
 struct results *results_for(const GPtrArray *targets, char *const *variables);
 

@@ -119,14 +119,16 @@ static GArray *choose_settings(struct measure_options *options)
 
 static GPtrArray *choose_targets(const struct measure_options *options)
 {
+    GError *error = NULL;
+    if (options->wrap != NULL)
+        targets_wrap(options->wrap, &error);
+    cli_check(error);
     GPtrArray *targets =
         loops_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
                    options->variables);
     for (char **server = options->servers; server != NULL && *server != NULL; server++)
         loops_add_server(targets, *server);
-    if (options->wrap != NULL)
-        loops_wrap(targets, options->wrap);
-    else if (!options->no_floor)
+    if (options->wrap == NULL && !options->no_floor)
         loops_add_floor(targets);
     return targets;
 }

@@ -15,9 +15,6 @@ struct series *series_new(const struct target *target, const struct setting *set
 {
     struct series *series = g_new(struct series, 1);
     *series = (struct series){target, *setting, pace, .measurements = g_ptr_array_new()};
-    if (target->loading != ENDING_COMPLETE)
-        series_fail(series, verdict_of(target->loading, SEVERITY_NONE),
-                    g_strdup(target->loading_message));
     return series;
 }
 

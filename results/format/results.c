@@ -202,7 +202,7 @@ void results_free(struct results *results)
 }
 
 void results_add_loop(struct results *results, const char *label,
-                      const struct description *description, bool loaded)
+                      const struct description *description, bool has_capabilities)
 {
     struct loop_info *loop = schema_new(&loop_schema);
     loop->loop = g_strdup(label);
@@ -211,7 +211,7 @@ void results_add_loop(struct results *results, const char *label,
     loop->profile = description->profile;
     loop->options = g_strdup(description_note(description, "options"));
     loop->backend = description->backend[0] != '\0' ? g_strdup(description->backend) : NULL;
-    for (unsigned i = 0; i < CAP_COUNT && loaded; i++)
+    for (unsigned i = 0; i < CAP_COUNT && has_capabilities; i++)
         pairs_add(loop->capabilities, capability_name(i),
                   support_names[support_for(description->support, (capabilities)1 << i)]);
     g_ptr_array_add(results->loops, loop);

@@ -163,9 +163,9 @@ extern const struct schema rule_schema, outcome_schema, step_schema, failure_sch
 struct results *results_new(void);
 void results_free(struct results *results);
 
-/* The capabilities of an adapter that has not `loaded` are unknown, and are left out. */
+/* The capabilities are left out unless it `has_capabilities`, which a server has not. */
 void results_add_loop(struct results *results, const char *label,
-                      const struct description *description, bool loaded);
+                      const struct description *description, bool has_capabilities);
 
 /* Gives the results a copy of every rule. */
 void results_add_rules(struct results *results);

@@ -76,6 +76,14 @@ static void append_argument(GString *text, const struct call *call)
     }
 }
 
+static void append_timeout(GString *text, const struct call *call)
+{
+    if (call->timeout == UINT64_MAX)
+        g_string_append(text, ", in a wait with no timeout");
+    else
+        g_string_append_printf(text, ", with a timeout of %.3f ms", (double)call->timeout / LC_MS);
+}
+
 static void append_result(GString *text, const struct call *call)
 {
     if (!call->returned)
@@ -96,6 +104,8 @@ static char *describe(const struct call *call)
     if (call->handle != 0)
         g_string_append_printf(text, " %s %u", kind_of(call), call->handle);
     append_argument(text, call);
+    if (is_named(call, CALL_SLEEP))
+        append_timeout(text, call);
     append_result(text, call);
     return g_string_free(text, FALSE);
 }

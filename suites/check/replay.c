@@ -71,6 +71,7 @@ bool replay_is_sound(const struct replay *replay)
     case EVENT_WORK_BEGIN:
     case EVENT_WORK_END:
         return op_is_job(handle->op);
+    case EVENT_WAIT:
     case EVENT_SLEEP:
     case EVENT_PAUSE:
     case EVENT_SPIN:
@@ -328,6 +329,7 @@ void replay_apply(struct replay *replay)
     case EVENT_PAUSE:
         replay->slept_until = MAX(replay->slept_until, event->time) + event->value;
         return;
+    case EVENT_WAIT:
     case EVENT_SPIN:
         return;
     default:

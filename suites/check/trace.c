@@ -83,6 +83,17 @@ static char *clock_phrase(const struct event *event)
     return g_strdup_printf("%s for %.3f ms", verb, (double)event->value / LC_MS);
 }
 
+/* For the sleep or the spin at that event. */
+static char *timeout_phrase(struct history history, uint32_t index)
+{
+    const struct event *wait = &history.events[index - 1];
+    if (wait->type != EVENT_WAIT)
+        return g_strdup("");
+    if (wait->value == UINT64_MAX)
+        return g_strdup("a wait with no timeout");
+    return g_strdup_printf("a timeout of %.3f ms", (double)wait->value / LC_MS);
+}
+
 char *trace_table(const struct program *program, struct history history,
                   const struct finding *finding)
 {
@@ -107,9 +118,9 @@ char *trace_table(const struct program *program, struct history history,
             g_string_append_printf(table, "%s ", label_of(program, event));
         } else if (event->type == EVENT_EXIT) {
             start_row(table, ms, "exit", "", "");
-        } else if (event_is_of_clock(event)) {
-            g_autofree char *phrase = clock_phrase(event);
-            start_row(table, ms, "wait", phrase, "");
+        } else if (event_is_of_clock(event) && event->type != EVENT_WAIT) {
+            g_autofree char *phrase = clock_phrase(event), *timeout = timeout_phrase(history, i);
+            start_row(table, ms, "wait", phrase, timeout);
         }
         if (finding != NULL && finding->event == i)
             g_string_append_printf(table, "[breaks %s] ", finding->rule->id);

@@ -348,8 +348,9 @@ static void run_body(uint32_t number, uint32_t owner, uint64_t value)
     record(EVENT_END, number, owner, 0);
 }
 
-static void record_sleep(uint64_t duration)
+static void record_sleep(uint64_t duration, uint64_t timeout)
 {
+    record(EVENT_WAIT, 0, 0, timeout);
     record(EVENT_SLEEP, 0, 0, duration);
 }
 
@@ -358,8 +359,9 @@ static void record_pause(uint64_t duration)
     record(EVENT_PAUSE, 0, 0, duration);
 }
 
-static void record_spin(void)
+static void record_spin(uint64_t last_timeout)
 {
+    record(EVENT_WAIT, 0, 0, last_timeout);
     record(EVENT_SPIN, 0, 0, 0);
 }
 
@@ -381,8 +383,8 @@ void interpret(const lc_adapter *adapter, struct request *request)
     has_fresh_clock = request->fresh_clock;
 
     loop = loop_open(adapter, request->needs, request->default_clock ? 0 : LC_NEEDS_PRECISION);
-    if (has_watch(request) && !simulation_is_on)
-        watchdog_start(loop, &request->report);
+    if ((has_watch(request) || host_is_wrapped()) && !simulation_is_on)
+        watchdog_start(loop, request);
     simulation_set_hooks(&(struct simulation_hooks){
         .on_sleep = record_sleep,
         .on_pause = record_pause,

@@ -29,7 +29,7 @@ static void serve(const lc_adapter *adapter, void *payload)
     else if (request->kind == REQUEST_CREATION)
         loop_close(loop_open(adapter, 0, 0));
     else if (probe != NULL)
-        probe_run(adapter, probe, &request->report);
+        probe_run(adapter, probe, request);
     else
         interpret(adapter, request);
 }

@@ -47,7 +47,7 @@ static bool is_really_ready(struct handle *io)
 
 static struct loop *first_loop;
 
-static void fail_for_spinning(void)
+static void fail_for_spinning(uint64_t last_timeout)
 {
     probe_fail("sleeps-when-idle", "the loop polled %d times, with no sleep and no callback",
                SPINNING_POLLS);
@@ -67,11 +67,10 @@ const struct probe *probe_find(const char *name)
     host_fail(0, "find the probe %s; are loopcheck and its child of one build?", name);
 }
 
-void probe_run(const lc_adapter *adapter, const struct probe *probe,
-               struct probe_report *destination)
+void probe_run(const lc_adapter *adapter, const struct probe *probe, struct request *request)
 {
     running = probe;
-    report = destination;
+    report = &request->report;
     simulation_set_hooks(&(struct simulation_hooks){
         .on_sleep = calls_log_sleep,
         .on_spin = fail_for_spinning,
@@ -84,7 +83,7 @@ void probe_run(const lc_adapter *adapter, const struct probe *probe,
     first_loop = loop_open(adapter, probe->needs, probe->default_clock ? 0 : LC_NEEDS_PRECISION);
     first_loop->filter_readiness = is_really_ready;
     if (!simulation_is_on)
-        watchdog_start(first_loop, report);
+        watchdog_start(first_loop, request);
     probe->run(first_loop);
 }
 
@@ -227,7 +226,9 @@ pthread_t start_thread(void *(*body)(void *), void *argument)
 
 void sleep_for(uint64_t duration)
 {
-    struct timespec left = {(time_t)(duration / LC_SECOND), (long)(duration % LC_SECOND)};
+    if (simulation_is_on)
+        return simulation_spin(duration);
+    struct timespec left = timespec_from_ns(duration);
     while (nanosleep(&left, &left) != 0)
         continue;
 }

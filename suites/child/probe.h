@@ -56,8 +56,7 @@ extern const struct probe *const probes_end[] __asm__("__stop_probes");
 /* By the name of its function. */
 const struct probe *probe_find(const char *name);
 
-void probe_run(const lc_adapter *adapter, const struct probe *probe,
-               struct probe_report *destination);
+void probe_run(const lc_adapter *adapter, const struct probe *probe, struct request *request);
 
 /* Adds to the output. */
 void probe_log(const char *label);

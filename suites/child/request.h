@@ -35,6 +35,7 @@ struct request {
         REQUEST_CREATION,    /* it only creates a loop and destroys it */
     } kind;
     bool turns_sleep_after_callbacks; /* see loop.h */
+    uint64_t time_limit;
     bool simulates;
     enum injection injection;
     unsigned attempt; /* see injection_start; 0 for no injection */

@@ -12,12 +12,14 @@
 #define LOOK_EVERY (250 * LC_MS)
 
 enum {
-    LOOKS_BEFORE_ENDING = 4
+    LOOKS_BEFORE_ENDING = 4,
+    LOOKS_UNDER_A_WRAPPER = 40, /* as long as the time limit is without one */
 };
 
 static const struct loop *watched;
 static struct probe_report *destination;
 
+static uint64_t time_limit_at;
 static atomic_bool is_exiting;
 
 static const char *readiness_phrase(unsigned events)
@@ -50,11 +52,29 @@ bool watchdog_explain(const struct loop *loop, struct probe_report *report)
     return false;
 }
 
+static bool is_this_thread(pid_t thread)
+{
+    return thread == gettid();
+}
+
+/* Under valgrind or a debugger, a thread that could run may still be blocked, but only while some
+ * other thread runs. */
+static bool has_slept_since_last_look(void)
+{
+    static uint64_t signature;
+    if (!host_is_wrapped())
+        return thread_is_asleep(getpid());
+    const uint64_t before = signature;
+    signature = threads_sleep_signature(is_this_thread);
+    return signature != 0 && signature == before;
+}
+
 /* It reads the loop's state without a lock, but only once no callback has run for a whole look. */
 static void *watch_for_hang(void *unused)
 {
     uint64_t callbacks = UINT64_MAX;
-    for (unsigned looks = 0; looks < LOOKS_BEFORE_ENDING;) {
+    for (unsigned stuck_looks = 0, idle_looks = 0;
+         stuck_looks < LOOKS_BEFORE_ENDING && idle_looks < LOOKS_UNDER_A_WRAPPER;) {
         sleep_for(LOOK_EVERY);
         const bool is_silent = callbacks == calls_callback_count();
         const bool is_idle = watched->in_run && watched->referenced == 0;
@@ -62,10 +82,11 @@ static void *watch_for_hang(void *unused)
         destination->hang_rule[0] = destination->hang_cause[0] = '\0';
         const bool ignores_input = (is_idle || (is_silent && calls_loop_is_waiting())) &&
                                    watchdog_explain(watched, destination);
-        /* Under valgrind or a debugger, a thread that could run may still be blocked. */
-        const bool is_stuck =
-            (ignores_input || is_exiting) && !host_is_wrapped() && thread_is_asleep(getpid());
-        looks = is_stuck ? looks + 1 : 0;
+        const bool is_asleep =
+            (ignores_input || is_exiting || host_is_wrapped()) && has_slept_since_last_look();
+        stuck_looks = is_asleep && (ignores_input || is_exiting) ? stuck_looks + 1 : 0;
+        const bool awaits_nothing = is_asleep && loops_next_deadline(clock_now()) > time_limit_at;
+        idle_looks = awaits_nothing ? idle_looks + 1 : 0;
     }
     host_stuck(is_exiting ? "exit() blocked, and the process would never have ended"
                           : "would never have ended");
@@ -85,10 +106,11 @@ void watchdog_expect_exit(void)
     is_exiting = true;
 }
 
-void watchdog_start(const struct loop *loop, struct probe_report *report)
+void watchdog_start(const struct loop *loop, struct request *request)
 {
     watched = loop;
-    destination = report;
+    destination = &request->report;
+    time_limit_at = clock_now() + request->time_limit;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -10,8 +10,9 @@
 bool watchdog_explain(const struct loop *loop, struct probe_report *report);
 
 /* Starts a thread that does so a few times a second, since the parent kills a probe that hangs. If
- * the loop sleeps on beside a ready descriptor, the thread ends the child at once. */
-void watchdog_start(const struct loop *loop, struct probe_report *report);
+ * the loop sleeps on beside a ready descriptor, the thread ends the child at once. Under a wrapper,
+ * whose time limit is long, it also does so once all threads have long slept with no timer due. */
+void watchdog_start(const struct loop *loop, struct request *request);
 
 /* For a probe that is about to call exit(). If that blocks, the thread ends the child too. */
 void watchdog_expect_exit(void);

@@ -181,8 +181,6 @@ static bool try_and_keep(const struct recipe *recipe, const char *draft, GError 
         return false;
     }
     bool ok =
-        (target->loading == ENDING_COMPLETE ||
-         error_set(error, ERROR_SYSTEM, "%s", target->loading_message)) &&
         check_library(recipe, target, error) &&
         (g_rename(draft, recipe->out) == 0 ||
          error_set(error, ERROR_SYSTEM, "cannot write %s: %s", recipe->out, g_strerror(errno)));

@@ -154,11 +154,10 @@ void lock_baseline(const char *file)
                 folder, file, g_strerror(errno));
 }
 
-/* The failure of an adapter that did not even load is no deviation of any loop. */
 void extend_baseline(struct known *baseline, const struct target *target,
                      struct case_result *result)
 {
-    if (result->known || target->loading != ENDING_COMPLETE)
+    if (result->known)
         return;
     known_apply(baseline, &target->description, result);
     if (verdict_is_failure(result->verdict) && !result->known) {

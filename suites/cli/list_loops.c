@@ -28,6 +28,11 @@ static void print_briefly(const char *const *names)
             printf("%-10s not available: %s\n", *names, error->message);
             continue;
         }
+        if (target->description.create_error < 0) {
+            printf("%-10s not available: it cannot create a loop here\n", *names);
+            target_free(target);
+            continue;
+        }
         const struct support_table support = survey_support(target);
         printf("%-10s %-14s %s", *names, target->description.version,
                profile_names[target->description.profile]);
@@ -77,8 +82,6 @@ static void print_gain(const GPtrArray *cases, const struct target *target,
 static void print_in_detail(const GPtrArray *cases, const struct target *target)
 {
     const struct description *loop = &target->description;
-    if (target->loading != ENDING_COMPLETE)
-        cli_die(STATUS_CANNOT_RUN, "%s: %s", target->spec.loop, target->loading_message);
     const struct support_table table = survey_support(target);
     g_autofree char *heading = g_strdup_printf("%s %s%s%s, profile %s", loop->name, loop->version,
                                                loop->backend[0] != '\0' ? " on " : "",

@@ -16,20 +16,6 @@ enum {
     SPACE_PER_RUN = 600 << 20, /* addresses for a history, and for a thread's stack and heap */
 };
 
-static void wrap(struct target *target, const char *command)
-{
-    GError *error = NULL;
-    if (is_driver(target))
-        cli_die(STATUS_USAGE, "--wrap is for adapters, and %s has none", target->spec.name);
-    if (!g_shell_parse_argv(command, NULL, &target->setup.wrapper, &error))
-        cli_die(STATUS_USAGE, "--wrap: %s", error->message);
-    g_autofree char *program = g_find_program_in_path(target->setup.wrapper[0]);
-    if (program == NULL)
-        cli_die(STATUS_USAGE, "--wrap: there is no program '%s'", target->setup.wrapper[0]);
-    /* If it crashes while it loads, then that is what there is to debug. */
-    target->loading = ENDING_COMPLETE;
-}
-
 static enum clock_choice clock_named(const char *name)
 {
     if (name == NULL)
@@ -46,6 +32,9 @@ GPtrArray *open_loops(const struct loop_options *options)
         cli_unknown("profile", profile, profile_names);
     const enum clock_choice clock = clock_named(options->clock);
     GError *error = NULL;
+    if (options->wrap != NULL)
+        targets_wrap(options->wrap, &error);
+    cli_check(error);
     GPtrArray *targets =
         targets_open(options->loops != NULL ? (const char *const *)options->loops : default_loops,
                      loop_target_open, &error);
@@ -56,7 +45,9 @@ GPtrArray *open_loops(const struct loop_options *options)
     for (guint i = 0; i < targets->len; i++)
         ((struct target *)targets->pdata[i])->clock = clock;
     for (guint i = 0; options->wrap != NULL && i < targets->len; i++)
-        wrap(targets->pdata[i], options->wrap);
+        if (is_driver(targets->pdata[i]))
+            cli_die(STATUS_USAGE, "--wrap is for adapters, and %s has none",
+                    ((const struct target *)targets->pdata[i])->spec.name);
     return targets;
 }
 

@@ -11,8 +11,7 @@ struct results *start_results(const GPtrArray *targets)
     results_add_rules(results);
     for (guint i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
-        results_add_loop(results, target->spec.label, &target->description,
-                         target->loading == ENDING_COMPLETE);
+        results_add_loop(results, target->spec.label, &target->description, true);
     }
     return results;
 }

@@ -43,7 +43,6 @@ static void run_with_reader(struct process_request request, struct pipe_reader *
     const int fds[] = {reader->pipe[1], input};
     request.fds = fds;
     request.fd_count = G_N_ELEMENTS(fds);
-    request.dies_with_parent = true;
     process_run(&request, result);
     eventfd_write(reader->ended, 1);
     g_thread_join(thread);

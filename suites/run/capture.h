@@ -17,8 +17,8 @@ struct capture {
     void *data;
 };
 
-/* As process_run, but it supplies the request's descriptors itself, and the process dies with this
- * program. All of the output has been taken when it returns. */
+/* As process_run, but it supplies the request's descriptors itself. All of the output has been
+ * taken when it returns. */
 void capture_run(const struct process_request *request, const struct capture *capture,
                  struct process_result *result);
 

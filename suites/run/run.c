@@ -27,6 +27,7 @@ static void write_request(struct request *request, const struct run_setup *setup
     *request = (struct request){
         .sets_pool = program->pool > 0 || !setup->options->inherits_pool,
         .turns_sleep_after_callbacks = survey_turns_sleep_after_callbacks(setup->target),
+        .time_limit = setup->options->time_limit,
         .simulates = setup->simulates,
         .injection = program->injection,
         .attempt = setup->attempt,
@@ -164,19 +165,15 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
                     const struct run_options *options)
 {
     struct run_setup setup = {test_case, target, options, .simulates = false};
-    const bool has_loaded = target->loading == ENDING_COMPLETE;
-    char *obstacle =
-        has_loaded ? why_unsupported(test_case, target) : g_strdup(target->loading_message);
+    char *obstacle = why_unsupported(test_case, target);
     if (obstacle == NULL)
         obstacle = choose_clock(&setup);
 
     struct run run = run_new(&setup);
     if (obstacle != NULL) {
-        run.ending = has_loaded ? ENDING_UNSUPPORTED : target->loading;
-        run.verdict = verdict_of(run.ending, SEVERITY_NONE);
+        run.ending = ENDING_UNSUPPORTED;
+        run.verdict = VERDICT_UNSUPPORTED;
         run.message = obstacle;
-        if (verdict_is_failure(run.verdict))
-            failures_add(run.failures, &(struct failure){run.verdict, .message = obstacle});
         return run;
     }
     run_in_child(&run, &setup);

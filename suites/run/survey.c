@@ -8,6 +8,7 @@
 #include "suites/run/run.h"
 
 #define TIME_LIMIT (2 * LC_SECOND)
+#define WRAPPED_TIME_LIMIT (10 * LC_SECOND)
 
 static bool is_unsupported(const struct target *target, const char *source)
 {
@@ -37,14 +38,16 @@ struct support_table survey_support(const struct target *target)
 static struct child *run_trial(const struct target *target, struct request request)
 {
     struct child_setup setup = target->setup;
-    setup.wrapper = NULL;
+    setup.is_detached = true;
+    if (target->wrapper_is_optional)
+        setup.wrapper = NULL;
     struct child *child = child_new(sizeof request);
     if (child->record == NULL) {
         child_free(child);
         return NULL;
     }
     memcpy(child->record->payload, &request, sizeof request);
-    child_run(child, &setup, TIME_LIMIT);
+    child_run(child, &setup, setup.wrapper != NULL ? WRAPPED_TIME_LIMIT : TIME_LIMIT);
     return child;
 }
 

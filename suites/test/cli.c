@@ -284,8 +284,8 @@ TEST(compare, a_loop_is_the_same_as_itself_and_the_file_has_both_columns)
 TEST(compare, a_crash_is_worse_and_a_case_that_cannot_run_is_status_3)
 {
     put_file("a.loop", PASSES);
-    struct ran ran = run("cp \"$BUILD/test/faulty.so\" abort-in-loading.so\n"
-                         "loopcheck compare a.loop --loop tinypoll --loop abort-in-loading.so");
+    struct ran ran = run("cp \"$BUILD/test/faulty.so\" abort-in-create.so\n"
+                         "loopcheck compare a.loop --loop tinypoll --loop abort-in-create.so");
     assert_status(ran, 1);
     assert_contains(ran.out, "pass -> crash");
     put_file("a.loop", "def f { call f }; call f");

@@ -6,6 +6,17 @@
 
 #define EVERYTHING (&(struct generator_limits){.available = ~(capabilities)0})
 
+TEST(fuzz, an_interrupted_run_has_printed_its_seed_and_saved_its_findings)
+{
+    const struct ran ran =
+        run("export BROKEN_LOOP=swaps_immediates; : >out\n"
+            "loopcheck fuzz --programs 1000000000 --loop $BUILD/test/broken.so >out &\n"
+            "until grep -q 'is kept in' out; do sleep 0.01; done; kill $!; wait; head -n 1 out\n"
+            "loopcheck test findings --loop $BUILD/test/broken.so");
+    assert_status(ran, 1);
+    assert_contains(ran.out, "with seed ");
+}
+
 TEST(fuzz, a_seed_repeats_its_programs)
 {
     const char *first = run("loopcheck fuzz --loop phaseloop --seed 7 --programs 50 --print").out;

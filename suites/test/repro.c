@@ -66,7 +66,7 @@ TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
         skip_test("it needs libuv 1.47 or older, and the one that .ci/tools installs");
     const struct ran faulty = build_and_run("");
     assert_status(faulty, 1);
-    assert_contains(faulty.out, "FAULT: `io victim` (line 3) is ready, but 100 other callbacks");
+    assert_contains(faulty.out, "FAULT: `io victim` (line 3) is ready, but 100 links of a chain");
     const struct ran sound =
         build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
     assert_status(sound, 0);
@@ -75,6 +75,19 @@ TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
                                         "make && ./repro", "libuv/issues/4245"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_contains(get_file("out/report.md"), parts[i]);
+}
+
+TEST(repro, of_starvation_counts_a_batch_of_callbacks_as_one_link)
+{
+    put_file("a.loop", "def again { first 200 { timeout 0 { at 1 { io victim }; call again } } }\n"
+                       "call again; repeat 150 { timeout 0 { } }");
+    if (repro("a.loop --loop libuv").status == 2 ||
+        !g_file_test(built("tools/libuv/lib"), G_FILE_TEST_IS_DIR))
+        skip_test("it needs libuv 1.47 or older, and the one that .ci/tools installs");
+    assert_status(build_and_run(""), 1);
+    const struct ran sound =
+        build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
+    assert_status(sound, 0);
 }
 
 #define COMMON_STATEMENTS                                                                          \

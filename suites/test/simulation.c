@@ -1,4 +1,6 @@
 /* The simulated clock and injected failures, as a user of the commands meets them. */
+#include <unistd.h>
+
 #include "suites/test/support.h"
 
 #define WEEKS "timeout 2000000000 weeks; timeout 86400000 day; timeout 30 soon"
@@ -107,12 +109,58 @@ TEST(injection, each_call_fails_in_turn_and_a_failure_names_the_call)
     assert_contains(ran.out, "epoll_ctl failed with ENOSPC");
 }
 
+TEST(injection, descriptors_run_short_under_a_real_limit)
+{
+    const struct ran ran =
+        run("loopcheck test --case out-of-descriptors-with-a-wake-up --loop libuv "
+            "--loop libev --json - | jq -r '.cases[].message'");
+    assert_contains(ran.out, "left 1 free, and pipe2 failed with EMFILE; died of signal 6");
+    assert_contains(ran.out, "pipe failed with EMFILE; died of signal 6");
+}
+
+TEST(injection, a_library_cannot_bypass_it_through_io_uring)
+{
+    if (!g_file_test(built("tools/libuv/lib"), G_FILE_TEST_IS_DIR))
+        skip_test("it needs the libuv that .ci/tools installs");
+    assert_contains(
+        run("loopcheck test --case too-many-watches --loop libuv@$BUILD/tools/libuv/lib").out,
+        "epoll_ctl failed with ENOSPC");
+}
+
 TEST(show, prints_a_scenario_or_a_probe_with_its_line_numbers)
 {
     assert_contains(run("loopcheck show timers/delay-of-years | head -n 1").out, "1  title");
     assert_contains(run("loopcheck show io/wake-up-is-prompt").out,
                     "require_prompt(loop, a_wake_up");
     assert_status(run("loopcheck show io/no-such-case"), 2);
+}
+
+static void assert_only_errors(struct ran ran)
+{
+    assert_status(ran, 3);
+    struct results *results = results_in(ran);
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *row = results->cases->pdata[i];
+        cr_expect(row->verdict == VERDICT_PASS || row->verdict == VERDICT_ERROR, "%s: %s",
+                  row->name, row->message);
+    }
+    results_free(results);
+}
+
+TEST(limits, too_few_descriptors_are_an_error)
+{
+    assert_only_errors(run("ulimit -n 256; loopcheck test --loop phaseloop --rule accepts-work "
+                           "--json -"));
+}
+
+/* The limit does not hold for root. A user of that number has no other processes. */
+TEST(limits, too_few_processes_are_an_error)
+{
+    if (getuid() != 0)
+        skip_test("it needs root, to become a user who has no processes");
+    assert_only_errors(run(
+        "ulimit -u 64; setpriv --reuid 54321 --inh-caps +dac_override --ambient-caps +dac_override "
+        "loopcheck test --loop phaseloop --case 'hundred-children-*' --json -"));
 }
 
 /* AddressSanitizer cannot start under `ulimit -v`. */

@@ -3,6 +3,7 @@
 #include <criterion/parameterized.h>
 
 #include "adapters/harness/parent/target.h"
+#include "spec/allowances.h"
 #include "spec/rules.h"
 #include "suites/run/cases.h"
 #include "suites/test/support.h"
@@ -72,6 +73,36 @@ TEST(suites, every_case_names_real_rules_and_every_rule_has_a_case)
         const struct rule *rule = rules_all()->pdata[i];
         cr_expect(g_hash_table_contains(named, rule), "no case names %s", rule->id);
     }
+}
+
+TEST(suites, each_allowance_is_in_the_text_of_its_rule)
+{
+#define ALLOWANCE(rule, number, unit)                                                              \
+    {                                                                                              \
+        rule, " " G_STRINGIFY(number) " " unit                                                     \
+    }
+    static const struct {
+        const char *rule, *words;
+    } allowances[] = {
+        ALLOWANCE("never-early", COARSE_CLOCK_MS, "ms"),
+        ALLOWANCE("no-starvation", STARVING_LINKS, "links"),
+        ALLOWANCE("no-starvation", STARVING_JOB_CALLBACKS, "callbacks"),
+        ALLOWANCE("no-starvation", STARVING_JOB_MS, "ms"),
+        ALLOWANCE("no-stall", COARSE_CLOCK_MS, "ms"),
+        ALLOWANCE("no-stall", LONGEST_PAUSE_US, "us"),
+        ALLOWANCE("no-stall", IMMEDIATE_DELAY_US, "us"),
+        ALLOWANCE("no-stall", JOB_DELAY_MS, "ms"),
+        ALLOWANCE("no-stall", SIMULATED_WAKING_US, "us"),
+        ALLOWANCE("no-stall", REAL_WAKING_MS, "ms"),
+        ALLOWANCE("ends-when-idle", STARVING_LINKS, "links"),
+        ALLOWANCE("ends-when-idle", IDLE_SLEEP_MS, "ms"),
+        ALLOWANCE("sleeps-when-idle", SPINNING_POLLS, "times"),
+        ALLOWANCE("sleeps-when-idle", IDLE_CPU_MS, "ms"),
+        ALLOWANCE("sleeps-when-idle", IDLE_WAIT_MS, "ms"),
+        ALLOWANCE("io-readiness", SPURIOUS_CALLS, "times"),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(allowances); i++)
+        assert_contains(rule_find(allowances[i].rule)->text, allowances[i].words);
 }
 
 TEST(suites, libuv_starves_io_until_1_48_and_libev_does_not)

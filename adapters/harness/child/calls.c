@@ -112,9 +112,10 @@ bool calls_on_loop_thread(void)
     return is_loop_thread;
 }
 
-void calls_log_sleep(uint64_t duration)
+void calls_log_sleep(uint64_t duration, uint64_t timeout)
 {
-    add_to_log((struct call){CALL_SLEEP, .argument = duration, .depth = 1, .returned = true});
+    add_to_log((struct call){CALL_SLEEP, .argument = duration, .timeout = timeout, .depth = 1,
+                             .returned = true});
 }
 
 bool calls_loop_is_waiting(void)

@@ -45,7 +45,7 @@ bool calls_in_library(void);
 bool calls_on_loop_thread(void);
 
 /* Adds a sleep of the loop to the log. Any thread may call this while the loop waits. */
-void calls_log_sleep(uint64_t duration);
+void calls_log_sleep(uint64_t duration, uint64_t timeout);
 
 /* Whether the loop's thread is in `run` or `turn`, and not in a callback. Any thread may ask. */
 bool calls_loop_is_waiting(void);

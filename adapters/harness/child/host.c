@@ -17,6 +17,10 @@
 #include "adapters/harness/child/shortage.h"
 #include "adapters/harness/common/record.h"
 
+enum {
+    CREATION_SECONDS = 3
+};
+
 static struct record *record;
 static size_t record_size;
 static pid_t own_pid;
@@ -92,8 +96,7 @@ static void end_if_excused(int error, const char *member)
     }
     if (error == -ENOTSUP)
         host_unsupported("the adapter's `%s` cannot express this request", member);
-    /* A sandbox may forbid io_uring. */
-    if (shortage_explains(error) || (error == -EPERM && strcmp(member, "create") == 0))
+    if (shortage_explains(error))
         host_fail(error, "go on with `%s`", member);
 }
 
@@ -170,6 +173,7 @@ static void attach(const char *program)
     close(RECORD_FD);
     record_size = (size_t)status.st_size;
     own_pid = getpid();
+    record->has_started = true;
 
     /* Even a parent that is killed outright takes this child with it. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -188,6 +192,16 @@ static void set_limits(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+/* A `create` that crashes or hangs is left for the cases to judge. */
+static void describe(const lc_adapter *table, struct description *description)
+{
+    describe_adapter(table, description);
+    host_expect_exit();
+    alarm(CREATION_SECONDS);
+    void *loop;
+    description->create_error = table->create(&loop, 0);
+}
+
 void host_main(int argc, char **argv, host_serve_fn *serve)
 {
     static lc_adapter table;
@@ -198,7 +212,7 @@ void host_main(int argc, char **argv, host_serve_fn *serve)
         host_reject("no adapter was named");
     load_adapter(argv[1], &table);
     if (record->describe_only)
-        describe_adapter(&table, (struct description *)(void *)record->payload);
+        describe(&table, (struct description *)(void *)record->payload);
     else
         serve(&table, record->payload);
     host_complete();

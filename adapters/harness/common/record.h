@@ -34,6 +34,7 @@ struct stack_frame {
 
 struct record {
     int parent;         /* 0 if a wrapper stands between the two */
+    bool has_started;   /* the child has, which a wrapper such as a debugger may not let it */
     bool describe_only; /* the payload is a struct description, which the child fills in */
     enum record_state state;
     char message[1024];

@@ -22,7 +22,6 @@ struct process_request {
     bool attached;
     /* The first of `fds` is its standard output too. */
     bool redirects_output;
-    bool dies_with_parent; /* not read: every process does */
 };
 
 enum process_end {

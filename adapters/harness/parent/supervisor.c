@@ -71,7 +71,7 @@ void child_run(struct child *child, const struct child_setup *setup, uint64_t ti
         .fds = &child->fd,
         .fd_count = 1,
         .time_limit = time_limit,
-        .attached = setup->wrapper != NULL,
+        .attached = setup->wrapper != NULL && !setup->is_detached,
     };
     child_run_process(child, &request);
 }

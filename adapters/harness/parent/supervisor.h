@@ -13,7 +13,8 @@ struct child_setup {
     char *program; /* the child executable */
     char *adapter;
     char **environment;
-    char **wrapper; /* a command to run it under, such as valgrind, or NULL */
+    char **wrapper;   /* a command to run it under, such as valgrind, or NULL */
+    bool is_detached; /* the wrapper gets no input, and what it prints is captured */
 };
 
 struct child {

@@ -8,6 +8,10 @@
 #include "adapters/harness/common/text.h"
 
 #define LOAD_TIME_LIMIT (10 * LC_SECOND)
+#define WRAPPED_LOAD_TIME_LIMIT (30 * LC_SECOND)
+#define DEBUGGING_TIME_LIMIT (UINT64_C(24) * 3600 * LC_SECOND)
+
+static char **wrapper;
 
 const char *const default_loops[] = {"phaseloop", "libuv", "libev", "libevent", NULL};
 const char *const built_in_loops[] = {"phaseloop", "libuv",    "libev",  "libevent",
@@ -142,28 +146,74 @@ static void take_description(struct description *to, const struct description *f
     }
 }
 
-static bool describe(struct target *target, GError **error)
+static struct child *run_description(const struct child_setup *setup, uint64_t time_limit)
 {
     struct child *child = child_new(sizeof(struct description));
     if (child->record != NULL) {
         child->record->describe_only = true;
-        child_run(child, &target->setup, LOAD_TIME_LIMIT);
+        child_run(child, setup, time_limit);
     }
-    target->loading = child->ending;
-    if (child->record != NULL && child->ending == ENDING_COMPLETE) {
-        take_description(&target->description, (const void *)child->record->payload);
-    } else {
-        target->description = (struct description){
-            .name = "unknown", .version = "unknown", .support.native = ~(capabilities)0};
-        target->loading_message = g_strconcat("while loading, the adapter ", child->message, NULL);
-    }
+    return child;
+}
 
-    bool usable = child->ending != ENDING_REJECTED && child->ending != ENDING_FAILED;
-    if (!usable)
+/* NULL if the child did not get that far. What happened afterwards does not matter. */
+static const struct description *description_in(const struct child *child)
+{
+    const bool is_complete = child->record != NULL && child->record->state == RECORD_COMPLETE;
+    return is_complete ? (const void *)child->record->payload : NULL;
+}
+
+static bool are_same_loop(const struct description *a, const struct description *b)
+{
+    return a != NULL && b != NULL && a->create_error == b->create_error &&
+           strncmp(a->library, b->library, sizeof a->library) == 0 &&
+           strncmp(a->backend, b->backend, sizeof a->backend) == 0;
+}
+
+/* A wrapper may be what lets the adapter load, or may choose its library or back end. A debugger
+ * that waits for commands never starts the child, and then the plain description stands. */
+static struct child *describe_under_wrapper(struct target *target, struct child *plain)
+{
+    struct child_setup setup = target->setup;
+    setup.is_detached = true;
+    struct child *wrapped = run_description(&setup, WRAPPED_LOAD_TIME_LIMIT);
+    const bool has_started = wrapped->record != NULL && wrapped->record->has_started;
+    target->wrapper_is_optional =
+        !has_started || are_same_loop(description_in(plain), description_in(wrapped));
+    child_free(has_started ? plain : wrapped);
+    if (!has_started && plain->ending == ENDING_CRASHED && description_in(plain) == NULL)
+        child_free(run_description(&target->setup, DEBUGGING_TIME_LIMIT));
+    return has_started ? wrapped : plain;
+}
+
+static bool describe(struct target *target, GError **error)
+{
+    struct child_setup plain = target->setup;
+    plain.wrapper = NULL;
+    struct child *child = run_description(&plain, LOAD_TIME_LIMIT);
+    if (target->setup.wrapper != NULL)
+        child = describe_under_wrapper(target, child);
+
+    const struct description *description = description_in(child);
+    const bool has_died = child->ending == ENDING_CRASHED || child->ending == ENDING_TIMED_OUT;
+    if (description != NULL)
+        take_description(&target->description, description);
+    else
         error_set(error, child->ending == ENDING_REJECTED ? ERROR_INPUT : ERROR_SYSTEM,
-                  "cannot load %s: %s", target->spec.loop, child->message);
+                  "cannot load %s: %s%s", target->spec.loop, has_died ? "the adapter " : "",
+                  child->message);
     child_free(child);
-    return usable;
+    return description != NULL;
+}
+
+bool targets_wrap(const char *command, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (!g_shell_parse_argv(command, NULL, &wrapper, &problem))
+        return error_set(error, ERROR_INPUT, "--wrap takes a command: %s", problem->message);
+    g_autofree char *program = g_find_program_in_path(wrapper[0]);
+    return program != NULL ||
+           error_set(error, ERROR_INPUT, "--wrap: there is no program '%s'", wrapper[0]);
 }
 
 struct target *target_open(const char *text, const char *child, const char *const *names,
@@ -173,11 +223,11 @@ struct target *target_open(const char *text, const char *child, const char *cons
     loop_spec_parse(text, &target->spec);
     target->setup.program = private_path(child);
     target->setup.environment = g_get_environ();
+    target->setup.wrapper = g_strdupv(wrapper);
 
     bool from_folder = target->spec.path != NULL;
     if (find_adapter(target, names, error) && (!from_folder || prefer_folder(target, error)) &&
-        describe(target, error) &&
-        (!from_folder || target->loading != ENDING_COMPLETE || check_library(target, error)))
+        describe(target, error) && (!from_folder || check_library(target, error)))
         return target;
     target_free(target);
     return NULL;
@@ -191,8 +241,17 @@ void target_free(struct target *target)
     g_strfreev(target->setup.environment);
     g_strfreev(target->setup.wrapper);
     g_strfreev(target->driver);
-    g_free(target->loading_message);
     g_free(target);
+}
+
+static bool check_creation(const struct target *target, GError **error)
+{
+    const struct description *loop = &target->description;
+    return loop->create_error >= 0 ||
+           error_set(error, ERROR_SYSTEM,
+                     "%s cannot create a loop here: %s. Does the environment choose a back end "
+                     "that this machine or this build lacks?",
+                     target->spec.loop, g_strerror(-MAX(loop->create_error, -G_MAXINT)));
 }
 
 GPtrArray *targets_open(const char *const *loops, target_open_fn *open, GError **error)
@@ -210,6 +269,8 @@ GPtrArray *targets_open(const char *const *loops, target_open_fn *open, GError *
         if (target == NULL)
             return NULL;
         g_ptr_array_add(targets, target);
+        if (!check_creation(target, error))
+            return NULL;
         if (!g_hash_table_add(labels, target->spec.label)) {
             error_set(error, ERROR_INPUT,
                       "two loops are called '%s'; tell them apart with LABEL=%s",

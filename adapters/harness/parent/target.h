@@ -23,9 +23,8 @@ struct target {
     uint64_t lacking_ops; /* of a driver: the op_set of the optional statements that it lacks */
     struct description description;
     enum clock_choice clock; /* it overrides what a case asks for */
-    /* If the adapter crashed or hung while loading, so would every run. */
-    enum ending loading;
-    char *loading_message;
+    /* The adapter is the same loop without the wrapper, so trials need not wait for that. */
+    bool wrapper_is_optional;
 };
 
 extern const char *const default_loops[];
@@ -37,8 +36,10 @@ void loop_spec_clear(struct loop_spec *spec);
 /* Of a built-in loop: whether its library was missing at the build. */
 bool adapter_is_left_out(const char *name);
 
-/* `child` names the child executable there. `names` are the loops that can be given by name. An
- * error is an error. */
+/* Each adapter that is opened from now on is loaded, and runs, under this command. */
+bool targets_wrap(const char *command, GError **error);
+
+/* `child` names the child executable there. `names` are the loops that can be given by name. */
 struct target *target_open(const char *text, const char *child, const char *const *names,
                            GError **error);
 void target_free(struct target *target);
@@ -46,7 +47,8 @@ void target_free(struct target *target);
 typedef struct target *target_open_fn(const char *text, GError **error);
 
 /* Opens the targets that `loops` names, into a new array. Given `default_loops`, it leaves out
- * those that were not built, and says so on standard error. */
+ * those that were not built, and says so on standard error. It is an error if a loop cannot be
+ * created. */
 GPtrArray *targets_open(const char *const *loops, target_open_fn *open, GError **error);
 
 #endif

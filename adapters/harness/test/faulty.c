@@ -53,8 +53,7 @@ static void judge(const struct expectation *adapters, size_t count, unsigned sec
 
 TEST(faulty, a_crash_in_any_call_is_a_crash)
 {
-    JUDGE(60, {"abort-in-loading", "crash", "while loading, the adapter died of signal 6"},
-          {"abort-in-version", "crash", "while loading"}, {"abort-in-create", "crash", "signal 6"},
+    JUDGE(60, {"abort-in-create", "crash", "signal 6"},
           {"abort-in-timer_start", "crash", "signal 6"},
           {"abort-in-timer_cancel", "crash", "signal 6"},
           {"abort-in-io_start", "crash", "signal 6"}, {"abort-in-io_stop", "crash", "signal 6"},
@@ -63,10 +62,31 @@ TEST(faulty, a_crash_in_any_call_is_a_crash)
 
 TEST(faulty, an_exit_with_status_0_or_an_error_from_a_turn_is_no_pass)
 {
-    JUDGE(60, {"exit-in-loading", "crash", "exited early, with status 0"},
-          {"exit-in-turn", "crash", "exited early, with status 0"},
+    JUDGE(60, {"exit-in-turn", "crash", "exited early, with status 0"},
           {"exit-in-destroy", "crash", "exited early, with status 0"},
           {"refuse-in-turn", "crash", "`turn` gave -9 (Bad file descriptor)"});
+}
+
+TEST(faulty, an_adapter_that_cannot_load_or_create_a_loop_is_one_message_and_no_deviation)
+{
+    static const struct expectation adapters[] = {
+        {"abort-in-loading",
+         .message = "cannot load abort-in-loading.so: the adapter died of signal 6"},
+        {"abort-in-version", .message = "the adapter died of signal 6"},
+        {"exit-in-loading", .message = "the adapter exited early, with status 0"},
+        {"unable-in-create", .message = "cannot create a loop here: Function not implemented"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++) {
+        const char *name = adapters[i].name;
+        assert_status(run("cp \"$BUILD/test/faulty.so\" %s.so", name), 0);
+        const struct ran ran = run("loopcheck test --loop %s.so --write-known known.json", name);
+        assert_status(ran, 3);
+        assert_contains(ran.err, adapters[i].message);
+        cr_assert_str_empty(ran.out);
+        assert_status(run("test -e known.json"), 1);
+        assert_status(run("loopbench run --quick --loop %s.so", name), 3);
+    }
+    assert_status(run("PL_BACKEND=uring loopcheck test --loop phaseloop"), 3);
 }
 
 TEST(faulty, a_hang_is_ended_whatever_it_does_about_signals)

@@ -106,6 +106,79 @@ TEST(verdicts, a_pause_of_every_process_uses_up_no_time_limit)
     assert_status(ran, 0);
 }
 
+TEST(verdicts, a_loop_that_sleeps_before_most_immediates_fails)
+{
+    copy_faulty("naps-in-turn");
+    struct ran ran = run("loopcheck test --loop naps-in-turn.so --case immediates-take-no-time");
+    assert_status(ran, 1);
+    assert_contains(ran.out, "immediates waited more than 0.5 ms");
+}
+
+TEST(verdicts, a_slow_cancel_is_no_failure)
+{
+    copy_faulty("linear-in-timer_cancel");
+    struct ran ran =
+        run("loopcheck test --loop linear-in-timer_cancel.so --case hundred-thousand-at-once");
+    assert_contains(ran.out, ".so: pass");
+    assert_contains(ran.out, "more would take too long");
+}
+
+TEST(verdicts, a_hang_is_blamed_on_the_last_wait_and_the_trace_shows_each_timeout)
+{
+    copy_faulty("truncates-in-turn");
+    struct ran ran = run("loopcheck run delay-past-32-bits --loop truncates-in-turn.so --trace");
+    assert_contains(ran.out, "rule:     no-stall");
+    assert_contains(ran.out, "a timeout of 0.000 ms");
+    assert_contains(ran.out, "a wait with no timeout");
+}
+
+TEST(verdicts, a_probe_runs_as_often_as_it_is_told_to)
+{
+    assert_contains(run("loopcheck run io/input-is-prompt --loop tinypoll --times 7").out, " 7x ");
+}
+
+TEST(verdicts, every_timed_wait_of_libc_is_on_the_simulated_clock)
+{
+    put_file("s.loop", "clock simulated\nio done\n");
+    struct ran ran = run("loopcheck run s.loop --loop \"$BUILD/test/waits.so\"");
+    assert_contains(ran.out, "): pass");
+}
+
+TEST(wrap, the_adapter_is_loaded_and_described_under_the_wrapper)
+{
+    put_file("a.c", "extern int preloaded; int *needed = &preloaded;");
+    put_file("b.c", "int preloaded;");
+    struct ran ran = run("cc -shared -fPIC b.c -o b.so && cc -shared -fPIC a.c -o needy.so "
+                         "-Wl,--no-as-needed \"$BUILD/lib/loopcheck/tinypoll.so\" && "
+                         "ASAN_OPTIONS=verify_asan_link_order=0 loopcheck test --loop ./needy.so "
+                         "--suite faults --wrap 'env LD_PRELOAD=./b.so'");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "./needy.so 1");
+    assert_contains(run("loopcheck test --loop libev --case empty-script-ends "
+                        "--wrap 'env LIBEV_FLAGS=2'")
+                        .out,
+                    " on poll ");
+}
+
+TEST(wrap, a_wrapper_that_waits_for_input_is_not_run_for_the_description)
+{
+    put_file("debugger", "read -r command && exec \"$@\"");
+    assert_contains(
+        run("echo go | loopcheck run inside-io --loop tinypoll --wrap 'sh debugger'").out,
+        "): pass");
+}
+
+TEST(wrap, a_loop_that_is_stuck_does_not_use_up_the_time_limit)
+{
+    put_file("held.loop", "hold never");
+    struct ran ran =
+        run("loopcheck run held.loop --loop libuv --wrap env --timeout 100 >held.txt &"
+            "loopcheck test --case exit-while-a-job-is-blocked --loop libuv --wrap env "
+            "--timeout 100; wait");
+    assert_contains(ran.out, "exit() blocked");
+    assert_contains(get_file("held.txt"), "would never have ended");
+}
+
 TEST(gate, parallel_shards_write_one_file_with_which_the_run_passes)
 {
     copy_faulty("early-in-turn");
@@ -131,6 +204,17 @@ TEST(gate, an_entry_that_matches_nothing_gets_a_warning)
     assert_contains(ran.err, "'tinypol' matches no loop");
     assert_contains(ran.err, "did you mean 'io/high-descriptor-number'?");
     cr_assert_eq(count_in(ran.err, "warning"), 2, "%s", ran.err);
+}
+
+TEST(gate, many_entries_that_match_nothing_get_a_count_and_a_few_warnings)
+{
+    struct ran ran =
+        run("jq -n '{format: 1, deviations: [range(100000) | "
+            "{loop: \"tinypoll\", case: \"io/gone-\\(.)\", reason: \"r\"}]}' >known.json\n"
+            "loopcheck test --loop tinypoll --case empty-script-ends --known known.json");
+    assert_status(ran, 0);
+    assert_contains(ran.err, "100000 entries in all match nothing");
+    cr_assert_eq(count_in(ran.err, "warning"), 6);
 }
 
 TEST(gate, exclude_leaves_cases_out_and_must_match)

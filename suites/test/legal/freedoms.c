@@ -31,6 +31,7 @@ const struct legal_loop legal_loops[] = {
     {"shortest_delay", TAKES(SHORTEST_DELAY)},
     {"few_timers_and_descriptors_in_one_loop",
      TAKES(FEW_TIMERS) | TAKES(FEW_DESCRIPTORS) | TAKES(ONE_LOOP)},
+    {"timed_waits", TAKES(GATHERS_EVENTS) | TAKES(HOUSEKEEPING_THREAD)},
     {NULL, 0},
 };
 

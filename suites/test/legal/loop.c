@@ -1,12 +1,15 @@
 /* The loop. It has no phases: one poll finds everything that is ready, and that is called back. */
 #include <errno.h>
 #include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "adapters/harness/common/clock.h"
+#include "spec/allowances.h"
 #include "suites/test/legal/legal.h"
 
 #define BRIEF_SLEEP (40 * LC_MS)
@@ -18,8 +21,47 @@ uint64_t loop_read_clock(void)
     return takes(COARSE_CLOCK) ? now - now % COARSE_TICK : now;
 }
 
+static struct timespec wall_clock_after(uint64_t duration)
+{
+    const uint64_t end = clock_read(CLOCK_REALTIME) + duration;
+    return (struct timespec){(time_t)(end / LC_SECOND), (long)(end % LC_SECOND)};
+}
+
+static void *keep_house(void *unused)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    for (;;) {
+        const struct timespec end = wall_clock_after(BRIEF_SLEEP);
+        pthread_cond_timedwait(&never, &lock, &end);
+    }
+    return NULL;
+}
+
+static void start_housekeeping(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    pthread_create(&thread, NULL, keep_house, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void gather_events(void)
+{
+    sem_t never;
+    sem_init(&never, 0, 0);
+    const struct timespec end = wall_clock_after(LONGEST_PAUSE_US * LC_US);
+    sem_timedwait(&never, &end);
+}
+
 int loop_create(void **result, unsigned flags)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (takes(HOUSEKEEPING_THREAD))
+        pthread_once(&once, start_housekeeping);
     struct plain_loop *loop = calloc(1, sizeof *loop);
     if (loop == NULL)
         return -ENOMEM;
@@ -213,6 +255,8 @@ static void find_ready(struct plain_loop *loop, const struct pollfd *entry)
 
 static int poll_once(struct plain_loop *loop, bool block)
 {
+    if (takes(GATHERS_EVENTS) && block && time_to_sleep(loop) > 0)
+        gather_events();
     const uint64_t sleep = block ? time_to_sleep(loop) : 0;
     const struct timespec timeout = {(time_t)(sleep / LC_SECOND), (long)(sleep % LC_SECOND)};
     nfds_t count;

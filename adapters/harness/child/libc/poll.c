@@ -38,7 +38,7 @@ static bool is_interrupted(const char *name, uint64_t timeout)
  * again is late. */
 static int wait_simulated(const struct descriptor_wait *wait)
 {
-    simulation_count_wait();
+    simulation_count_wait(wait->timeout);
     const uint64_t now = simulation_read(CLOCK_MONOTONIC);
     int result = wait->collect(wait);
     if (result != 0 || wait->timeout == 0)

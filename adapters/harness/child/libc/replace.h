@@ -14,6 +14,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <threads.h>
 
 #include "adapters/harness/child/simulation/injection.h"
 #include "adapters/harness/child/simulation/simulation.h"
@@ -42,6 +43,39 @@ static inline int fail_with(int error)
 {
     errno = error;
     return -1;
+}
+
+/* For a function of C11, from the result of POSIX's. */
+static inline int thrd_result(int error)
+{
+    if (error == ETIMEDOUT)
+        return thrd_timedout;
+    return error == 0 ? thrd_success : thrd_error;
+}
+
+/* On the simulated monotonic clock. */
+static inline uint64_t time_until(uint64_t deadline)
+{
+    const uint64_t now = simulation_read(CLOCK_MONOTONIC);
+    return deadline > now ? deadline - now : 0;
+}
+
+/* The kernel takes an absolute time that is negative as one that has passed. */
+static inline uint64_t deadline_at(clockid_t clock, const struct timespec *time)
+{
+    return time->tv_sec < 0 ? 0 : simulation_deadline(clock, timespec_to_ns(time));
+}
+
+static inline uint64_t deadline_after(const struct timespec *time)
+{
+    return saturating_add(simulation_read(CLOCK_MONOTONIC), timespec_to_ns(time));
+}
+
+/* A wait with no timeout really blocks, and so does one whose timeout libc will refuse. */
+static inline bool is_simulated_timeout(const struct timespec *time)
+{
+    return simulation_is_on && time != NULL && time->tv_nsec >= 0 &&
+           time->tv_nsec < (long)LC_SECOND;
 }
 
 #endif

@@ -37,7 +37,7 @@ static void on_stuck(void)
     host_unsupported("its timers do not go through libc");
 }
 
-static void on_sleep(uint64_t duration)
+static void on_sleep(uint64_t duration, uint64_t timeout)
 {
     if (simulation_now() > give_up_at)
         host_unsupported("it does not read the time through libc");

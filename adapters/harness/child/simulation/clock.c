@@ -6,7 +6,8 @@
 #include "adapters/harness/child/simulation/internal.h"
 
 #define READING_STEP UINT64_C(100)
-#define WALL_CLOCK_AT_START (UINT64_C(1800000000) * LC_SECOND)
+/* A day in 2020. A deadline that escapes the simulation is then due at once, on any date. */
+#define WALL_CLOCK_AT_START (UINT64_C(1600000000) * LC_SECOND)
 
 static _Atomic uint64_t now;
 static _Atomic uint64_t next_expiry = FOR_EVER;

@@ -6,7 +6,7 @@
  * process has nothing to do. A jump goes to the earliest deadline of any waiting thread or timerfd.
  * It happens only while
  *
- * - no waiting thread has a descriptor that is ready, and
+ * - no waiting thread has a descriptor that is ready, or a lock or the like that it could take, and
  * - every other thread is blocked in the kernel, and so cannot make one ready.
  *
  * A run with one thread therefore repeats exactly. In a run with several, anything that was sent to
@@ -32,12 +32,13 @@
 
 /* Any thread may make these calls, while the loop's thread is waiting. Each is optional. */
 struct simulation_hooks {
-    /* The loop is about to sleep for that long, or FOR_EVER. */
-    void (*on_sleep)(uint64_t duration);
+    /* The loop is about to sleep for that long, in a wait that has that timeout. Each may be
+     * FOR_EVER. */
+    void (*on_sleep)(uint64_t duration, uint64_t timeout);
     /* It keeps waking for nothing, so after this sleep the process is paused for that long. */
     void (*on_pause)(uint64_t duration);
     /* The loop has polled very many times, with no sleep and no callback in between. */
-    void (*on_spin)(void);
+    void (*on_spin)(uint64_t last_timeout);
     /* Nothing can ever happen again. The child ends as stuck when this returns. */
     void (*on_stuck)(void);
     /* The earliest time after `now` at which one of the case's timers is due, or FOR_EVER. */
@@ -71,8 +72,8 @@ uint64_t simulation_read(clockid_t clock);
 /* The monotonic time at which that clock will show `reading`. */
 uint64_t simulation_deadline(clockid_t clock, uint64_t reading);
 
-/* Call this once for each call that can wait, also if it does not. */
-void simulation_count_wait(void);
+/* Call this once for each call that polls or sleeps, also if it need not wait. */
+void simulation_count_wait(uint64_t timeout);
 
 enum wait_result {
     WAIT_READY,
@@ -83,6 +84,19 @@ enum wait_result {
 /* Waits until one of the descriptors is ready, or until a monotonic time. `mask` is as in ppoll. */
 enum wait_result simulation_wait(struct pollfd *fds, nfds_t count, uint64_t deadline,
                                  const sigset_t *mask);
+
+/* Waits until `attempt` succeeds, or until a monotonic time. It is called on this thread, again and
+ * again, and must not block. */
+enum wait_result simulation_retry(bool (*attempt)(void *data), void *data, uint64_t deadline);
+
+/* Waits until simulation_wake is called for the address, or until a monotonic time. No such call is
+ * missed from the moment that `is_wait_needed` is called; if that gives false, it returns at once.
+ */
+enum wait_result simulation_sleep_on(const void *address, bool (*is_wait_needed)(void *data),
+                                     void *data, uint64_t deadline);
+
+/* Ends up to `most` of those waits, and returns how many it did. */
+int simulation_wake(const void *address, int most);
 
 /* A simulated timerfd is an eventfd, which is read and polled in the same way. These three take the
  * arguments of the real calls; the last two are only for a descriptor that timerfd_is_simulated. */

@@ -1,15 +1,14 @@
 /* Waiting on the simulated clock, and deciding when it may jump. */
 #include <errno.h>
+#include <pthread.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 #include <sys/single_threaded.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/simulation/internal.h"
-#include "adapters/harness/child/threads.h"
+#include "adapters/harness/child/simulation/waiter.h"
 #include "spec/allowances.h"
 
 #define WAIT_STEP LC_US
@@ -26,17 +25,6 @@ enum {
     IDLE_SLEEPS = 8
 };
 
-struct waiter {
-    LIST_ENTRY(waiter) link;
-    pid_t thread;
-    bool is_loop; /* the loop's thread, in the library's code */
-    bool is_interrupted;
-    struct pollfd *fds;
-    nfds_t count;
-    uint64_t deadline;
-};
-
-static LIST_HEAD(, waiter) waiters;
 static struct simulation_hooks hooks;
 static uint64_t pause_in_next_sleep;
 
@@ -57,77 +45,15 @@ void simulation_pause_next_sleep(uint64_t duration)
     pause_in_next_sleep = duration;
 }
 
-static int really_poll(struct pollfd *fds, nfds_t count, uint64_t timeout, const sigset_t *mask)
-{
-    struct timespec time = timespec_from_ns(timeout);
-    return (int)syscall(SYS_ppoll, fds, count, &time, mask, (size_t)(_NSIG / 8));
-}
-
-/* ---- Whether anything can happen without a jump ---- */
-
-static bool is_waiting(pid_t thread)
-{
-    for (const struct waiter *waiter = waiters.lh_first; waiter != NULL;
-         waiter = waiter->link.le_next)
-        if (waiter->thread == thread)
-            return true;
-    return false;
-}
-
-/* The threads are read one after another, so a second look must confirm the first. */
-static bool others_stay_asleep(uint64_t duration)
-{
-    if (__libc_single_threaded)
-        return true;
-    const uint64_t signature = threads_sleep_signature(is_waiting);
-    if (signature != 0 && duration > 0)
-        really_poll(NULL, 0, duration, NULL);
-    return signature != 0 && signature == threads_sleep_signature(is_waiting);
-}
-
-static bool can_return(const struct waiter *waiter)
-{
-    return waiter->is_interrupted || simulation_now() >= waiter->deadline ||
-           (waiter->count > 0 && really_poll(waiter->fds, waiter->count, 0, NULL) != 0);
-}
-
-static bool is_quiescent(uint64_t settling)
-{
-    if (!others_stay_asleep(settling))
-        return false;
-    for (const struct waiter *waiter = waiters.lh_first; waiter != NULL;
-         waiter = waiter->link.le_next)
-        if (can_return(waiter))
-            return false;
-    return true;
-}
-
 /* ---- Jumps ---- */
 
-static struct waiter *waiting_loop(void)
-{
-    struct waiter *waiter = waiters.lh_first;
-    while (waiter != NULL && !waiter->is_loop)
-        waiter = waiter->link.le_next;
-    return waiter;
-}
-
-static uint64_t earliest_deadline(const struct waiter *left_out)
-{
-    uint64_t earliest = FOR_EVER;
-    for (const struct waiter *waiter = waiters.lh_first; waiter != NULL;
-         waiter = waiter->link.le_next)
-        if (waiter != left_out)
-            earliest = MIN(earliest, waiter->deadline);
-    return earliest;
-}
-
-/* When the case next expects something to happen. */
-static uint64_t horizon(const struct waiter *loop)
+/* When the case next expects something to happen. A thread of the library that keeps waking, like
+ * a loop that does, is not worth waiting for. */
+static uint64_t horizon(void)
 {
     const uint64_t timer =
         hooks.next_deadline != NULL ? hooks.next_deadline(simulation_now()) : FOR_EVER;
-    return MIN(timer, earliest_deadline(loop));
+    return MIN(timer, waiters_earliest_deadline(true));
 }
 
 static noreturn void end_as_stuck(void)
@@ -143,11 +69,11 @@ static noreturn void end_as_stuck(void)
  * pause of 7/8 of the time that is left. The pauses stop well before the timer is due, so they
  * cannot make it late, and a timer that comes early still does.
  */
-static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t duration)
+static uint64_t pause_after(uint64_t end, uint64_t duration)
 {
     if (++idle.sleeps <= IDLE_SLEEPS)
         return 0;
-    const uint64_t until = horizon(loop);
+    const uint64_t until = horizon();
     if (until < END_OF_TIME) {
         idle.since = end;
         return until > end && (until - end) / 32 > duration ? (until - end) / 8 * 7 : 0;
@@ -159,10 +85,10 @@ static uint64_t pause_after(const struct waiter *loop, uint64_t end, uint64_t du
     return end - idle.since > LC_SECOND ? end - idle.since : 0;
 }
 
-static void report(void (*hook)(uint64_t), uint64_t duration)
+static void report_sleep(const struct waiter *loop, uint64_t duration)
 {
-    if (hook != NULL)
-        hook(duration);
+    if (hooks.on_sleep != NULL)
+        hooks.on_sleep(duration, loop->timeout);
 }
 
 static void sleep_until(struct waiter *loop, uint64_t end)
@@ -175,31 +101,32 @@ static void sleep_until(struct waiter *loop, uint64_t end)
         end = simulation_now();
     } else if (duration > LONGEST_PAUSE_US * LC_US) {
         idle.waits = 0;
-        report(hooks.on_sleep, duration);
-        pause = pause_after(loop, end, duration);
+        report_sleep(loop, duration);
+        pause = pause_after(end, duration);
     }
     simulation_move_to(end);
     if (pause > 0) {
-        report(hooks.on_pause, pause);
+        if (hooks.on_pause != NULL)
+            hooks.on_pause(pause);
         simulation_move_to(end + pause);
     }
 }
 
 /* Returns false if the caller should first give the other threads some real time. */
-static bool try_to_jump(void)
+static bool try_to_jump(struct waiter *self)
 {
     /* Under valgrind, a thread that could run is blocked until it gets its turn. */
-    if (!is_quiescent(host_is_wrapped() ? WRAPPED_SETTLING : 0))
+    if (!waiters_are_quiescent(self, host_is_wrapped() ? WRAPPED_SETTLING : 0))
         return false;
-    struct waiter *loop = waiting_loop();
+    struct waiter *loop = waiters_loop();
     const uint64_t now = simulation_now();
-    const uint64_t end = MIN(earliest_deadline(NULL), timerfds_expire(now));
+    const uint64_t end = MIN(waiters_earliest_deadline(false), timerfds_expire(now));
     if (end >= END_OF_TIME) {
         /* A thread of the library may be in a timed wait that the simulation does not see. */
-        if (!is_quiescent(STUCK_SETTLING))
+        if (!waiters_are_quiescent(self, STUCK_SETTLING))
             return false;
         if (loop != NULL)
-            report(hooks.on_sleep, FOR_EVER);
+            report_sleep(loop, FOR_EVER);
         end_as_stuck();
     }
     if (loop != NULL)
@@ -209,16 +136,17 @@ static bool try_to_jump(void)
     return true;
 }
 
-static enum wait_result wait_as(struct waiter *self, const sigset_t *mask)
+/* Call this with the lock, once `self` has been added. It removes that, and unlocks. */
+static enum wait_result finish_wait(struct waiter *self, const sigset_t *mask)
 {
-    simulation_lock();
-    LIST_INSERT_HEAD(&waiters, self, link);
     for (uint64_t nap = FIRST_NAP;; nap = MIN(2 * nap, LONGEST_NAP)) {
         simulation_update_expiry();
-        const bool has_jumped = try_to_jump();
+        /* A pool may have hundreds of idle threads, and one of them is enough to move the clock. */
+        const bool may_jump = self->address == NULL || self == waiters_newest();
+        const bool has_jumped = may_jump && try_to_jump(self);
         if (has_jumped)
             nap = FIRST_NAP;
-        if (can_return(self))
+        if (waiter_can_return(self))
             break;
         if (has_jumped && __libc_single_threaded)
             continue;
@@ -227,14 +155,31 @@ static enum wait_result wait_as(struct waiter *self, const sigset_t *mask)
             really_poll(self->fds, self->count, nap, mask) < 0 && errno == EINTR;
         simulation_lock();
         self->is_interrupted |= interrupted;
-        if (can_return(self))
+        if (waiter_can_return(self))
             break;
     }
-    LIST_REMOVE(self, link);
+    waiters_remove(self);
     simulation_unlock();
+    if (self->is_done)
+        return WAIT_READY;
     if (self->is_interrupted)
         return WAIT_INTERRUPTED;
     return simulation_now() >= self->deadline ? WAIT_TIMED_OUT : WAIT_READY;
+}
+
+static void begin_wait(struct waiter *self)
+{
+    const uint64_t now = simulation_now();
+    self->thread = gettid();
+    self->timeout = self->deadline == FOR_EVER ? FOR_EVER : MAX(self->deadline, now) - now;
+    simulation_lock();
+    waiters_add(self);
+}
+
+static enum wait_result wait_as(struct waiter *self, const sigset_t *mask)
+{
+    begin_wait(self);
+    return finish_wait(self, mask);
 }
 
 static bool is_loop_in_library(void)
@@ -245,18 +190,45 @@ static bool is_loop_in_library(void)
 enum wait_result simulation_wait(struct pollfd *fds, nfds_t count, uint64_t deadline,
                                  const sigset_t *mask)
 {
-    struct waiter self = {.thread = gettid(),
-                          .is_loop = is_loop_in_library(),
-                          .fds = fds,
-                          .count = count,
-                          .deadline = deadline};
+    struct waiter self = {
+        .is_loop = is_loop_in_library(), .fds = fds, .count = count, .deadline = deadline};
     return wait_as(&self, mask);
+}
+
+/* An attempt may be a cancellation point, and it is made with the lock held. */
+enum wait_result simulation_retry(bool (*attempt)(void *data), void *data, uint64_t deadline)
+{
+    struct waiter self = {
+        .is_loop = is_loop_in_library(), .attempt = attempt, .data = data, .deadline = deadline};
+    int cancelability;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelability);
+    const enum wait_result result = wait_as(&self, NULL);
+    pthread_setcancelstate(cancelability, NULL);
+    return result;
+}
+
+enum wait_result simulation_sleep_on(const void *address, bool (*is_wait_needed)(void *data),
+                                     void *data, uint64_t deadline)
+{
+    struct waiter self = {
+        .is_loop = is_loop_in_library(), .address = address, .deadline = deadline};
+    begin_wait(&self);
+    self.is_done = !is_wait_needed(data);
+    return finish_wait(&self, NULL);
+}
+
+int simulation_wake(const void *address, int most)
+{
+    simulation_lock();
+    const int count = waiters_wake(address, most);
+    simulation_unlock();
+    return count;
 }
 
 void simulation_spin(uint64_t duration)
 {
     const uint64_t end = saturating_add(simulation_now(), duration);
-    while (simulation_wait(NULL, 0, end, NULL) != WAIT_TIMED_OUT)
+    while (wait_as(&(struct waiter){.is_case = true, .deadline = end}, NULL) != WAIT_TIMED_OUT)
         continue;
 }
 
@@ -267,16 +239,14 @@ static void speed_up_spin(void)
 {
     const uint64_t now = simulation_now();
     simulation_lock();
-    const uint64_t until = horizon(NULL);
+    const uint64_t until = horizon();
     simulation_unlock();
     if (until >= END_OF_TIME && now - idle.since > LONGEST_IDLENESS)
         end_as_stuck();
-    wait_as(
-        &(struct waiter){.thread = gettid(), .deadline = MIN(until, now + (now - idle.since) / 8)},
-        NULL);
+    wait_as(&(struct waiter){.deadline = MIN(until, now + (now - idle.since) / 8)}, NULL);
 }
 
-void simulation_count_wait(void)
+void simulation_count_wait(uint64_t timeout)
 {
     simulation_lock();
     simulation_move_to(simulation_now() + WAIT_STEP);
@@ -289,7 +259,7 @@ void simulation_count_wait(void)
         idle.sleeps = idle.waits = 0;
     }
     if (++idle.waits == SPINNING_POLLS && hooks.on_spin != NULL)
-        hooks.on_spin();
+        hooks.on_spin(timeout);
     if (idle.waits >= SPINNING_POLLS)
         speed_up_spin();
 }
