@@ -6,6 +6,7 @@
 
 /* One answer while it is being made. */
 struct answer {
+    const struct results *results;
     const struct matrix *matrix;
     const struct case_group *suite;
     struct table table;
@@ -86,7 +87,7 @@ static enum mark add_starvation(const struct answer *answer, guint column)
         return counts.ran > 0 ? MARK_PASS : MARK_NOT_RUN;
     }
     add_result(answer->table, counts.worst, counts.worst->title)->note =
-        verdict_phrase(counts.worst);
+        verdict_and_kind(answer->results, counts.worst);
     return mark_of(counts.worst, NULL);
 }
 
@@ -156,7 +157,7 @@ static const struct question questions[] = {
         .suite = "starvation",
         .heading = "Starvation: can one source keep another waiting?",
         .introduction = "Ticks and microtasks can, by definition. Timers, descriptors, immediates "
-                        "and jobs must take turns, however busy one of them is.",
+                        "and jobs should take turns, however busy one of them is.",
         .usual = "No case fails on",
         .unusual = "Some fail on",
         .columns = (const char *const[]){"Loop", ">Fails", "For example", NULL},
@@ -235,8 +236,8 @@ static void add_answer(struct page *page, const struct question *question,
 {
     g_autoptr(GPtrArray) usual = g_ptr_array_new();
     g_autoptr(GPtrArray) unusual = g_ptr_array_new();
-    const struct answer answer = {&page->matrix, suite, table_new(question->columns), usual,
-                                  unusual};
+    const struct answer answer = {page->results, &page->matrix, suite, table_new(question->columns),
+                                  usual,         unusual};
     for (guint i = 0; i < page->matrix.loops->len; i++) {
         char *loop = matrix_loop(&page->matrix, i)->loop;
         table_add(answer.table, "%s", loop)->link = loop_anchor(loop);

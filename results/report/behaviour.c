@@ -66,8 +66,9 @@ static void open_group(struct page *page, const struct case_group *group, const 
                   agreement(group_disagrees(&page->matrix, group)),
                   group->name != NULL ? group->name : "Cases that name no rule");
     if (group->rule != NULL)
-        markup_printf(page->html, " <small>%s<q>%s</q></small>",
-                      profile_names[group->rule->profile], group->rule->text);
+        markup_printf(page->html, " <small>%s, %s<q>%s</q></small>",
+                      profile_names[group->rule->profile], rule_kind(group->rule),
+                      group->rule->text);
     g_string_append(page->html, "</b>");
     for (guint i = 0; i < page->matrix.loops->len; i++)
         add_cell(page, i, worst_mark_of(group, i), true);
@@ -79,7 +80,8 @@ static void add_rule_text(struct page *page, const struct case_group *group)
     const struct rule *rule = group->rule;
     page_open_target(page, group->rule_id);
     if (rule != NULL)
-        markup_printf(page->html, "<p>%s</p>", rule->text);
+        markup_printf(page->html, "<p>%s</p><p class=\"faint\">%s</p>", rule->text,
+                      rule_kind_meaning(rule));
     if (rule != NULL && rule->reason != NULL)
         markup_printf(page->html, "<p class=\"faint\">Why: %s</p>", rule->reason);
     if (rule != NULL && rule->source != NULL)
@@ -184,11 +186,11 @@ static void add_charts(struct page *page)
     wrap_charts(page, start, "<h3 id=\"trend\">Trend</h3>\n");
 }
 
-static void add_failures(struct page *page, enum mark mark)
+static void add_failures(struct page *page, const struct failure_section *section)
 {
-    struct table table = failures_table(page->results, mark);
+    struct table table = failures_table(page->results, section->mark, section->kind);
     if (table_rows(table) > 0)
-        markup_printf(page->html, "<h3>%s</h3>\n", mark_styles[mark].heading);
+        markup_printf(page->html, "<h3>%s</h3>\n", section->heading);
     table_to_html(table, page->html);
 }
 
@@ -197,8 +199,8 @@ void page_behaviour(struct page *page)
     g_string_append(page->html, "<h2 id=\"behaviour\">Behaviour</h2>\n");
     page_answers(page);
     page_loops(page);
-    add_failures(page, MARK_KNOWN);
-    add_failures(page, MARK_BY_DESIGN);
+    for (size_t i = 0; failure_sections[i].heading != NULL; i++)
+        add_failures(page, &failure_sections[i]);
     add_matrices(page);
     add_charts(page);
 }

@@ -143,7 +143,7 @@ static void add_verdict(struct page *page, const struct case_row *row, const GPt
     const enum mark mark = mark_of(result, NULL);
     const bool disagrees = mark > MARK_PASS;
     const bool is_open = disagrees || !case_disagrees(&page->matrix, row, NULL);
-    g_autofree char *verdict = verdict_phrase(result);
+    g_autofree char *verdict = verdict_and_kind(page->results, result);
     markup_printf(
         page->html, "<details class=\"verdict\"%s><summary><span class=\"chip %s%s\">%s %s</span>",
         is_open ? " open" : "", mark_styles[mark].class,

@@ -57,20 +57,32 @@ static size_t source_length(const struct case_result *result)
     return result->source != NULL ? strlen(result->source) : SIZE_MAX;
 }
 
-static void add_result(GPtrArray *causes, GHashTable *by_key, const struct case_result *result)
+static bool is_better_example(const struct cause *cause, const struct case_result *result,
+                              enum failure_kind kind)
+{
+    if (kind != cause->kind)
+        return kind == FAILURE_PROMISE;
+    return source_length(result) < source_length(cause->example);
+}
+
+static void add_result(GPtrArray *causes, GHashTable *by_key, const struct case_result *result,
+                       enum failure_kind kind)
 {
     g_autofree char *description = describe(result);
-    char *key = g_strdup_printf("%d %s", result->known ? -1 : (int)result->verdict, description);
+    char *key =
+        g_strdup_printf("%d %s", result->known ? -(int)kind : (int)result->verdict, description);
     struct cause *cause = g_hash_table_lookup(by_key, key);
     if (cause == NULL) {
         cause = g_new(struct cause, 1);
-        *cause = (struct cause){g_steal_pointer(&description), g_ptr_array_new(), result};
+        *cause = (struct cause){g_steal_pointer(&description), g_ptr_array_new(), result, kind};
         g_ptr_array_add(causes, cause);
     }
     g_hash_table_insert(by_key, key, cause);
     g_ptr_array_add(cause->results, (void *)result);
-    if (source_length(result) < source_length(cause->example))
+    if (is_better_example(cause, result, kind)) {
         cause->example = result;
+        cause->kind = kind;
+    }
 }
 
 static int by_size(const void *a, const void *b)
@@ -87,7 +99,7 @@ static void add_causes(GPtrArray *all, const struct results *results, const char
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *result = results->cases->pdata[i];
         if (mark_of(result, NULL) == mark && strcmp(result->loop, loop) == 0)
-            add_result(causes, by_key, result);
+            add_result(causes, by_key, result, failure_kind_of(results, result));
     }
     g_ptr_array_sort(causes, by_size);
     g_ptr_array_extend_and_steal(all, causes);

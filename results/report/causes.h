@@ -2,7 +2,7 @@
  * Failures, grouped by their likely cause, so that one fault is reported once however many cases it
  * breaks. Results of one loop share a cause if they have:
  *
- *   - the same entry in a list of known deviations, or else
+ *   - the same entry in a list of known deviations and the same kind, or else
  *   - the same verdict and the same broken rule, for `fail` and `differs`, or else
  *   - the same verdict and the same ending, such as one signal in one function.
  */
@@ -10,12 +10,14 @@
 #define RESULTS_CAUSES_H
 
 #include "results/report/matrix.h"
+#include "results/report/text.h"
 
 /* It borrows from the results. */
 struct cause {
     char *description;  /* one line, such as "broke never-early" or "died of signal 11 in f" */
     GPtrArray *results; /* const struct case_result, in the order of the file */
-    const struct case_result *example; /* the one with the shortest scenario */
+    const struct case_result *example; /* of those of `kind`, the one with the shortest scenario */
+    enum failure_kind kind;            /* a broken promise if any of the results is one */
 };
 
 /* A new array of struct cause, for the results that have this mark. A NULL `loop` is every loop.

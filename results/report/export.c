@@ -25,7 +25,7 @@ static void add_testcase(GString *xml, const struct results *results,
         g_string_append(xml, "/>\n");
         return;
     }
-    g_autofree char *verdict = verdict_phrase(result);
+    g_autofree char *verdict = verdict_and_kind(results, result);
     g_autofree char *explanation = case_explanation(results, result);
     markup_printf(xml, ">\n   <%s message=\"%s: %s\">%s</%s>\n  </testcase>\n", element, verdict,
                   result->message != NULL ? result->message : "", explanation, element);
@@ -72,7 +72,8 @@ char *export_junit(const struct results *results)
     return g_string_free(g_string_append(xml, "</testsuites>\n"), FALSE);
 }
 
-static void add_tap_line(GString *tap, guint number, const struct case_result *result)
+static void add_tap_line(GString *tap, guint number, const struct case_result *result,
+                         enum failure_kind kind)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     g_string_printf(name, "%s %s/%s", result->loop, result->suite, result->name);
@@ -82,8 +83,10 @@ static void add_tap_line(GString *tap, guint number, const struct case_result *r
 
     bool ok = !case_is_unexpected(result) && !result->known;
     g_string_append_printf(tap, "%s %u - %s", ok ? "ok" : "not ok", number, name->str);
-    if (result->known)
-        g_string_append(tap, result->by_design ? " # TODO by design" : " # TODO known deviation");
+    if (kind == FAILURE_BY_DESIGN)
+        g_string_append(tap, " # TODO by design");
+    else if (result->known && kind != FAILURE_NONE)
+        g_string_append_printf(tap, " # TODO known deviation: %s", failure_kind_names[kind]);
     else if (ok && result->verdict != VERDICT_PASS)
         g_string_append_printf(tap, " # SKIP %s", verdict_names[result->verdict]);
     g_string_append_c(tap, '\n');
@@ -95,7 +98,7 @@ char *export_tap(const struct results *results)
     g_string_printf(tap, "TAP version 13\n1..%u\n", results->cases->len);
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *result = results->cases->pdata[i];
-        add_tap_line(tap, i + 1, result);
+        add_tap_line(tap, i + 1, result, failure_kind_of(results, result));
         if (!case_is_unexpected(result))
             continue;
         g_autofree char *explanation = g_strchomp(case_explanation(results, result));

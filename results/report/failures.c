@@ -11,16 +11,27 @@ static void add_loop_and_case(struct table table, const struct case_result *resu
         name->note = g_strdup_printf("and %u more with this cause", others);
 }
 
-struct table failures_table(const struct results *results, enum mark mark)
+const struct failure_section failure_sections[] = {
+    {"Known failures: broken promises", MARK_KNOWN, FAILURE_PROMISE},
+    {"Known failures: missed hardening", MARK_KNOWN, FAILURE_HARDENING},
+    {"Failures by design", MARK_BY_DESIGN, FAILURE_BY_DESIGN},
+    {0},
+};
+
+struct table failures_table(const struct results *results, enum mark mark, enum failure_kind only)
 {
     struct table table = TABLE("Loop", "Case", "Verdict", "Why");
     g_autoptr(GPtrArray) causes = causes_of(results, NULL, mark);
     for (guint i = 0; i < causes->len; i++) {
         const struct cause *cause = causes->pdata[i];
+        if (only != FAILURE_NONE && cause->kind != only)
+            continue;
         const struct case_result *example = cause->example;
         add_loop_and_case(table, example, cause->results->len - 1);
-        table_take(table, verdict_phrase(example))->style =
-            mark == MARK_UNEXPECTED ? "alarm" : NULL;
+        if (mark == MARK_UNEXPECTED)
+            table_take(table, verdict_and_kind(results, example))->style = "alarm";
+        else
+            table_take(table, verdict_phrase(example));
         if (example->known && example->known_reason != NULL)
             table_add(table, "%s", example->known_reason)->note = g_strdup(example->known_link);
         else
@@ -42,16 +53,28 @@ struct table listed_passes_table(const struct results *results)
     return table;
 }
 
+/* NULL unless the results hold the case, and the change made it fail. */
+static const char *kind_after(const struct page *page, const struct case_row *row,
+                              const struct case_change *change)
+{
+    for (guint i = 0; row != NULL && i < page->matrix.loops->len; i++)
+        if (row->cells[i] != NULL && row->cells[i]->verdict == change->after &&
+            g_str_equal(row->cells[i]->loop, change->loop))
+            return failure_kind_names[failure_kind_of(page->results, row->cells[i])];
+    return NULL;
+}
+
 static void add_change(struct table table, const struct page *page,
                        const struct case_change *change)
 {
     const enum change_kind kind = change_kind_of(change);
     char *name = g_strjoin("/", change->suite, change->name, NULL);
-    table_take(table, name)->link =
-        matrix_case(&page->matrix, name) != NULL ? g_strdup(name) : NULL;
-    table_add(table, "%s: %s → %s", change_kind_names[kind], verdict_names[change->before],
-              verdict_names[change->after])
-        ->style = kind == CASE_WORSE ? "alarm" : NULL;
+    const struct case_row *row = matrix_case(&page->matrix, name);
+    table_take(table, name)->link = row != NULL ? g_strdup(name) : NULL;
+    struct cell *cell = table_add(table, "%s: %s → %s", change_kind_names[kind],
+                                  verdict_names[change->before], verdict_names[change->after]);
+    cell->style = kind == CASE_WORSE ? "alarm" : NULL;
+    cell->note = g_strdup(kind_after(page, row, change));
     table_take(table, g_strdup(change->accepted ? change->reason : change->message));
 }
 

@@ -44,6 +44,8 @@ static void add_cause(struct page *page, const struct cause *cause)
         markup_anchor(page->html, example->broken_rule, example->broken_rule);
     else
         markup_printf(page->html, "<b>%s</b>", verdict_names[example->verdict]);
+    if (cause->kind == FAILURE_PROMISE || cause->kind == FAILURE_HARDENING)
+        markup_printf(page->html, " (%s)", failure_kind_names[cause->kind]);
     markup_printf(page->html, ": %s",
                   is_about_rule && rule != NULL && !example->known ? rule->text
                                                                    : cause->description);
@@ -98,7 +100,7 @@ static void add_loop(struct page *page, const struct loop_info *loop)
     for (enum mark mark = MARK_UNEXPECTED; mark >= MARK_DIFFERS; mark--)
         causes += add_causes(page, loop->loop, mark);
     if (causes == 0)
-        g_string_append(page->html, "<p>It passes every case that it ran.</p>\n");
+        g_string_append(page->html, "<p>It passes every case that was judged on it.</p>\n");
     add_capabilities(page, loop, SUPPORT_LAYERED,
                      "The harness layers what this loop's adapter does not supply");
     add_capabilities(page, loop, SUPPORT_ABSENT,

@@ -86,14 +86,22 @@ static void add_to_its_rules(struct matrix *matrix, struct case_row *row)
             add_to_rule(matrix, row->cells[i]->broken_rule, row);
 }
 
+static void add_rules(struct matrix *matrix, const struct results *results, lc_profile profile,
+                      bool hardening)
+{
+    for (guint i = 0; i < results->rules->len; i++) {
+        const struct rule *rule = results->rules->pdata[i];
+        if (rule->profile == profile && rule->hardening == hardening)
+            find_or_add_group(matrix->rules, rule->id)->rule = rule;
+    }
+}
+
 static void add_groups(struct matrix *matrix, const struct results *results)
 {
-    for (lc_profile profile = LC_PROFILE_CORE; profile <= LC_PROFILE_NODE; profile++)
-        for (guint i = 0; i < results->rules->len; i++) {
-            const struct rule *rule = results->rules->pdata[i];
-            if (rule->profile == profile)
-                find_or_add_group(matrix->rules, rule->id)->rule = rule;
-        }
+    for (lc_profile profile = LC_PROFILE_CORE; profile <= LC_PROFILE_NODE; profile++) {
+        add_rules(matrix, results, profile, false);
+        add_rules(matrix, results, profile, true);
+    }
     for (guint i = 0; i < matrix->cases->len; i++) {
         struct case_row *row = matrix->cases->pdata[i];
         add_to_its_rules(matrix, row);
@@ -194,17 +202,43 @@ bool group_disagrees(const struct matrix *matrix, const struct case_group *group
     return false;
 }
 
-static const char *failure_suffix(enum mark mark)
+/* A rule is failed by design only if each of its failures is. An error is no failure. */
+static enum failure_kind kind_in_group(const struct case_group *group, guint column)
 {
-    if (mark == MARK_BY_DESIGN)
-        return " (by design)";
-    return mark == MARK_KNOWN ? " (known)" : "";
+    enum failure_kind kind = FAILURE_NONE;
+    for (guint i = 0; i < group->cases->len; i++) {
+        const struct case_result *result =
+            ((struct case_row *)group->cases->pdata[i])->cells[column];
+        const enum mark mark = mark_of(result, group->rule_id);
+        if (mark > MARK_BY_DESIGN && result->verdict != VERDICT_ERROR)
+            return group->rule != NULL && group->rule->hardening ? FAILURE_HARDENING
+                                                                 : FAILURE_PROMISE;
+        if (mark == MARK_BY_DESIGN)
+            kind = FAILURE_BY_DESIGN;
+    }
+    return kind;
+}
+
+static void add_failed_rules(GString *text, const struct matrix *matrix, guint column,
+                             enum failure_kind kind)
+{
+    static const char *const openings[FAILURE_KINDS] = {
+        NULL, " Broken promises: ", " Missed hardening: ", " By design: "};
+    unsigned count = 0;
+    for (guint i = 0; i < matrix->rules->len; i++) {
+        const struct case_group *group = matrix->rules->pdata[i];
+        if (group->rule_id != NULL && kind_in_group(group, column) == kind && count++ < RULES_NAMED)
+            g_string_append_printf(text, "%s%s", count > 1 ? ", " : openings[kind], group->rule_id);
+    }
+    if (count > RULES_NAMED)
+        g_string_append_printf(text, " and %u more", count - RULES_NAMED);
+    if (count > 0)
+        g_string_append_c(text, '.');
 }
 
 char *rules_sentence(const struct matrix *matrix, guint column)
 {
-    unsigned marks[MARK_COUNT] = {0}, rules = 0, only_layered = 0, failed = 0;
-    g_autoptr(GString) names = g_string_new(NULL);
+    unsigned marks[MARK_COUNT] = {0}, rules = 0, only_layered = 0;
     for (guint i = 0; i < matrix->rules->len; i++) {
         const struct case_group *group = matrix->rules->pdata[i];
         if (group->rule_id == NULL)
@@ -213,9 +247,6 @@ char *rules_sentence(const struct matrix *matrix, guint column)
         rules++;
         marks[worst.mark]++;
         only_layered += worst.mark == MARK_PASS && worst.native == 0;
-        if (worst.mark > MARK_DIFFERS && failed++ < RULES_NAMED)
-            g_string_append_printf(names, "%s%s%s", failed > 1 ? ", " : "", group->rule_id,
-                                   failure_suffix(worst.mark));
     }
     if (rules == 0)
         return g_strdup("Its cases name no rule.");
@@ -226,13 +257,8 @@ char *rules_sentence(const struct matrix *matrix, guint column)
         g_string_append_printf(text, " (%u only when layered)", only_layered);
     if (marks[MARK_DIFFERS] > 0)
         g_string_append_printf(text, ", differs on %u", marks[MARK_DIFFERS]);
-    const unsigned untested =
-        marks[MARK_NOT_RUN] + marks[MARK_UNSUPPORTED] + marks[MARK_OTHER_RULE];
-    if (untested > 0)
-        g_string_append_printf(text, ", is untested on %u", untested);
-    if (failed > 0)
-        g_string_append_printf(text, ", fails on %s", names->str);
-    if (failed > RULES_NAMED)
-        g_string_append_printf(text, " and %u more", failed - RULES_NAMED);
-    return g_string_free(g_string_append_c(text, '.'), FALSE);
+    g_string_append_c(text, '.');
+    for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
+        add_failed_rules(text, matrix, column, kind);
+    return g_string_free(text, FALSE);
 }

@@ -66,7 +66,7 @@ struct worst_mark worst_mark_of(const struct case_group *group, guint column);
 bool case_disagrees(const struct matrix *matrix, const struct case_row *row, const char *rule);
 bool group_disagrees(const struct matrix *matrix, const struct case_group *group);
 
-/* How many rules a loop keeps and differs on, and which it fails, in a new string. */
+/* How many rules a loop keeps and differs on, and which it fails by kind, in a new string. */
 char *rules_sentence(const struct matrix *matrix, guint column);
 
 #endif

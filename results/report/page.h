@@ -9,6 +9,7 @@
 #include "results/report/speed.h"
 #include "results/report/table.h"
 #include "results/report/text.h"
+#include "results/report/untested.h"
 
 struct page {
     const struct results *results;
@@ -55,8 +56,16 @@ char *behaviour_headline(const struct page *page);
 char *machine_sentence(const struct results *results);
 const char *disclosure(const struct results *results); /* or NULL */
 
-/* A row for each cause of the failures that have this mark. */
-struct table failures_table(const struct results *results, enum mark mark);
+/* A row for each cause of the failures that have this mark and kind. FAILURE_NONE is any kind. */
+struct table failures_table(const struct results *results, enum mark mark, enum failure_kind only);
+
+/* The tables of the failures that are listed as known deviations. The last has no heading. */
+struct failure_section {
+    const char *heading;
+    enum mark mark;
+    enum failure_kind kind;
+};
+extern const struct failure_section failure_sections[];
 
 /* A row for each case that passed although it is listed as a known deviation. */
 struct table listed_passes_table(const struct results *results);

@@ -69,11 +69,12 @@ static void add_changes(GString *text, const struct results *results)
 char *behaviour_headline(const struct page *page)
 {
     const struct results *results = page->results;
-    unsigned marks[MARK_COUNT] = {0};
-    for (guint i = 0; i < results->cases->len; i++)
-        marks[mark_of(results->cases->pdata[i], NULL)]++;
+    unsigned kinds[FAILURE_KINDS] = {0}, unexpected = 0;
+    for (guint i = 0; i < results->cases->len; i++) {
+        kinds[failure_kind_of(results, results->cases->pdata[i])]++;
+        unexpected += case_is_unexpected(results->cases->pdata[i]);
+    }
     const guint cases = page->matrix.cases->len, loops = page->matrix.loops->len;
-    const unsigned unexpected = marks[MARK_UNEXPECTED];
 
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u case%s on %u loop%s: ", cases, plural(cases), loops, plural(loops));
@@ -84,12 +85,14 @@ char *behaviour_headline(const struct page *page)
                                unexpected, plural(unexpected));
     else if (results->base == NULL)
         g_string_append(text, "no unexpected failure");
-    if (marks[MARK_KNOWN] > 0)
-        g_string_append_printf(text, ", %s%u known", marks[MARK_BY_DESIGN] > 0 ? "" : "and ",
-                               marks[MARK_KNOWN]);
-    if (marks[MARK_BY_DESIGN] > 0)
-        g_string_append_printf(text, ", and %u by design", marks[MARK_BY_DESIGN]);
-    return g_string_free(g_string_append_c(text, '.'), FALSE);
+    g_autofree char *failures = failure_counts(kinds);
+    g_autofree char *left_out = left_out_sentence(results);
+    g_string_append_c(text, '.');
+    if (*failures != '\0')
+        g_string_append_printf(text, " Failed cases: %s.", failures);
+    if (left_out != NULL)
+        g_string_append_printf(text, " %s", left_out);
+    return g_string_free(text, FALSE);
 }
 
 static void add_counts(struct page *page, struct tally tally)
@@ -103,9 +106,14 @@ static void add_counts(struct page *page, struct tally tally)
         {"pass layered", "pass, layered", MARK_PASS, tally.layered_passes},
         {"differs", "differs", MARK_DIFFERS, tally.verdicts[VERDICT_DIFFERS]},
         {"unsupported", "unsupported", MARK_UNSUPPORTED, tally.verdicts[VERDICT_UNSUPPORTED]},
-        {"by-design", "by design", MARK_BY_DESIGN, tally.by_design},
-        {"known", "known", MARK_KNOWN, tally.known},
-        {"unexpected", "unexpected", MARK_UNEXPECTED, tally.unexpected},
+        {"by-design", "by design", MARK_BY_DESIGN, tally.failures[FAILURE_BY_DESIGN]},
+        {"known hardening", "missed hardening, known", MARK_KNOWN, tally.known[FAILURE_HARDENING]},
+        {"known", "broke a promise, known", MARK_KNOWN, tally.known[FAILURE_PROMISE]},
+        {"unexpected hardening", "missed hardening, unexpected", MARK_UNEXPECTED,
+         tally.failures[FAILURE_HARDENING] - tally.known[FAILURE_HARDENING]},
+        {"unexpected", "broke a promise, unexpected", MARK_UNEXPECTED,
+         tally.failures[FAILURE_PROMISE] - tally.known[FAILURE_PROMISE]},
+        {"unexpected", "could not be run", MARK_UNEXPECTED, tally.verdicts[VERDICT_ERROR]},
     };
     g_string_append(page->html, "<div class=\"bar\">");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
@@ -130,7 +138,11 @@ static void add_loop(struct page *page, guint column)
                   profile_names[loop->profile]);
     add_counts(page, tally_of(page->results, loop->loop));
     g_autofree char *rules = rules_sentence(&page->matrix, column);
-    markup_printf(page->html, "<p>%s</p></li>\n", rules);
+    markup_printf(page->html, "<p>%s</p>", rules);
+    g_autofree char *untested = untested_names(page->results, loop);
+    if (untested != NULL)
+        markup_printf(page->html, "<p class=\"faint\">Rules never tested: %s.</p>", untested);
+    g_string_append(page->html, "</li>\n");
 }
 
 static void add_behaviour(struct page *page)
@@ -143,13 +155,15 @@ static void add_behaviour(struct page *page)
                   headline);
     for (guint i = 0; i < page->matrix.loops->len; i++)
         add_loop(page, i);
-    g_string_append(page->html,
-                    "</ul>\n<p class=\"faint\">The profile <b>core</b> is what any correct loop "
-                    "does, and <b>node</b> adds Node's order. To <b>differ</b> is legal: it breaks "
-                    "only a rule that the loop does not claim. A failure <b>by design</b> is one "
-                    "that the library's manual describes. <b>Layered</b> means that the harness "
-                    "supplied a part that the loop's adapter lacks, so the pass says less about "
-                    "the library.</p></section>\n");
+    g_string_append(
+        page->html,
+        "</ul>\n<p class=\"faint\">The profile <b>core</b> has the rules for every loop, and "
+        "<b>node</b> adds Node's order. " PROMISE_MEANING " " HARDENING_MEANING
+        " To <b>differ</b> is legal: it breaks "
+        "only a rule that the loop does not claim. A failure <b>by design</b> is one "
+        "that the library's manual describes. <b>Layered</b> means that the harness "
+        "supplied a part that the loop's adapter lacks, so the pass says less about "
+        "the library.</p></section>\n");
 }
 
 static void add_table(struct page *page, const char *id, const char *heading, struct table table)
@@ -184,7 +198,7 @@ void page_summary(struct page *page)
     g_string_append(page->html, "</div>\n");
     add_table(page, "changes", "Behaviour against the base", changes_table(page));
     add_table(page, "unexpected", mark_styles[MARK_UNEXPECTED].heading,
-              failures_table(results, MARK_UNEXPECTED));
+              failures_table(results, MARK_UNEXPECTED, FAILURE_NONE));
     add_table(page, "listed", "Listed as known, but passing", listed_passes_table(results));
     table_to_html(broken_workloads_table(results), page->html);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "results/report/untested.h"
+
 enum {
     ORDER_LENGTH = 240,
     ORDERS_SHOWN = 6,
@@ -11,6 +13,52 @@ enum {
 char *case_full_name(const struct case_result *result)
 {
     return g_strjoin("/", result->suite, result->name, NULL);
+}
+
+const char *rule_kind(const struct rule *rule)
+{
+    return rule->hardening ? "hardening" : "promise";
+}
+
+const char *rule_kind_meaning(const struct rule *rule)
+{
+    return rule->hardening ? HARDENING_MEANING : PROMISE_MEANING;
+}
+
+const char *const failure_kind_names[FAILURE_KINDS] = {NULL, "broken promise", "missed hardening",
+                                                       "by design"};
+
+static bool is_hardening(const struct results *results, const char *id)
+{
+    const struct rule *rule = results_rule(results, id);
+    if (rule == NULL)
+        rule = rule_find(id);
+    return rule != NULL && rule->hardening;
+}
+
+enum failure_kind failure_kind_of(const struct results *results, const struct case_result *result)
+{
+    if (!verdict_is_failure(result->verdict))
+        return FAILURE_NONE;
+    if (result->known && result->by_design)
+        return FAILURE_BY_DESIGN;
+    if (result->broken_rule != NULL)
+        return is_hardening(results, result->broken_rule) ? FAILURE_HARDENING : FAILURE_PROMISE;
+    for (guint i = 0; i < result->rules->len; i++)
+        if (!is_hardening(results, result->rules->pdata[i]))
+            return FAILURE_PROMISE;
+    return result->rules->len > 0 ? FAILURE_HARDENING : FAILURE_PROMISE;
+}
+
+char *failure_counts(const unsigned counts[FAILURE_KINDS])
+{
+    GString *text = g_string_new(NULL);
+    for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
+        if (counts[kind] > 0)
+            g_string_append_printf(text, "%s%u %s%s", text->len > 0 ? ", " : "", counts[kind],
+                                   failure_kind_names[kind],
+                                   kind == FAILURE_PROMISE ? plural(counts[kind]) : "");
+    return g_string_free(text, FALSE);
 }
 
 struct tally tally_of(const struct results *results, const char *loop)
@@ -24,8 +72,9 @@ struct tally tally_of(const struct results *results, const char *loop)
         tally.verdicts[result->verdict]++;
         tally.layered_passes +=
             result->verdict == VERDICT_PASS && result->support == SUPPORT_LAYERED;
-        tally.known += result->known && !result->by_design;
-        tally.by_design += result->known && result->by_design;
+        const enum failure_kind kind = failure_kind_of(results, result);
+        tally.failures[kind] += kind != FAILURE_NONE;
+        tally.known[kind] += result->known;
         tally.unexpected += case_is_unexpected(result);
     }
     return tally;
@@ -41,12 +90,13 @@ char *tally_sentence(struct tally tally)
         if (tally.verdicts[verdict] > 0)
             g_string_append_printf(text, ", %u %s", tally.verdicts[verdict],
                                    verdict_names[verdict]);
-    if (tally.known + tally.by_design + tally.unexpected == 0)
-        return g_string_free(text, FALSE);
-    g_string_append_printf(text, "; %u known", tally.known);
-    if (tally.by_design > 0)
-        g_string_append_printf(text, ", %u by design", tally.by_design);
-    g_string_append_printf(text, ", %u unexpected", tally.unexpected);
+    g_autofree char *failures = failure_counts(tally.failures);
+    if (*failures != '\0')
+        g_string_append_printf(text, "; %s", failures);
+    if (*failures != '\0' || tally.unexpected > 0)
+        g_string_append_printf(text, "; %u known, %u unexpected",
+                               tally.known[FAILURE_PROMISE] + tally.known[FAILURE_HARDENING],
+                               tally.unexpected);
     return g_string_free(text, FALSE);
 }
 
@@ -59,6 +109,14 @@ char *verdict_phrase(const struct case_result *result)
         return g_strconcat(verdict, layered ? " (layered)" : "", NULL);
     return g_strdup_printf("%s (%s%s)", verdict, result->by_design ? "by design" : "known",
                            layered ? ", layered" : "");
+}
+
+char *verdict_and_kind(const struct results *results, const struct case_result *result)
+{
+    const enum failure_kind kind = failure_kind_of(results, result);
+    g_autofree char *verdict = verdict_phrase(result);
+    return g_strjoin(", ", verdict, kind != FAILURE_BY_DESIGN ? failure_kind_names[kind] : NULL,
+                     NULL);
 }
 
 const char *const change_kind_names[CHANGE_KINDS] = {"worse", "accepted", "better"};
@@ -115,10 +173,11 @@ char *case_explanation(const struct results *results, const struct case_result *
     add_line(text, "what:", result->message);
     const struct rule *rule = results_rule(results, result->broken_rule);
     if (rule != NULL) {
-        g_autofree char *line =
-            g_strdup_printf("%s (%s): %s", rule->id, profile_names[rule->profile], rule->text);
+        g_autofree char *line = g_strdup_printf(
+            "%s (%s, %s): %s", rule->id, profile_names[rule->profile], rule_kind(rule), rule->text);
         add_line(text, "rule:", line);
     }
+    add_line(text, "kind:", failure_kind_names[failure_kind_of(results, result)]);
     add_backtrace(text, result->backtrace);
     add_orders(text, result);
     add_line(text, result->known ? "known:" : "listed:", result->known_reason);
@@ -135,19 +194,30 @@ char *step_line(const struct step *step)
                                       step->event, step->what != NULL ? step->what : ""));
 }
 
+static void add_loop_summary(GString *text, const struct results *results,
+                             const struct loop_info *loop)
+{
+    const struct tally tally = tally_of(results, loop->loop);
+    if (tally.cases == 0)
+        return;
+    g_autofree char *sentence = tally_sentence(tally);
+    g_string_append_printf(text, "%s %s%s%s (%s): %s\n", loop->loop, loop->version,
+                           loop->backend != NULL ? " on " : "",
+                           loop->backend != NULL ? loop->backend : "", profile_names[loop->profile],
+                           sentence);
+    g_autofree char *untested = untested_names(results, loop);
+    if (untested != NULL)
+        g_string_append_printf(text, "    rules never tested: %s\n", untested);
+}
+
 char *summary_of(const struct results *results)
 {
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < results->loops->len; i++) {
-        const struct loop_info *loop = results->loops->pdata[i];
-        struct tally tally = tally_of(results, loop->loop);
-        g_autofree char *sentence = tally_sentence(tally);
-        if (tally.cases > 0)
-            g_string_append_printf(text, "%s %s%s%s (%s): %s\n", loop->loop, loop->version,
-                                   loop->backend != NULL ? " on " : "",
-                                   loop->backend != NULL ? loop->backend : "",
-                                   profile_names[loop->profile], sentence);
-    }
+    for (guint i = 0; i < results->loops->len; i++)
+        add_loop_summary(text, results, results->loops->pdata[i]);
+    g_autofree char *left_out = left_out_sentence(results);
+    if (left_out != NULL)
+        g_string_append_printf(text, "%s\n", left_out);
     speed_summary_append(text, results);
     return g_string_free(text, FALSE);
 }

@@ -7,6 +7,12 @@
 /* What a starvation case calls the callback that must get its turn. */
 #define VICTIM_LABEL "victim"
 
+#define PROMISE_MEANING                                                                            \
+    "A promise is what the libraries' manuals or POSIX say, or what no correct program can do "    \
+    "without."
+#define HARDENING_MEANING                                                                          \
+    "Hardening is what loopcheck asks for beyond what manuals and POSIX promise."
+
 static inline const char *plural(unsigned count)
 {
     return count == 1 ? "" : "s";
@@ -15,21 +21,51 @@ static inline const char *plural(unsigned count)
 /* SUITE/CASE. */
 char *case_full_name(const struct case_result *result);
 
+/* "promise" or "hardening". */
+const char *rule_kind(const struct rule *rule);
+
+/* What that kind of rule is, as a sentence. */
+const char *rule_kind_meaning(const struct rule *rule);
+
+enum failure_kind {
+    FAILURE_NONE, /* the verdict is not fail, timeout or crash */
+    FAILURE_PROMISE,
+    FAILURE_HARDENING,
+    FAILURE_BY_DESIGN,
+    FAILURE_KINDS
+};
+
+/* Such as "broken promise". FAILURE_NONE has NULL. */
+extern const char *const failure_kind_names[FAILURE_KINDS];
+
+/* Unless it is by design, a failure has the kind of the rule that it broke. One that broke none is
+ * hardening only if all of its case's rules are. */
+enum failure_kind failure_kind_of(const struct results *results, const struct case_result *result);
+
+/* Such as "2 broken promises, 1 by design", from a count for each kind. It may be empty. */
+char *failure_counts(const unsigned counts[FAILURE_KINDS]);
+
 /* How many cases a loop ran, and how they ended. */
 struct tally {
     unsigned cases;
     unsigned verdicts[VERDICT_COUNT];
     unsigned layered_passes;
-    unsigned known, by_design, unexpected; /* of the failures; each is counted once */
+    unsigned failures[FAILURE_KINDS];
+    unsigned known[FAILURE_KINDS]; /* those of them that are listed as known deviations */
+    unsigned unexpected;           /* the other failures, and the errors */
 };
 
 struct tally tally_of(const struct results *results, const char *loop);
 
-/* Such as "40 pass (12 layered), 3 differs, 2 fail; 1 known, 1 by design, 0 unexpected". */
+/* Such as "40 pass (12 layered), 3 differs, 2 fail; 1 broken promise, 1 by design; 1 known, 0
+ * unexpected". */
 char *tally_sentence(struct tally tally);
 
 /* Such as "fail (known, layered)". */
 char *verdict_phrase(const struct case_result *result);
+
+/* The same with the kind of a failure, such as "fail (known), missed hardening". */
+char *verdict_and_kind(const struct results *results, const struct case_result *result);
 
 enum change_kind {
     CASE_WORSE,
@@ -50,7 +86,8 @@ char *order_phrase(const char *order);
 /* One event of a history, without a newline. */
 char *step_line(const struct step *step);
 
-/* A line for each loop, each main workload and each comparison. */
+/* A line for each loop and for its untested rules, and one for each main workload and each
+ * comparison. */
 char *summary_of(const struct results *results);
 
 #endif

@@ -87,7 +87,7 @@ TEST(behaviour, failures_by_design_stand_apart_from_bugs)
         with_cases(CASE("b", "s", "bug", "fail", ", 'known': true, 'known_reason': 'a bug'"),
                    CASE("b", "s", "meant", "fail",
                         ", 'known': true, 'by_design': true, 'known_reason': 'documented'")));
-    assert_contains(html, "no unexpected failure, 1 known, and 1 by design.");
+    assert_contains(html, "no unexpected failure. Failed cases: 1 broken promise, 1 by design.");
     const char *markdown = get_file("out/report.md");
     const char *by_design = strstr(markdown, "## Failures by design");
     cr_assert_not_null(by_design);
@@ -95,7 +95,7 @@ TEST(behaviour, failures_by_design_stand_apart_from_bugs)
     assert_lacks(by_design, "a bug");
     assert_contains(markdown, "| fail (known) | a bug |\n\n## Failures by design");
     assert_contains(run("loopbench report in.json --out out").out,
-                    "2 fail; 1 known, 1 by design, 0 unexpected");
+                    "2 fail; 1 broken promise, 1 by design; 1 known, 0 unexpected");
 }
 
 TEST(behaviour, says_that_the_adapter_lacks_what_is_layered)

@@ -70,7 +70,7 @@ TEST(export, junit_and_tap_fail_only_what_fails_the_run)
     assert_contains(junit, "name=\"two\" tests=\"2\" failures=\"1\" errors=\"0\" skipped=\"1\"");
     assert_contains(keep(export_junit(sample("\"suite\"", "\"seconds\": 0.25, \"suite\""))),
                     "skipped=\"1\" time=\"0.500\">");
-    assert_contains(junit, "<failure message=\"fail: it ran twice\">");
+    assert_contains(junit, "<failure message=\"fail, broken promise: it ran twice\">");
     const char *tap = keep(export_tap(sample(NULL, NULL)));
     assert_contains(tap, "1..4\nok 1 - one ordering/a\nnot ok 2 - two ordering/a\n# what:");
     assert_contains(tap, "ok 3 - one pool/b # SKIP differs\nnot ok 4 - two pool/b # TODO");

@@ -13,18 +13,22 @@ static const char *html_of(const char *results)
 TEST(report, begins_with_verdicts_winners_and_gaps)
 {
     const char *html = html_of(sample_text(NULL, NULL));
-    assert_contains(html, "2 cases on 2 loops: 1 unexpected failure, and 1 known.");
-    assert_contains(html, "Keeps 0 of 1 rule, fails on once.");
+    assert_contains(html,
+                    "2 cases on 2 loops: 1 unexpected failure. Failed cases: 2 broken promises.");
+    assert_contains(html, "Keeps 0 of 1 rule. Broken promises: once.");
     assert_contains(html, "1 workload: 1 with a leader.");
     assert_contains(html, "one <small>two costs 2.00× as much");
     assert_contains(html, "900 <small>890 to 910</small>");
     assert_contains(html, "crash: it died");
 
     const char *markdown = get_file("out/report.md");
-    assert_contains(markdown,
-                    "| [one](report.html#loop-one) | 1.0 | node | 1 | 0 | 1 | 0 | 0 | 0 | 0 |\n"
-                    "| [two](report.html#loop-two) | 2.0 | core | 0 | 0 | 0 | 0 | 0 | 1 | 1 |\n");
-    assert_contains(markdown, "| [ordering/a](report.html#ordering/a) | fail | it ran twice |\n");
+    assert_contains(
+        markdown,
+        "| [one](report.html#loop-one) | 1.0 | node | 1 | 0 | 1 | 0 | 0 | 0 | 0 | 0 | 0 |\n"
+        "| [two](report.html#loop-two) | 2.0 | core | 0 | 0 | 0 | 0 | 2 | 0 | 0 | 1 | 0 |\n");
+    assert_contains(
+        markdown,
+        "| [ordering/a](report.html#ordering/a) | fail, broken promise | it ran twice |\n");
     assert_contains(markdown, "| [pool/b](report.html#pool/b) | timeout (known) | it starves |\n");
     assert_contains(markdown, ") (size: 1,000) | one (two costs 2.00× as much (2.00 to 2.00))");
     assert_contains(markdown, "| turn, size 1 | two | crash: it died |");
@@ -33,7 +37,7 @@ TEST(report, begins_with_verdicts_winners_and_gaps)
 TEST(report, blames_only_the_rule_that_was_broken)
 {
     const char *html = html_of(full_text("x"));
-    assert_contains(html, "Keeps 1 of 2 rules (1 only when layered), fails on order x (known).");
+    assert_contains(html, "Keeps 1 of 2 rules (1 only when layered). Broken promises: order x.");
     assert_contains(html, "\"good: pass\">✓ <small>2</small></span><span class=\"pass layered\" "
                           "title=\"loop x: pass\">✓ <small>1L</small>");
     assert_contains(html, "loop x: broke another rule");

@@ -1,6 +1,7 @@
 /* loopcheck list and loopcheck explain. */
 #include <string.h>
 
+#include "results/report/text.h"
 #include "spec/rules.h"
 #include "suites/cli/commands.h"
 
@@ -8,7 +9,8 @@ static void list_rules(void)
 {
     for (guint i = 0; i < rules_all()->len; i++) {
         const struct rule *rule = rules_all()->pdata[i];
-        printf("%-26s %s  %s\n", rule->id, profile_names[rule->profile], rule->text);
+        printf("%-26s %s  %-9s  %s\n", rule->id, profile_names[rule->profile], rule_kind(rule),
+               rule->text);
     }
 }
 
@@ -53,13 +55,15 @@ enum status command_list(char **arguments)
 
 enum status command_explain(char **arguments)
 {
-    g_auto(GStrv) rest = cli_parse(arguments, "explain RULE",
-                                   "States a rule, with its reason, its source and its cases.\n\n"
-                                   "  loopcheck explain no-starvation",
-                                   NULL, 1, 1);
+    g_auto(GStrv) rest =
+        cli_parse(arguments, "explain RULE",
+                  "States a rule, with its kind, its reason, its source and its cases.\n\n"
+                  "  loopcheck explain no-starvation",
+                  NULL, 1, 1);
     const struct rule *rule = require_rule(rest[0]);
-    printf("%s (profile %s)\n\n%s\n\nReason: %s\nSource: %s\n\nCases:\n", rule->id,
-           profile_names[rule->profile], rule->text, rule->reason, rule->source);
+    printf("%s (profile %s, %s)\n\n%s\n\nKind: %s\nReason: %s\nSource: %s\n\nCases:\n", rule->id,
+           profile_names[rule->profile], rule_kind(rule), rule->text, rule_kind_meaning(rule),
+           rule->reason, rule->source);
     list_cases("    ", rule);
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "adapters/harness/common/files.h"
 #include "results/report/table.h"
+#include "results/report/text.h"
 #include "suites/cli/commands.h"
 
 /* The rows of `results`, by case and then by loop. */
@@ -53,9 +54,20 @@ static struct table table_of_releases(struct grid grid, const char *corner)
     return table_new((const char *const *)headings);
 }
 
+static const char *sign_of(struct grid grid, const struct case_result *result)
+{
+    static const char *const failures[FAILURE_KINDS] = {
+        [FAILURE_PROMISE] = "■", [FAILURE_HARDENING] = "□", [FAILURE_BY_DESIGN] = "§"};
+    static const char *const others[VERDICT_COUNT] = {[VERDICT_PASS] = "·",
+                                                      [VERDICT_DIFFERS] = "○",
+                                                      [VERDICT_UNSUPPORTED] = "",
+                                                      [VERDICT_ERROR] = "?"};
+    const enum failure_kind kind = failure_kind_of(grid.results, result);
+    return kind != FAILURE_NONE ? failures[kind] : others[result->verdict];
+}
+
 static void draw_grid(GString *out, struct grid grid)
 {
-    static const char *const marks[VERDICT_COUNT] = {"·", "○", "", "■", "■", "■", "?"};
     struct table table = table_of_releases(grid, "Case");
     for (guint row = 0; row < grid.cases->len; row++) {
         if (!ever_changed(grid, row))
@@ -63,19 +75,21 @@ static void draw_grid(GString *out, struct grid grid)
         table_add(table, "%s", cell_at(grid, row, 0)->name);
         for (guint column = 0; column < grid.columns; column++)
             table_add(table, "%s%s", changed_at(grid, row, column) ? "→" : "",
-                      marks[cell_at(grid, row, column)->verdict]);
+                      sign_of(grid, cell_at(grid, row, column)));
     }
     g_string_append(out, table_rows(table) == 0
                              ? "No case changed.\n\n"
-                             : "· pass, ○ differs, ■ fail, timeout or crash, ? could not be run, "
-                               "empty: unsupported.\n→ marks a change from the release before. "
+                             : "· pass, ○ differs, ■ broken promise, □ missed hardening, § fails "
+                               "by design, ? could not be run, "
+                               "empty: unsupported.\n" PROMISE_MEANING "\n" HARDENING_MEANING
+                               "\n→ marks a change from the release before. "
                                "Cases that never changed are left out.\n\n");
     table_to_markdown(table, out, G_MAXUINT);
 }
 
 static void list_changes(GString *out, struct grid grid)
 {
-    struct table table = TABLE("Release", "Case", "Change", "Rule");
+    struct table table = TABLE("Release", "Case", "Change", "Rule", "Kind");
     for (guint column = 0; column < grid.columns; column++) {
         for (guint row = 0; row < grid.cases->len; row++) {
             if (!changed_at(grid, row, column))
@@ -86,6 +100,8 @@ static void list_changes(GString *out, struct grid grid)
             table_add(table, "%s/%s", new->suite, new->name);
             table_add(table, "%s → %s", verdict_names[old->verdict], verdict_names[new->verdict]);
             table_take(table, g_strdup((new->broken_rule != NULL ? new : old)->broken_rule));
+            const struct case_result *failed = verdict_is_failure(new->verdict) ? new : old;
+            table_take(table, g_strdup(failure_kind_names[failure_kind_of(grid.results, failed)]));
         }
     }
     if (table_rows(table) > 0)
@@ -96,16 +112,18 @@ static void list_changes(GString *out, struct grid grid)
 
 static void count_verdicts(GString *out, struct grid grid)
 {
-    struct table table = TABLE("Release", "Profile", ">pass", ">differs", ">unsupported", ">fail",
-                               ">timeout", ">crash", ">error");
+    struct table table = TABLE("Release", "Profile", ">pass", ">differs", ">unsupported",
+                               ">broken promises", ">missed hardening", ">by design", ">error");
     for (guint column = 0; column < grid.columns; column++) {
-        unsigned counts[VERDICT_COUNT] = {0};
-        for (guint row = 0; row < grid.cases->len; row++)
-            counts[cell_at(grid, row, column)->verdict]++;
-        table_add(table, "%s %s", loop_at(grid, column)->name, loop_at(grid, column)->version);
-        table_add(table, "%s", profile_names[loop_at(grid, column)->profile]);
-        for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-            table_add(table, "%u", counts[verdict]);
+        const struct loop_info *loop = loop_at(grid, column);
+        const struct tally tally = tally_of(grid.results, loop->loop);
+        table_add(table, "%s %s", loop->name, loop->version);
+        table_add(table, "%s", profile_names[loop->profile]);
+        for (enum verdict verdict = VERDICT_PASS; verdict <= VERDICT_UNSUPPORTED; verdict++)
+            table_add(table, "%u", tally.verdicts[verdict]);
+        for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
+            table_add(table, "%u", tally.failures[kind]);
+        table_add(table, "%u", tally.verdicts[VERDICT_ERROR]);
     }
     g_string_append(out, "## All cases\n\n");
     table_to_markdown(table, out, G_MAXUINT);
@@ -138,6 +156,17 @@ static int by_release(const void *a, const void *b, void *as_given)
     const struct target *left = *(void *const *)a, *right = *(void *const *)b;
     int order = (int)first_with_name(as_given, left) - (int)first_with_name(as_given, right);
     return order != 0 ? order : strverscmp(left->description.version, right->description.version);
+}
+
+/* The built-in list of known deviations says which failures are by design. */
+static void mark_known(struct results *results, const GPtrArray *targets)
+{
+    struct known *known = known_new();
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct target *target = targets->pdata[i % targets->len];
+        known_apply(known, &target->description, results->cases->pdata[i]);
+    }
+    known_free(known);
 }
 
 enum status command_releases(char **arguments)
@@ -174,6 +203,7 @@ enum status command_releases(char **arguments)
     g_ptr_array_sort_with_data(targets, by_release, as_given);
     struct results *results = start_results(targets);
     batch_run(results, cases, targets, &options, threads_of(&loops));
+    mark_known(results, targets);
 
     g_autoptr(GPtrArray) files = files_new();
     files_add(files, path != NULL ? path : "-",
