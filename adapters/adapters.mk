@@ -1,7 +1,7 @@
 # An adapter is built if the library that it needs is installed, which NAME_PACKAGES asks pkg-config.
 libuv_PACKAGES := libuv
 libevent_PACKAGES := libevent_core libevent_pthreads
-glib_PACKAGES := glib-2.0
+glib_PACKAGES := glib-2.0 gio-unix-2.0
 sd-event_PACKAGES := libsystemd
 tevent_PACKAGES := tevent talloc
 liburing_PACKAGES := 'liburing >= 2.3'

@@ -135,6 +135,26 @@ static int idle_start(void *loop, void *idle)
     return attach(loop, idle, g_idle_source_new(), on_each);
 }
 
+/* A hook is a source that is never ready. The context prepares it before each poll. */
+struct hook_source {
+    GSource source;
+    void *hook;
+};
+
+static gboolean prepare_hook(GSource *source, int *timeout)
+{
+    lc_notify(((struct hook_source *)source)->hook, 0);
+    return FALSE;
+}
+
+static int prepare_start(void *loop, void *hook)
+{
+    static GSourceFuncs functions = {.prepare = prepare_hook};
+    GSource *source = g_source_new(&functions, sizeof(struct hook_source));
+    ((struct hook_source *)source)->hook = hook;
+    return attach(loop, hook, source, NULL);
+}
+
 /* A GThreadPool has no default size, so this is the size of the one behind GTask. As with that one,
  * nothing frees it or waits for it at exit. */
 enum {
@@ -191,6 +211,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 }
 
 /* The other files of this folder define these. Built alone, this file does without them. */
+extern const lc_streams glib_streams __attribute__((weak));
 extern const lc_signals glib_signals __attribute__((weak));
 extern const lc_children glib_children __attribute__((weak));
 
@@ -203,6 +224,8 @@ static const lc_note notes[] = {
     {"wake", "g_source_set_ready_time"},
     {"pool", "g_thread_pool_push, then g_main_context_invoke; 10 threads unless told otherwise"},
     {"immediate", "an idle source that runs once"},
+    {"stream",
+     "GIO: read_async into a buffer for each stream; write_nonblocking, writev_all_async"},
     {NULL, NULL},
 };
 
@@ -234,7 +257,9 @@ static const lc_adapter table = {
     .pool_configure = pool_configure,
     .immediate = {sizeof(struct attached_source), immediate_start, detach},
     .idle = {sizeof(struct attached_source), idle_start, detach},
+    .prepare = {sizeof(struct attached_source), prepare_start, detach},
     .backend = backend,
+    .streams = &glib_streams,
     .signals = &glib_signals,
     .children = &glib_children,
     .release = release,

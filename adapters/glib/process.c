@@ -1,4 +1,4 @@
-/* GLib's signal sources and child processes. Its streams are in GIO, which is another library. */
+/* GLib's signal sources and child processes. */
 #include <errno.h>
 #include <glib-unix.h>
 #include <loopcheck/adapter.h>

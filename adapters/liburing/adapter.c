@@ -8,17 +8,11 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "ring.h"
 
 enum {
     QUEUE_ENTRIES = 4096
-};
-
-struct ring_timer {
-    struct operation operation;
-    struct __kernel_timespec deadline;
 };
 
 /* Only 2.4 and later can tell their version, but each is named like liburing.so.2.3. */
@@ -115,23 +109,6 @@ static void on_completion(struct ring_loop *loop, struct operation *handle, int 
     lc_notify(handle, result == -ECANCELED ? LC_CANCELLED : 0);
 }
 
-/* A relative timeout would count from the submission, which may be long after this call. */
-static int timer_start(void *loop, void *handle, uint64_t delay)
-{
-    struct ring_timer *timer = handle;
-    struct io_uring_sqe *entry = ring_entry(loop, &timer->operation);
-    if (entry == NULL)
-        return -EBUSY;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const uint64_t nanoseconds = (uint64_t)now.tv_nsec + delay % LC_SECOND;
-    timer->deadline.tv_sec = now.tv_sec + (long long)(delay / LC_SECOND + nanoseconds / LC_SECOND);
-    timer->deadline.tv_nsec = (long long)(nanoseconds % LC_SECOND);
-    timer->operation.complete = on_completion;
-    io_uring_prep_timeout(entry, &timer->deadline, 0, IORING_TIMEOUT_ABS);
-    return 0;
-}
-
 static void on_poll(struct ring_loop *loop, struct operation *io, int got, unsigned flags)
 {
     if (got < 0)
@@ -179,6 +156,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 static const lc_note notes[] = {
     {"options", "IORING_SETUP_SINGLE_ISSUER and IORING_SETUP_DEFER_TASKRUN; one submit each turn"},
     {"timer", "io_uring_prep_timeout with IORING_TIMEOUT_ABS"},
+    {"restart", "io_uring_prep_timeout_update"},
     {"turn", "io_uring_submit_and_get_events"},
     {"io", "io_uring_prep_poll_add, once for each event"},
     {"immediate", "io_uring_prep_nop"},
@@ -186,7 +164,7 @@ static const lc_note notes[] = {
     {NULL, NULL},
 };
 
-static const lc_adapter table = {
+static lc_adapter table = {
     .contract = LC_CONTRACT,
     .size = sizeof table,
     .name = "liburing",
@@ -198,8 +176,9 @@ static const lc_adapter table = {
     .destroy = destroy,
     .turn = turn,
     .timer_size = sizeof(struct ring_timer),
-    .timer_start = timer_start,
-    .timer_cancel = cancel,
+    .timer_start = ring_timer_start,
+    .timer_cancel = ring_timer_cancel,
+    .timer_restart = ring_timer_restart,
     .io_size = sizeof(struct operation),
     .io_start = io_start,
     .io_stop = cancel,
@@ -209,7 +188,15 @@ static const lc_adapter table = {
     .release = release,
 };
 
+/* The kernel lists its operations but not their flags. One that has waitid has the older multishot
+ * timeout too. */
 const lc_adapter *loopcheck_adapter(void)
 {
+    struct io_uring_probe *probe = io_uring_get_probe();
+    if (probe != NULL && io_uring_opcode_supported(probe, RING_OP_WAITID)) {
+        table.interval_start = ring_interval_start;
+        table.children = &liburing_children;
+    }
+    io_uring_free_probe(probe);
     return &table;
 }

@@ -1,10 +1,12 @@
 /*
- * Sockets on io_uring: multishot accept, multishot receive into a ring of buffers, and send.
+ * Sockets on io_uring: multishot accept, multishot receive into a ring of buffers, and send. A pipe
+ * has plain reads into the same buffers, and plain writes.
  *
  * The kernel does not keep the sends of one socket in order, so a stream has one write at a time.
  * A closing stream cancels its requests, and closes the socket once the last has completed.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,12 +19,14 @@ enum {
     BUFFER_SIZE = 16 * 1024,
 };
 
+#define NO_OFFSET UINT64_MAX
+
 struct ring_stream {
     struct operation input;   /* an accept or a receive */
     struct operation control; /* a connect, a shutdown or the close */
     struct ring_write *write;
     int fd;
-    bool is_open, is_listener, is_closing;
+    bool is_open, is_listener, is_pipe, is_closing;
     bool wants_input, has_input, has_control; /* the last two: that request is in flight */
     lc_notice control_notice;
 };
@@ -31,11 +35,8 @@ struct ring_write {
     struct operation operation;
     struct ring_stream *stream;
     struct msghdr message;
-    size_t size;
+    size_t size, written;
 };
-
-#define STREAM_OF(operation, member)                                                               \
-    ((struct ring_stream *)(void *)((char *)(operation)-offsetof(struct ring_stream, member)))
 
 /* ---- Connecting, shutting down and closing ---- */
 
@@ -44,7 +45,7 @@ static void close_if_quiet(struct ring_loop *loop, struct ring_stream *stream);
 static void on_control(struct ring_loop *loop, struct operation *operation, int result,
                        unsigned flags)
 {
-    struct ring_stream *stream = STREAM_OF(operation, control);
+    struct ring_stream *stream = OWNER_OF(operation, struct ring_stream, control);
     const lc_notice notice = stream->control_notice;
     stream->has_control = false;
     lc_report(stream, notice, result);
@@ -95,13 +96,17 @@ static int adopt(struct ring_stream *stream, int fd)
     return 0;
 }
 
-/* Receive and send are for sockets only. */
-static int stream_open(void *loop, void *stream, int fd)
+/* Before Linux 6.4, a request on a non-blocking pipe fails where it should wait. */
+static int stream_open(void *loop, void *handle, int fd)
 {
+    struct ring_stream *stream = handle;
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;
-    return S_ISSOCK(status.st_mode) ? adopt(stream, fd) : -ENOTSUP;
+    stream->is_pipe = !S_ISSOCK(status.st_mode);
+    if (stream->is_pipe && fcntl(fd, F_SETFL, 0) != 0)
+        return -errno;
+    return adopt(stream, fd);
 }
 
 static int stream_accept(void *loop, void *listener, void *stream, int64_t fd)
@@ -175,11 +180,14 @@ static int request_input(struct ring_loop *loop, struct ring_stream *stream)
     stream->has_input = true;
     if (stream->is_listener) {
         io_uring_prep_multishot_accept(entry, stream->fd, NULL, NULL, SOCK_CLOEXEC);
-    } else {
-        io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
-        io_uring_sqe_set_flags(entry, IOSQE_BUFFER_SELECT);
-        entry->buf_group = BUFFER_GROUP;
+        return 0;
     }
+    if (stream->is_pipe)
+        io_uring_prep_read(entry, stream->fd, NULL, BUFFER_SIZE, NO_OFFSET);
+    else
+        io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
+    io_uring_sqe_set_flags(entry, IOSQE_BUFFER_SELECT);
+    entry->buf_group = BUFFER_GROUP;
     return 0;
 }
 
@@ -215,7 +223,7 @@ static void report_receive(struct ring_loop *loop, struct ring_stream *stream, i
 static void on_input(struct ring_loop *loop, struct operation *operation, int result,
                      unsigned flags)
 {
-    struct ring_stream *stream = STREAM_OF(operation, input);
+    struct ring_stream *stream = OWNER_OF(operation, struct ring_stream, input);
     stream->has_input = (flags & IORING_CQE_F_MORE) != 0;
     if (stream->is_listener)
         report_accept(stream, result);
@@ -261,6 +269,34 @@ static int read_stop(void *loop, void *handle)
 
 /* ---- Sending ---- */
 
+/* A write to a pipe may be short, so each takes what is left of one part. */
+static void prepare_pipe_write(struct io_uring_sqe *entry, const struct ring_write *request)
+{
+    const struct iovec *part = request->message.msg_iov;
+    size_t skipped = request->written;
+    for (; skipped >= part->iov_len; part++)
+        skipped -= part->iov_len;
+    io_uring_prep_write(entry, request->stream->fd, (const char *)part->iov_base + skipped,
+                        (unsigned)(part->iov_len - skipped), NO_OFFSET);
+}
+
+static int request_output(struct ring_loop *loop, struct ring_write *request)
+{
+    struct ring_stream *stream = request->stream;
+    const struct iovec *first = request->message.msg_iov;
+    struct io_uring_sqe *entry = ring_entry(loop, &request->operation);
+    if (entry == NULL)
+        return -EBUSY;
+    stream->write = request;
+    if (stream->is_pipe)
+        prepare_pipe_write(entry, request);
+    else if (request->message.msg_iovlen == 1)
+        io_uring_prep_send(entry, stream->fd, first->iov_base, first->iov_len, MSG_WAITALL);
+    else
+        io_uring_prep_sendmsg(entry, stream->fd, &request->message, MSG_WAITALL);
+    return 0;
+}
+
 /* With MSG_WAITALL a send is short only if it was cancelled or failed, and the count then takes
  * the place of the error. */
 static void on_sent(struct ring_loop *loop, struct operation *operation, int result, unsigned flags)
@@ -268,8 +304,14 @@ static void on_sent(struct ring_loop *loop, struct operation *operation, int res
     struct ring_write *request = (struct ring_write *)operation;
     struct ring_stream *stream = request->stream;
     stream->write = NULL;
-    if (result >= 0 && (size_t)result < request->size)
-        result = stream->is_closing ? -ECANCELED : -EPIPE;
+    if (result >= 0 && (request->written += (size_t)result) < request->size) {
+        if (stream->is_closing)
+            result = -ECANCELED;
+        else if (!stream->is_pipe)
+            result = -EPIPE;
+        else if ((result = request_output(loop, request)) == 0)
+            return;
+    }
     lc_report(request, LC_WRITTEN, result < 0 ? result : 0);
     close_if_quiet(loop, stream);
 }
@@ -277,24 +319,15 @@ static void on_sent(struct ring_loop *loop, struct operation *operation, int res
 static int stream_write(void *loop, void *handle, void *data, const struct iovec *parts,
                         size_t count)
 {
-    struct ring_stream *stream = handle;
     struct ring_write *request = data;
-    struct io_uring_sqe *entry = ring_entry(loop, &request->operation);
-    if (entry == NULL)
-        return -EBUSY;
     *request = (struct ring_write){
         .operation.complete = on_sent,
-        .stream = stream,
+        .stream = handle,
         .message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count},
     };
     for (size_t i = 0; i < count; i++)
         request->size += parts[i].iov_len;
-    stream->write = request;
-    if (count == 1)
-        io_uring_prep_send(entry, stream->fd, parts->iov_base, parts->iov_len, MSG_WAITALL);
-    else
-        io_uring_prep_sendmsg(entry, stream->fd, &request->message, MSG_WAITALL);
-    return 0;
+    return request_output(loop, request);
 }
 
 const lc_streams liburing_streams = {

@@ -1,6 +1,6 @@
 /*
- * Samba's tevent. It has no stop, so the host drives it turn by turn. Each turn runs one callback,
- * and may always block.
+ * Samba's tevent. It has no stop, so the host drives it turn by turn. Each turn runs one callback.
+ * Before 0.17, any turn may block.
  *
  * Its immediate events run before the loop next polls, so they are the contract's `pending`.
  */
@@ -17,6 +17,11 @@
 #ifndef TEVENT_FD_ERROR
 #define TEVENT_FD_ERROR 4
 #endif
+
+/* New in 0.17. It is weak, so that one build serves the releases on both sides of that. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+uint32_t tevent_context_set_wait_timeout(struct tevent_context *loop, uint32_t seconds)
+    __attribute__((weak));
 
 enum {
     WAKE_IS_STOPPED = 1 /* in a wake-up's scratch word */
@@ -42,10 +47,16 @@ static const char *version(void)
 #endif
 }
 
+/* A call of tevent says only that it failed. The cause is that of the system call within it. */
+static int last_error(void)
+{
+    return errno != 0 ? -errno : -EIO;
+}
+
 static int create(void **result, unsigned flags)
 {
     *result = tevent_context_init(NULL);
-    return *result != NULL ? 0 : -ENOMEM;
+    return *result != NULL ? 0 : last_error();
 }
 
 static void destroy(void *loop)
@@ -53,11 +64,22 @@ static void destroy(void *loop)
     talloc_free(loop);
 }
 
+/* With a wait timeout of 0, a turn that finds nothing to do fails with EAGAIN. */
+static int turn_without_waiting(struct tevent_context *loop)
+{
+    if (tevent_context_set_wait_timeout == NULL)
+        return -ENOTSUP;
+    const uint32_t usual = tevent_context_set_wait_timeout(loop, 0);
+    const int result = tevent_loop_once(loop) == 0 || errno == EAGAIN ? 1 : last_error();
+    tevent_context_set_wait_timeout(loop, usual);
+    return result;
+}
+
 static int turn(void *loop, bool block)
 {
     if (!block)
-        return -ENOTSUP;
-    return tevent_loop_once(loop) == 0 ? 1 : -EIO;
+        return turn_without_waiting(loop);
+    return tevent_loop_once(loop) == 0 ? 1 : last_error();
 }
 
 static int free_event(void *loop, void *data)
@@ -125,7 +147,7 @@ static int wake_start(void *loop, void *data)
 {
     struct event_reference *wake = data;
     wake->event = tevent_threaded_context_create(loop, loop);
-    return wake->event != NULL ? 0 : -ENOMEM;
+    return wake->event != NULL ? 0 : last_error();
 }
 
 /* The context stays until the loop is freed, because another thread may still be sending. */
@@ -174,7 +196,7 @@ static const lc_note notes[] = {
     {"options", "the default back end"},
     {"timer", "tevent_add_timer"},
     {"restart", "tevent_update_timer"},
-    {"turn", "tevent_loop_once"},
+    {"turn", "tevent_loop_once; from 0.17 on, with a wait timeout of 0 if it must not block"},
     {"io", "tevent_add_fd"},
     {"wake", "tevent_threaded_schedule_immediate"},
     {NULL, NULL},

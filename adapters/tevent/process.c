@@ -17,8 +17,9 @@ static void on_signal(struct tevent_context *loop, struct tevent_signal *event, 
 static int signal_start(void *loop, void *data, int number)
 {
     struct signal_event *watcher = data;
+    errno = EINVAL; /* unless a system call gives another cause */
     watcher->event = tevent_add_signal(loop, loop, number, 0, on_signal, watcher);
-    return watcher->event != NULL ? 0 : -EINVAL;
+    return watcher->event != NULL ? 0 : -errno;
 }
 
 static int signal_stop(void *loop, void *data)
