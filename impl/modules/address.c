@@ -81,13 +81,15 @@ static int64_t ask_resolver(struct pool_request *request)
 {
     struct lookup *lookup = (struct lookup *)request;
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    errno = 0;
     switch (getaddrinfo(lookup->name, NULL, &hints, &lookup->found)) {
     case 0:
         return 0;
     case EAI_NONAME:
     case EAI_NODATA:
     case EAI_ADDRFAMILY:
-        return -ENOENT;
+        /* glibc also says that a name is unknown if it could not open its files or a socket. */
+        return errno == EMFILE || errno == ENFILE ? -errno : -ENOENT;
     case EAI_AGAIN:
         return -EAGAIN;
     case EAI_MEMORY:

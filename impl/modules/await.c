@@ -174,28 +174,38 @@ pl_outcome pl_await(pl_coroutine *self, pl_promise *promise)
     return self->wait.outcome;
 }
 
-/* What an awaited op's own members are put back to. */
+/* One coroutine's wait for an op. The op's `data` is the first of a list of these. */
 struct awaited_op {
     pl_coroutine *self;
-    pl_op_fn *done;
+    struct awaited_op *next;
+    struct awaited_op *last; /* this and the rest are valid in the first only */
+    pl_op_fn *done;          /* what the op's own members are put back to */
     void *data;
 };
 
 static void on_op_done(pl_loop *loop, pl_op *op, int64_t result)
 {
-    const struct awaited_op *awaited = op->data;
-    op->done = awaited->done;
-    op->data = awaited->data;
-    pl_react(loop, &awaited->self->wait, (pl_outcome){.number = result}, on_settled, awaited->self);
+    const struct awaited_op *first = op->data;
+    op->done = first->done;
+    op->data = first->data;
+    for (const struct awaited_op *awaited = first; awaited != NULL; awaited = awaited->next)
+        pl_react(loop, &awaited->self->wait, (pl_outcome){.number = result}, on_settled,
+                 awaited->self);
 }
 
 int64_t pl_await_op(pl_coroutine *self, pl_op *op)
 {
     if (op->loop == NULL)
         return op->result;
-    struct awaited_op awaited = {self, op->done, op->data};
-    op->done = on_op_done;
-    op->data = &awaited;
+    struct awaited_op awaited = {self, .last = &awaited, .done = op->done, .data = op->data};
+    if (op->done == on_op_done) {
+        struct awaited_op *first = op->data;
+        first->last->next = &awaited;
+        first->last = &awaited;
+    } else {
+        op->done = on_op_done;
+        op->data = &awaited;
+    }
     switch_context(&self->inside, &self->outside, false);
     // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): put back by now
     return self->wait.outcome.number;

@@ -1,17 +1,21 @@
 /* Files. A signal may reach a pool thread, so each call that can be interrupted is retried. */
 #include <fcntl.h>
 #include <phaseloop/file.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "module.h"
+#include "order.h"
 #include "pipe.h"
 
 enum {
     FIRST_CAPACITY = 4096
 };
 
+typedef int64_t call_fn(struct pool_request *request);
+
 struct arguments {
+    enum access access;
     int fd, flags;
     mode_t mode;
     void *buffer;
@@ -21,6 +25,8 @@ struct arguments {
 
 struct file_request {
     struct pool_request request;
+    call_fn *call;
+    struct place place;
     struct arguments arguments;
     char path[];
 };
@@ -52,12 +58,20 @@ static int64_t do_read(struct pool_request *request)
     return or_errno(TEMP_FAILURE_RETRY(pread(with->fd, with->buffer, with->size, with->offset)));
 }
 
+/* For a non-blocking descriptor, such as a standard output that another process has made so. */
+static bool wait_until_writable(int fd)
+{
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1)) > 0;
+}
+
 static int64_t write_fully(int fd, const char *bytes, size_t size, int64_t offset)
 {
     for (size_t done = 0; done < size;) {
         const struct iovec rest = {(char *)bytes + done, size - done};
         const int64_t count = pl_write_without_signals(
             fd, &rest, 1, offset == PL_FILE_POSITION ? offset : offset + (int64_t)done, 0);
+        if (count == -EAGAIN && wait_until_writable(fd))
+            continue;
         if (count <= 0)
             return count < 0 ? count : -EIO;
         done += (size_t)count;
@@ -133,26 +147,49 @@ static int64_t do_write_all(struct pool_request *request)
     return written >= 0 && closed < 0 ? closed : written;
 }
 
-/* ---- On the loop's thread ------------------------------------------------------------------- */
-
-static struct pool_request *new_request(const char *path, struct arguments arguments)
+static int64_t call_in_order(struct pool_request *request)
 {
-    size_t size = strlen(path) + 1;
-    struct file_request *file = calloc(1, sizeof *file + size);
-    if (file == NULL)
-        return NULL;
-    file->arguments = arguments;
-    memcpy(file->path, path, size);
-    return &file->request;
+    struct file_request *file = (struct file_request *)request;
+    pl_order_wait(&file->place);
+    const int64_t result = file->call(request);
+    pl_order_leave(&file->place);
+    return result;
 }
 
-static int start(pl_loop *loop, pl_op *op, int64_t (*work)(struct pool_request *request),
-                 const char *path, struct arguments arguments)
+/* ---- On the loop's thread ------------------------------------------------------------------- */
+
+/* `path` is NULL for a call on a descriptor. */
+static int queue(pl_op *op, call_fn *call, const char *path, struct arguments arguments)
+{
+    const size_t size = path != NULL ? strlen(path) + 1 : 0;
+    struct file_request *file = calloc(1, sizeof *file + size);
+    if (file == NULL)
+        return -ENOMEM;
+    file->call = call;
+    file->arguments = arguments;
+    file->place = (struct place){.access = arguments.access, .fd = arguments.fd};
+    if (path != NULL)
+        file->place.path = memcpy(file->path, path, size);
+    return pl_order_queue(op, &file->request, &file->place, call_in_order);
+}
+
+static int cancel(pl_op *op, int reason)
+{
+    struct file_request *file = op->owner;
+    const int error = pl_request_cancel(op, reason);
+    if (error == 0)
+        pl_order_leave(&file->place);
+    return error;
+}
+
+static int start(pl_loop *loop, pl_op *op, call_fn *call, const char *path,
+                 struct arguments arguments)
 {
     int status;
-    if (!pl_op_begin(loop, op, NULL, pl_request_cancel, &status))
+    if (!pl_op_begin(loop, op, NULL, cancel, &status))
         return status;
-    return pl_request_start(op, new_request(path, arguments), PL_JOB_NORMAL, work);
+    const int error = queue(op, call, path, arguments);
+    return error != 0 ? pl_op_end(op, error) : 0;
 }
 
 int pl_file_open(pl_loop *loop, pl_op *op, const char *path, int flags, mode_t mode)
@@ -163,13 +200,15 @@ int pl_file_open(pl_loop *loop, pl_op *op, const char *path, int flags, mode_t m
 int pl_file_read(pl_loop *loop, pl_op *op, int fd, void *buffer, size_t size, int64_t offset)
 {
     struct arguments with = {.fd = fd, .buffer = buffer, .size = size, .offset = offset};
-    return start(loop, op, do_read, "", with);
+    with.access = offset == PL_FILE_POSITION ? ACCESS_READ : ACCESS_FREE;
+    return start(loop, op, do_read, NULL, with);
 }
 
 int pl_file_write(pl_loop *loop, pl_op *op, int fd, const void *bytes, size_t size, int64_t offset)
 {
-    struct arguments with = {.fd = fd, .buffer = (void *)bytes, .size = size, .offset = offset};
-    return start(loop, op, do_write, "", with);
+    struct arguments with = {ACCESS_WRITE, .fd = fd, .buffer = (void *)bytes, .size = size,
+                             .offset = offset};
+    return start(loop, op, do_write, NULL, with);
 }
 
 int pl_file_stat(pl_loop *loop, pl_op *op, const char *path, struct stat *status)
@@ -177,14 +216,22 @@ int pl_file_stat(pl_loop *loop, pl_op *op, const char *path, struct stat *status
     return start(loop, op, do_stat, path, (struct arguments){.buffer = status});
 }
 
+static int64_t close_without_a_job(int fd)
+{
+    struct place place = {.access = ACCESS_CLOSE, .fd = fd};
+    pl_order_take(&place);
+    pl_order_wait(&place);
+    pl_order_leave(&place);
+    return or_errno(close(fd));
+}
+
 int pl_file_close(pl_loop *loop, pl_op *op, int fd)
 {
     int status;
     if (!pl_op_begin(loop, op, NULL, NULL, &status))
         return status;
-    struct pool_request *request = new_request("", (struct arguments){.fd = fd});
-    if (pl_request_queue(op, request, PL_JOB_NORMAL, do_close) != 0)
-        return pl_op_end(op, or_errno(close(fd)));
+    if (queue(op, do_close, NULL, (struct arguments){ACCESS_CLOSE, .fd = fd}) != 0)
+        return pl_op_end(op, close_without_a_job(fd));
     return 0;
 }
 
@@ -196,7 +243,7 @@ int pl_file_read_all(pl_loop *loop, pl_op *op, const char *path, size_t limit, c
 
 int pl_file_write_all(pl_loop *loop, pl_op *op, const char *path, const void *bytes, size_t size)
 {
-    struct arguments with = {
-        .flags = O_WRONLY | O_CREAT | O_TRUNC, .mode = 0666, .buffer = (void *)bytes, .size = size};
+    struct arguments with = {ACCESS_WRITE, .flags = O_WRONLY | O_CREAT | O_TRUNC, .mode = 0666,
+                             .buffer = (void *)bytes, .size = size};
     return start(loop, op, do_write_all, path, with);
 }

@@ -140,6 +140,8 @@ void pl_monitor_reset(pl_monitor *monitor)
 {
     memset(&monitor->totals, 0, sizeof monitor->totals);
     pl_pool_read(&monitor->pool_at_reset);
+    if (monitor->loop == NULL)
+        return;
     monitor->counted_until = pl_update_time(monitor->loop);
     sample_after(monitor, monitor->counted_until);
 }

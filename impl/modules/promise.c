@@ -17,6 +17,8 @@ enum state {
 struct pl_promise {
     pl_loop *loop;
     size_t references;
+    unsigned own_references; /* those of them that `wait` and `report` hold */
+    pl_hook before_free;     /* active while there is one */
     enum state state;
     bool handled;
     pl_outcome outcome;
@@ -28,6 +30,7 @@ struct pl_promise {
     struct reaction wait;
     pl_handler_fn *on_value, *on_error;
     void *data;
+    bool holds_data; /* `data` is a reference to a promise, for the handler to take over */
 
     size_t inputs, remaining; /* of a combinator */
 };
@@ -93,6 +96,37 @@ bool pl_promise_outcome(const pl_promise *promise, pl_outcome *outcome)
     return promise->state == SETTLED;
 }
 
+/* ---- A promise's references to itself ------------------------------------------------------- */
+
+static void begin_adoption(pl_loop *loop, pl_task *task);
+
+/* No handler will run, so this gives back what they would have. */
+static void on_loop_freed(pl_loop *loop, pl_hook *hook)
+{
+    pl_promise *promise = hook->data;
+    pl_reaction_abandon(&promise->wait);
+    if (promise->state == OPEN && promise->holds_data)
+        pl_promise_release(promise->data);
+    if (promise->state == ADOPTING && promise->wait.callback == begin_adoption)
+        pl_promise_release(promise->wait.outcome.adopt);
+    promise->references -= promise->own_references - 1;
+    pl_promise_release(promise);
+}
+
+static pl_promise *retain_self(pl_promise *promise)
+{
+    if (promise->own_references++ == 0)
+        release_with_loop(promise->loop, &promise->before_free, on_loop_freed, promise);
+    return pl_promise_retain(promise);
+}
+
+static void release_self(pl_promise *promise)
+{
+    if (--promise->own_references == 0)
+        pl_hook_stop(promise->loop, &promise->before_free);
+    pl_promise_release(promise);
+}
+
 /* ---- Settling ------------------------------------------------------------------------------- */
 
 static void report_if_unhandled(pl_loop *loop, pl_task *task)
@@ -103,7 +137,7 @@ static void report_if_unhandled(pl_loop *loop, pl_task *task)
         hook(loop, promise, promise->outcome.error);
     else if (!promise->handled)
         fprintf(stderr, "phaseloop: unhandled rejection: %s\n", strerror(-promise->outcome.error));
-    pl_promise_release(promise);
+    release_self(promise);
 }
 
 static void settle(pl_promise *promise, pl_outcome outcome)
@@ -112,7 +146,7 @@ static void settle(pl_promise *promise, pl_outcome outcome)
     promise->outcome = outcome;
     trigger_all(promise, outcome);
     if (outcome.error < 0 && !promise->handled) {
-        promise->report.data = pl_promise_retain(promise);
+        promise->report.data = retain_self(promise);
         pl_task_queue(promise->loop, &promise->report, PL_EPILOGUE, report_if_unhandled);
     }
 }
@@ -145,7 +179,7 @@ static void finish_adoption(pl_loop *loop, pl_task *task)
 {
     pl_promise *promise = task->data;
     settle(promise, promise->wait.outcome);
-    pl_promise_release(promise);
+    release_self(promise);
 }
 
 static void begin_adoption(pl_loop *loop, pl_task *task)
@@ -166,7 +200,7 @@ static void resolve(pl_promise *promise, pl_outcome outcome)
     } else {
         promise->state = ADOPTING;
         promise->wait.callback = begin_adoption;
-        promise->wait.task.data = pl_promise_retain(promise);
+        promise->wait.task.data = retain_self(promise);
         trigger(promise->loop, &promise->wait, outcome);
     }
 }
@@ -196,7 +230,7 @@ static void run_handler(pl_loop *loop, pl_task *task)
     pl_outcome outcome = next->wait.outcome;
     pl_handler_fn *handler = outcome.error < 0 ? next->on_error : next->on_value;
     resolve(next, handler != NULL ? handler(loop, outcome, next->data) : outcome);
-    pl_promise_release(next); // NOLINT(clang-analyzer-unix.Malloc): it held its own reference
+    release_self(next); // NOLINT(clang-analyzer-unix.Malloc): it held its own reference
 }
 
 static pl_outcome adopting(pl_promise *promise)
@@ -210,7 +244,7 @@ static void derive(pl_promise *next, pl_outcome source, pl_handler_fn *on_value,
     next->on_value = on_value;
     next->on_error = on_error;
     next->data = data;
-    pl_react(next->loop, &next->wait, source, run_handler, pl_promise_retain(next));
+    pl_react(next->loop, &next->wait, source, run_handler, retain_self(next));
 }
 
 int pl_promise_then(pl_promise *promise, pl_handler_fn *on_value, pl_handler_fn *on_error,
@@ -251,15 +285,17 @@ static pl_outcome run_finally(pl_loop *loop, pl_outcome outcome, void *data)
 
 int pl_promise_finally(pl_promise *promise, pl_handler_fn *handler, void *data, pl_promise **result)
 {
-    pl_promise *inner;
+    pl_promise *inner, *next;
     if (pl_promise_new(promise->loop, &inner) != 0)
         return -ENOMEM;
     inner->on_value = handler;
     inner->data = data;
-    int error = pl_promise_then(promise, run_finally, run_finally, inner, result);
-    if (error != 0)
+    if (pl_promise_then(promise, run_finally, run_finally, inner, &next) != 0) {
         pl_promise_release(inner);
-    return error;
+        return -ENOMEM;
+    }
+    next->holds_data = true;
+    return pl_promise_return(next, result);
 }
 
 /* ---- Combinators ---------------------------------------------------------------------------- */
@@ -320,6 +356,7 @@ static int combine(pl_loop *loop, pl_promise *const *inputs, size_t count, struc
     for (size_t i = 0; i < count; i++) {
         pl_promise *part = combined->data;
         combined->data = part->data;
+        part->holds_data = true;
         derive(part, adopting(inputs[i]), how.on_value, how.on_error, pl_promise_retain(combined));
         pl_promise_release(part);
     }

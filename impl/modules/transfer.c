@@ -62,7 +62,9 @@ int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t co
     return pl_pipe_write(stream, parts, count);
 }
 
-int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t count, size_t *sent)
+/* Gives -EAGAIN after a short write. */
+static int send_until_short(pl_stream *stream, const struct iovec *parts, size_t count,
+                            size_t *sent)
 {
     for (size_t next = 0, skip = *sent; next < count;) {
         struct iovec batch[PARTS_PER_CALL];
@@ -83,6 +85,18 @@ int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t c
             return -EAGAIN;
     }
     return 0;
+}
+
+/* A file cannot be polled. Its next write says why the last was short. */
+int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t count, size_t *sent)
+{
+    int error;
+    size_t before;
+    do {
+        before = *sent;
+        error = send_until_short(stream, parts, count, sent);
+    } while (error == -EAGAIN && stream->kind == KIND_FILE && *sent > before);
+    return error;
 }
 
 /* Gives 1 for a socket that listens, 0 for another, or a negative errno. */

@@ -29,9 +29,9 @@ int pl_address_of(pl_address *address, int fd);
 uint16_t pl_address_port(const pl_address *address);
 
 /* Asks the system's resolver, in a slow job. The result is how many addresses were stored, at least
- * 1; or -ENOENT for an unknown name, and -EAGAIN if the resolver gave no answer. The name is
- * copied. A cancel always ends the op at once, but a lookup that has begun keeps its thread, and
- * the loop alive, until the resolver returns. */
+ * 1; or -ENOENT for an unknown name, -EAGAIN if the resolver gave no answer, and -EMFILE if it
+ * had no descriptor to ask with. The name is copied. A cancel always ends the op at once, but a
+ * lookup that has begun keeps its thread, and the loop alive, until the resolver returns. */
 int pl_lookup(pl_loop *loop, pl_op *op, const char *name, uint16_t port, pl_address *addresses,
               size_t capacity);
 

@@ -14,7 +14,12 @@ typedef pl_outcome pl_async_fn(pl_loop *loop, pl_coroutine *self, void *data);
 
 /* Runs `body` at once, up to its first await. What it returns resolves `*result`, which may be
  * NULL. A `stack_size` of 0 means the default; an overflow hits guard pages, and is SIGSEGV. Fails
- * with -ENOMEM, and `body` has then not run.
+ * with -ENOMEM, and `body` has then not run. The guard is 64 KiB wide: compile a function whose
+ * frame is larger with -fstack-clash-protection.
+ *
+ * A stack and its guard are two of the process's memory mappings. So about half of the sysctl
+ * vm.max_map_count is the limit of coroutines at a time: some 32,000 with Linux's default of
+ * 65,530.
  *
  * A coroutine cannot be cancelled from outside, because C cannot unwind it. Cancel what it awaits.
  * If its loop is freed while it waits, its stack is freed and it never resumes. It shares the
@@ -28,7 +33,8 @@ int pl_async(pl_loop *loop, pl_async_fn *body, void *data, size_t stack_size, pl
 pl_outcome pl_await(pl_coroutine *self, pl_promise *promise);
 
 /* Gives the result of an op that was started, in place of its `done`, which is not called. If the
- * op has already ended, that result comes back at once. */
+ * op has already ended, that result comes back at once. Several coroutines may wait for one op,
+ * and resume in the order they began to. */
 int64_t pl_await_op(pl_coroutine *self, pl_op *op);
 
 PL_END_API

@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Files, on the pool. Each call is one job, and can be cancelled until a thread takes it, because a
- * system call on a file cannot be interrupted. Paths are copied. */
+/*
+ * Files, on the pool. Each call is one job, and can be cancelled until a thread takes it, because a
+ * system call on a file cannot be interrupted. Paths are copied.
+ *
+ * Writes to one descriptor or one path are made in the order they were started, and so are reads at
+ * a descriptor's own position. A close waits for all earlier calls on its descriptor. Other calls
+ * run side by side, so wait for a write's result before you read what it wrote.
+ */
 #ifndef PHASELOOP_FILE_H
 #define PHASELOOP_FILE_H
 
@@ -17,7 +23,8 @@ int pl_file_open(pl_loop *loop, pl_op *op, const char *path, int flags, mode_t m
 /* The result is the number of bytes, or 0 at the end. */
 int pl_file_read(pl_loop *loop, pl_op *op, int fd, void *buffer, size_t size, int64_t offset);
 
-/* Writes all of it: the result is `size`. After an error, a part may have been written. */
+/* Writes all of it, even to a non-blocking descriptor: the result is `size`. After an error, a part
+ * may have been written. */
 int pl_file_write(pl_loop *loop, pl_op *op, int fd, const void *bytes, size_t size, int64_t offset);
 
 int pl_file_stat(pl_loop *loop, pl_op *op, const char *path, struct stat *status);

@@ -4,8 +4,11 @@
  *
  * A promise is counted. Every call that stores one in `*result` hands over a reference; pass NULL
  * if you need none. Such a call fails only with -ENOMEM. A pending promise that loses its last
- * reference is rejected with -ECANCELED, so that no handler is lost. Release promises before the
- * last run of their loop. A promise is not cancelled: cancel the operation behind it.
+ * reference is rejected with -ECANCELED, so that no handler is lost. A promise is not cancelled:
+ * cancel the operation behind it.
+ *
+ * To free the loop drops the handlers that have yet to run. Your own references stay yours: after
+ * that they may only be read, with pl_promise_outcome, and released.
  */
 #ifndef PHASELOOP_PROMISE_H
 #define PHASELOOP_PROMISE_H

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "ops.h"
 
 static int64_t answer(void *argument)
@@ -128,4 +130,16 @@ ASYNC_TEST(lookup, finds_local_addresses_in_a_slow_job)
     release_pool();
     assert_is(pl_await_op(self, &lookup), 1);
     assert_is(pl_address_port(&found[0]), 443);
+}
+
+ASYNC_TEST(lookup, a_shortage_of_descriptors_is_not_an_unknown_name)
+{
+    pl_address found;
+    struct rlimit limit;
+    assert_ok(getrlimit(RLIMIT_NOFILE, &limit));
+    assert_is(AWAIT(pl_lookup, "localhost", 80, &found, 1), 1);
+    assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}));
+    const int64_t result = AWAIT(pl_lookup, "localhost", 80, &found, 1);
+    assert_ok(setrlimit(RLIMIT_NOFILE, &limit));
+    assert_is(result, -EMFILE);
 }

@@ -1,5 +1,6 @@
 /* What the modules do when their loop is freed, or the process forks. The fixture counts the
  * descriptors that are left, and LeakSanitizer finds the memory. */
+#include <malloc.h>
 #include <phaseloop/cluster.h>
 #include <phaseloop/flow.h>
 #include <phaseloop/monitor.h>
@@ -73,7 +74,58 @@ LOOP_TEST(free, releases_coroutines_sleeps_and_maps_and_lets_a_monitor_be_stoppe
 
     frame -= (uintptr_t)frame % (uintptr_t)getpagesize();
     cr_assert(msync(frame, 1, MS_ASYNC) < 0 && errno == ENOMEM, "the stack is still mapped");
+    pl_monitor_reset(monitor);
     pl_monitor_stop(monitor);
+}
+
+static pl_outcome adopt_data(pl_loop *loop, pl_outcome outcome, void *promise)
+{
+    return (pl_outcome){.adopt = pl_promise_retain(promise)};
+}
+
+/* Leaves promises waiting in each way that there is, and returns the one that they all wait for. */
+static pl_promise *leave_promises_waiting(pl_loop *loop)
+{
+    pl_promise *made[9];
+    char *frame;
+    for (int i = 0; i < 4; i++)
+        assert_ok(pl_promise_new(loop, &made[i]));
+    pl_promise_resolve(made[1], (pl_outcome){0});
+    pl_promise_resolve(made[2], adopt_data(loop, (pl_outcome){0}, made[0]));
+    pl_promise_resolve(made[3], adopt_data(loop, (pl_outcome){0}, made[1]));
+    assert_ok(pl_promise_then(made[1], adopt_data, NULL, made[0], &made[4]));
+    assert_ok(pl_promise_finally(made[1], adopt_data, made[0], &made[5]));
+    assert_ok(pl_promise_finally(made[0], NULL, NULL, &made[6]));
+    assert_ok(pl_async(loop, sleep_for_an_hour, &frame, 0, &made[7]));
+    assert_ok(pl_promise_all(loop, made, 8, &made[8]));
+    assert_ok(pl_promise_catch(made[8], NULL, NULL, NULL));
+    for (int i = 1; i < 9; i++)
+        pl_promise_release(made[i]);
+    return made[0];
+}
+
+static void free_loops_with_promises(void)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        pl_loop *other = new_loop();
+        pl_promise *pending = leave_promises_waiting(other);
+        if (variant & 1)
+            pl_checkpoint(other);
+        if (variant & 2)
+            pl_promise_resolve(pending, (pl_outcome){.error = -EIO});
+        assert_ok(pl_loop_free(other));
+        pl_promise_release(pending);
+    }
+}
+
+/* The allocator's own caches count as in use, so this repeats until a leak would outgrow them. */
+LOOP_TEST(free, releases_the_promises_that_were_waiting)
+{
+    free_loops_with_promises();
+    const size_t before = mallinfo2().uordblks;
+    for (int i = 0; i < 200; i++)
+        free_loops_with_promises();
+    cr_assert(mallinfo2().uordblks < before + 20000, "%zu bytes", mallinfo2().uordblks - before);
 }
 
 static sem_t ended;

@@ -1,5 +1,6 @@
 /* Streams: errors, pipes, gathered writes, continuous reading, and moving between loops. */
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "ops.h"
 
@@ -129,6 +130,21 @@ ASYNC_TEST(stream, a_broken_pipe_is_an_error_and_leaves_the_signal_as_it_was)
         assert_is(sigismember(&pending, SIGPIPE), was_pending);
         close_both(loop);
     }
+}
+
+/* As when the standard output is redirected. */
+ASYNC_TEST(stream, a_write_that_fills_a_file_gives_the_cause)
+{
+    struct rlimit limit;
+    assert_ok(getrlimit(RLIMIT_FSIZE, &limit));
+    assert_ok(pl_stream_open(&one, open(scratch_path(), O_WRONLY | O_CREAT, 0600)));
+    remove_scratch();
+    assert_is(AWAIT(pl_stream_write, &one, large, 100000), 100000);
+    assert_ok(setrlimit(RLIMIT_FSIZE, &(struct rlimit){150000, limit.rlim_max}));
+    const int64_t result = AWAIT(pl_stream_write, &one, large, 100000);
+    assert_ok(setrlimit(RLIMIT_FSIZE, &limit));
+    assert_is(result, -EFBIG);
+    close_both(loop);
 }
 
 /* There are more parts than one call takes, some are empty, and the socket fills up within one. */

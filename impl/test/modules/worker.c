@@ -88,6 +88,25 @@ LOOP_TEST(worker, an_abort_reaches_its_receive)
     assert_run(loop, "late:ETIMEDOUT");
 }
 
+LOOP_TEST(worker, a_port_and_a_pool_refuse_another_loop)
+{
+    pl_loop *other;
+    pl_port *port;
+    pl_workers *pool;
+    void *block;
+    assert_ok(pl_loop_new(&other));
+    assert_ok(pl_workers_new(loop, 1, 1, &pool));
+    pl_worker_start(loop, noting("thread"), echo, NULL, &port);
+    pl_port_receive(other, noting("receive"), port, &block);
+    pl_workers_run(other, noting("call"), pool, NULL, NULL);
+    assert_ok(pl_run_nowait(other));
+    assert_trace("receive:EXDEV call:EXDEV");
+    assert_ok(pl_loop_free(other));
+    pl_workers_close(pool);
+    pl_port_close(port);
+    assert_run(loop, "thread:EPIPE");
+}
+
 static sem_t begun, released;
 
 static int64_t hold(pl_loop *loop, void *unused)
