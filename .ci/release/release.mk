@@ -1,14 +1,17 @@
-# What the first release promised. include/ holds its headers, names/ what it let users name, and
-# files/ what it wrote or read. None of the three may change. programs/ is built against include/.
+# What the releases promised. Each has a folder named for its commit, with its headers in include/ and
+# what it wrote or read in files/. names/ has what any of them let users name. None of those may
+# change. programs/ is built against the headers of each.
 RELEASE := .ci/release
+RELEASES := bee0cd0 e2130b3
 FROZEN := $(BUILD)/test/frozen
+FROZEN_CC = $(call say,cc  ) $(CC) -D_GNU_SOURCE -I$(RELEASE)/$(notdir $(@D))/include $(ALL_CFLAGS) $(LDFLAGS)
 
-$(BUILD)/obj/$(RELEASE)/programs/%.o: $(RELEASE)/programs/%.c
-	$(call say,cc  ) $(CC) -D_GNU_SOURCE -I$(RELEASE)/include $(ALL_CFLAGS) -c -o $@ $<
-$(FROZEN)/%.so: $(BUILD)/obj/$(RELEASE)/programs/%.o
-	$(LINK_ADAPTER)
-$(FROZEN)/phaseloop $(FROZEN)/layout: $(FROZEN)/%: $(BUILD)/obj/$(RELEASE)/programs/%.o $(PHASELOOP)
-	$(LINK) $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../../lib'
+$(foreach release,$(RELEASES),$(addprefix $(FROZEN)/$(release)/,adapter.so workload.so)): \
+		$(FROZEN)/%.so: $(RELEASE)/programs/$$(*F).c
+	$(FROZEN_CC) -shared -o $@ $<
+$(foreach release,$(RELEASES),$(addprefix $(FROZEN)/$(release)/,phaseloop layout)): \
+		$(FROZEN)/%: $(RELEASE)/programs/$$(*F).c $(PHASELOOP)
+	$(FROZEN_CC) -o $@ $< $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../../../lib'
 
 # The same source against today's headers, which must also still compile the other programs.
 TODAYS_HEADERS := -Iadapters/include -Ibench/include -Iimpl/include
@@ -20,7 +23,8 @@ $(FROZEN)/layout-today: $(wildcard $(RELEASE)/programs/*.c $(foreach part,impl a
 $(FROZEN)/installed: FORCE
 	$(call if_changed,$(foreach pair,$(INSTALLED) $(NOT_BUILT),$(lastword $(subst :, ,$(pair)))))
 
-FIXTURES += $(addprefix $(FROZEN)/,adapter.so workload.so phaseloop layout layout-today installed)
+FIXTURES += $(FROZEN)/layout-today $(FROZEN)/installed \
+	$(foreach release,$(RELEASES),$(addprefix $(FROZEN)/$(release)/,adapter.so workload.so phaseloop layout))
 TESTS += $(BUILD)/test/release
 $(BUILD)/obj/$(RELEASE)/test.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
 $(BUILD)/test/release: $(call objects,$(RELEASE)/test.c) $(TEST_SUPPORT)

@@ -1,7 +1,24 @@
-/* The promises of the first release. release.mk says what the folders beside this file hold. */
+/* The promises of the releases. release.mk says what the folders beside this file hold. */
 #include "adapters/harness/test/support.h"
 
 #define FROZEN "\"$BUILD/test/frozen\""
+#define PROGRAMS FROZEN "/$COMMIT"
+#define FILES "\"$RELEASE\"/$COMMIT/files"
+
+/* Defines a test for each release, which has its commit in $COMMIT. */
+#define RELEASE_TEST(name)                                                                         \
+    static void name(void);                                                                        \
+    TEST(bee0cd0, name)                                                                            \
+    {                                                                                              \
+        g_setenv("COMMIT", "bee0cd0", TRUE);                                                       \
+        name();                                                                                    \
+    }                                                                                              \
+    TEST(e2130b3, name)                                                                            \
+    {                                                                                              \
+        g_setenv("COMMIT", "e2130b3", TRUE);                                                       \
+        name();                                                                                    \
+    }                                                                                              \
+    static void name(void)
 
 /* Runs a command, which must succeed, with this folder in $RELEASE. Returns its output. */
 static const char *output_of(const char *command)
@@ -39,17 +56,17 @@ static void expect_names(const char *list, const char *command)
     }
 }
 
-TEST(release, an_adapter_still_passes)
+RELEASE_TEST(an_adapter_still_passes)
 {
-    output_of("loopcheck test --loop " FROZEN "/adapter.so --suite io "
+    output_of("loopcheck test --loop " PROGRAMS "/adapter.so --suite io "
               "--suite ordering --json results.json");
     assert_contains(get_file("results.json"), "poll, by a note");
     cr_assert_geq(atoi(output_of("grep -c '\"verdict\": *\"pass\"' results.json")), 30);
 }
 
-TEST(release, a_workload_still_runs_on_old_and_new_adapters)
+RELEASE_TEST(a_workload_still_runs_on_old_and_new_adapters)
 {
-    output_of("loopbench run --workload " FROZEN "/workload.so --loop " FROZEN "/adapter.so "
+    output_of("loopbench run --workload " PROGRAMS "/workload.so --loop " PROGRAMS "/adapter.so "
               "--loop phaseloop --set mark=42 --samples 1 --duration 2 --csv out.csv");
     static const char *const rows[] = {
         "frozen-readiness,.*,cpu,ns/op,native,[1-9]",
@@ -62,16 +79,17 @@ TEST(release, a_workload_still_runs_on_old_and_new_adapters)
                          "%s is not there for both loops:\n%s", rows[i], get_file("out.csv"));
 }
 
-TEST(release, a_phaseloop_program_still_runs)
+RELEASE_TEST(a_phaseloop_program_still_runs)
 {
-    cr_assert_str_eq(output_of(FROZEN "/phaseloop"),
+    cr_assert_str_eq(output_of(PROGRAMS "/phaseloop"),
                      "timer tick promise-7 immediate job signal stream\n");
 }
 
-TEST(release, structs_and_constants_keep_their_layout)
+RELEASE_TEST(structs_and_constants_keep_their_layout)
 {
-    assert_contains(output_of(FROZEN "/layout | tee released"), "size of pl_timer ");
-    output_of(FROZEN "/layout-today | diff released -");
+    assert_contains(output_of(PROGRAMS "/layout | tee released"), "size of pl_timer ");
+    output_of(FROZEN "/layout-today >today");
+    cr_assert_str_empty(run("grep -vxFf today released").out);
 }
 
 TEST(release, phaseloop_exports_every_symbol)
@@ -122,9 +140,9 @@ TEST(release, every_path_is_still_installed)
     expect_names("paths", "tr ' ' '\\n' <" FROZEN "/installed");
 }
 
-TEST(release, results_files_open_whole)
+TEST(bee0cd0, results_files_open_whole)
 {
-    output_of("loopbench report \"$RELEASE\"/files/{conformance,bench}.json --out report");
+    output_of("loopbench report \"$RELEASE\"/bee0cd0/files/{conformance,bench}.json --out report");
     const char *page = get_file("report/report.html");
     static const char *const parts[] = {
         "1.44.2",
@@ -136,23 +154,75 @@ TEST(release, results_files_open_whole)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_contains(page, parts[i]);
-
-    /* Columns may be added at the end. Each row that the release exported must be there. */
-    output_of("loopbench export \"$RELEASE/files/bench.json\" | cut -d, -f1-11 >today.csv");
-    cr_assert_str_empty(run("grep -vxFf today.csv \"$RELEASE/files/bench.csv\"").out);
 }
 
-TEST(release, a_deviations_file_still_excuses_its_failures)
+/* Columns may be added at the end. */
+RELEASE_TEST(each_exported_row_is_still_there)
+{
+    output_of("columns=$(head -1 " FILES "/bench.csv | tr , '\\n' | wc -l); "
+              "loopbench export " FILES "/bench.json | cut -d, -f1-$columns >today.csv");
+    cr_assert_str_empty(run("grep -vxFf today.csv " FILES "/bench.csv").out);
+}
+
+TEST(bee0cd0, a_deviations_file_still_excuses_its_failures)
 {
 #define TEST_TINYPOLL                                                                              \
     "loopcheck test --loop tinypoll --profile node --case timers/zero-counts-as-one"
     assert_status(run(TEST_TINYPOLL), 1);
-    assert_contains(output_of(TEST_TINYPOLL " --known \"$RELEASE/files/known.json\""),
+    assert_contains(output_of(TEST_TINYPOLL " --known \"$RELEASE/bee0cd0/files/known.json\""),
                     "Recorded at version 1");
 }
 
-TEST(release, the_scenario_language_still_means_the_same)
+TEST(bee0cd0, the_scenario_language_still_means_the_same)
 {
-    assert_contains(output_of("loopcheck run \"$RELEASE/files/language.loop\" --loop phaseloop"),
-                    "2x  main once tick micro pending immediate close held worked");
+    assert_contains(
+        output_of("loopcheck run \"$RELEASE/bee0cd0/files/language.loop\" --loop phaseloop"),
+        "2x  main once tick micro pending immediate close held worked");
+}
+
+#define SECOND_FILES "\"$RELEASE\"/e2130b3/files"
+
+TEST(e2130b3, results_files_open_whole)
+{
+    output_of("loopbench report " SECOND_FILES "/{conformance,bench}.json --out report");
+    const char *page = get_file("report/report.html");
+    static const char *const parts[] = {
+        "2.1.12-stable",
+        "reset-after-data-is-an-error",
+        "a hang-up is reported as UV_EOF",
+        "stream-echo",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        assert_contains(page, parts[i]);
+}
+
+TEST(e2130b3, a_deviations_file_still_excuses_its_failures)
+{
+    assert_contains(output_of("loopcheck test --loop tinypoll --profile node --known " SECOND_FILES
+                              "/known.json "
+                              "$(jq -r '.deviations[] | \"--case=\" + .case' " SECOND_FILES
+                              "/known.json)"),
+                    "19 known, 0 unexpected");
+    output_of("loopcheck test --loop libev --case unwatched-child-is-left-alone "
+              "--known " SECOND_FILES "/known.json");
+}
+
+#define SECOND_ORDER "1x  held watched pipe-ended read signalled exited exiting\n"
+
+TEST(e2130b3, the_scenario_language_still_means_the_same)
+{
+    assert_contains(output_of("loopcheck run " SECOND_FILES "/language.loop --loop phaseloop"),
+                    SECOND_ORDER);
+}
+
+/* The driver replays what the release's own driver said on Node 24. */
+TEST(e2130b3, a_driver_gets_the_same_plan_and_its_history_still_passes)
+{
+    put_file("driver.sh", "if [ $1 = describe ]; then cat " SECOND_FILES "/driver-description.txt\n"
+                          "else cat $3 >plan; cat " SECOND_FILES "/driver-history.txt; fi >$2\n");
+    const char *out =
+        output_of("loopcheck run " SECOND_FILES "/language.loop --loop 'exec:sh driver.sh'");
+    assert_contains(out, "(node 24.16.0, profile node): pass");
+    assert_contains(out, SECOND_ORDER);
+    output_of("diff plan " SECOND_FILES "/driver-plan.txt");
 }

@@ -4,6 +4,9 @@
 #include <phaseloop/cluster.h>
 #include <phaseloop/flow.h>
 #include <phaseloop/monitor.h>
+#if __has_include(<phaseloop/process.h>)
+#include <phaseloop/process.h>
+#endif
 #include <phaseloop/promise.h>
 #include <phaseloop/signal.h>
 #include <phaseloop/stream.h>
@@ -120,6 +123,38 @@ static const struct {
     VALUE(PL_JOB_SLOW),
     VALUE(PL_SPAN_OUTSIDE),
     VALUE(PL_MEMBER_FAILED),
+#ifdef LC_MAX_PARTS /* from e2130b3 on */
+    PLACE(lc_adapter, backend),
+    PLACE(lc_adapter, streams),
+    PLACE(lc_adapter, release),
+    SIZE(lc_report_header),
+    SIZE(lc_streams),
+    PLACE(lc_streams, close),
+    SIZE(lc_signals),
+    PLACE(lc_signals, stop),
+    SIZE(lc_children),
+    PLACE(lc_children, watch),
+    SIZE(lc_command),
+    SIZE(lb_load),
+    SIZE(lb_sweep),
+    PLACE(lb_bench, exclude),
+    PLACE(lb_bench, finish_client),
+    PLACE(lb_workload, traits),
+    SIZE(pl_command),
+    PLACE(pl_command, cancel_signal),
+    SIZE(pl_stdio),
+    VALUE(LC_RESTART_IGNORES_CANCELLED),
+    VALUE(LC_NEEDS_CHILDREN),
+    VALUE(LC_RELEASED),
+    VALUE(LC_HANDLE_IDLE),
+    VALUE(LC_KILLED),
+    VALUE(LC_IN_CHILD),
+    VALUE(LC_MAX_PARTS),
+    VALUE(LB_STREAMS),
+    VALUE(LB_SHARES_CORES),
+    VALUE(PL_BEFORE_FREE),
+    VALUE(PL_STDIO_PIPE),
+#endif
 };
 
 int main(void)
