@@ -156,13 +156,14 @@ TEST(outputs, ctrl_c_at_a_terminal_ends_every_child_and_writes_nothing)
 {
     put_file("a.loop", "hold a");
     put_file("old", "whole");
-    struct ran ran = run(
-        "{ until [ -s pid ] && children=$(cat /proc/$(cat pid)/task/*/children) &&\n"
-        "    [ $(wc -w <<<$children) = 4 ] && sleep 0.2 &&\n"
-        "    [ \"$children\" = \"$(cat /proc/$(cat pid)/task/*/children)\" ]; do sleep 0.02; done\n"
-        "  echo $children >children; printf '\\003'\n"
-        "} | script -qec 'echo $$ >pid; exec loopcheck test a.loop --timeout 200 --json old' "
-        "/dev/null");
+    struct ran ran =
+        run("list() { grep -ls \"^PPid:.$(cat pid)$\" /proc/[0-9]*/status | cut -d/ -f3; }\n"
+            "{ until [ -s pid ] && children=$(list) && [ $(wc -w <<<$children) -ge 4 ] && sleep "
+            "0.2 &&\n"
+            "    [ \"$children\" = \"$(list)\" ]; do sleep 0.02; done\n"
+            "  echo $children >children; printf '\\003'\n"
+            "} | script -qec 'echo $$ >pid; exec loopcheck test a.loop --timeout 200 --json old' "
+            "/dev/null");
     assert_status(ran, 130);
     cr_assert_str_empty(run("for p in $(cat children); do ls -d /proc/$p; done").out);
     cr_assert_str_eq(run("ls old*; cat old").out, "old\nwhole");

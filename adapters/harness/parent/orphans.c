@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -19,7 +20,6 @@ enum {
 };
 
 static char any_mark[40];
-static char children_file[48]; /* of the main thread, to which the kernel gives orphans */
 static _Atomic pid_t cleaner;
 
 void orphans_adopt(void)
@@ -27,7 +27,6 @@ void orphans_adopt(void)
     /* The number of a process is not enough, as a program in a container may have the same. */
     g_snprintf(any_mark, sizeof any_mark, RUN_MARK_VARIABLE "=%08x%08x-", (unsigned)getpid(),
                g_random_int());
-    g_snprintf(children_file, sizeof children_file, "/proc/self/task/%d/children", getpid());
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
@@ -64,41 +63,45 @@ static bool has_mark(const char *pid, const char *mark)
     return memmem(environment, length, mark, strlen(mark)) != NULL;
 }
 
-static bool kill_one_generation(const char *mark)
+static bool is_own_child(pid_t pid)
 {
-    char children[32768], *rest = children;
-    read_start(children_file, children, sizeof children);
+    siginfo_t unused;
+    return waitid(P_PID, (id_t)pid, &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static bool kill_if_marked(const char *name, const char *mark, bool only_children)
+{
+    const pid_t pid = (pid_t)strtol(name, NULL, 10);
+    if (pid <= 0 || (only_children && !is_own_child(pid)) || !has_mark(name, mark) ||
+        kill(pid, SIGKILL) != 0)
+        return false;
+    waitpid(pid, NULL, 0);
+    return true;
+}
+
+/* Not every kernel lists a process's children, so this reads all of /proc. It does not allocate,
+ * since a signal handler calls it. */
+static bool kill_marked(const char *mark, bool only_children)
+{
+    const int folder = open("/proc", O_RDONLY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
     bool found = false;
-    for (const char *word; (word = strtok_r(rest, " ", &rest)) != NULL;) {
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (has_mark(word, mark) && kill(pid, SIGKILL) == 0) {
-            waitpid(pid, NULL, 0);
-            found = true;
+    alignas(struct dirent64) char entries[8192];
+    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;)
+        for (ssize_t at = 0; at < length;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            found |= kill_if_marked(entry->d_name, mark, only_children);
+            at += entry->d_reclen;
         }
-    }
+    close(folder);
     return found;
 }
 
 void orphans_kill(const char *mark)
 {
-    while (kill_one_generation(mark != NULL ? mark : any_mark))
+    while (kill_marked(mark != NULL ? mark : any_mark, true))
         continue;
-}
-
-/* Once this program has died its orphans go to another parent, so all of /proc is searched. */
-static bool kill_marked_anywhere(void)
-{
-    DIR *processes = opendir("/proc");
-    if (processes == NULL)
-        return false;
-    bool found = false;
-    for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
-        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && has_mark(entry->d_name, any_mark) && kill(pid, SIGKILL) == 0)
-            found = true;
-    }
-    closedir(processes);
-    return found;
 }
 
 /* Only this program holds the write end of the pipe, so the read returns when it dies. */
@@ -112,7 +115,7 @@ static noreturn void clean_up_after_parent(int read_end, void (*kill_children)(v
     kill_children();
     do
         usleep(SEARCH_EVERY_US); /* a process shows no environment until its exec is complete */
-    while (kill_marked_anywhere());
+    while (kill_marked(any_mark, false)); /* its orphans have gone to another parent */
     _exit(0);
 }
 
