@@ -13,7 +13,8 @@ static const struct {
     {"csv", export_csv},
     {"google-benchmark", export_google_benchmark},
     {"github-action-benchmark", export_github_action_benchmark},
-    {"bencher", export_bencher},
+    {"bencher", export_bencher_v0},
+    {"bencher-v1", export_bencher_v1},
     {"ratios", NULL}, /* it takes a base */
 };
 
@@ -55,7 +56,9 @@ enum status command_export(char **arguments)
     g_autofree char *base = NULL;
     const GOptionEntry options[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
-         "csv (the default), google-benchmark, github-action-benchmark, bencher or ratios", "F"},
+         "csv (the default), google-benchmark, github-action-benchmark, bencher-v1, bencher "
+         "(version 0) or ratios",
+         "F"},
         {"base", 0, 0, G_OPTION_ARG_FILENAME, &base,
          "Divide the ratios by this loop, and not by the best other library", "LABEL"},
         G_OPTION_ENTRY_NULL,
@@ -63,7 +66,7 @@ enum status command_export(char **arguments)
     g_auto(GStrv) paths = cli_parse(
         arguments, "export FILE.json... [--format F]",
         "Merges results files, and prints their measurements in another tool's format.\n\n"
-        "  loopbench export bench.json --format bencher >bencher.json\n"
+        "  loopbench export bench.json --format bencher-v1 >bencher.json\n"
         "  loopbench export bench.json --format ratios --base floor",
         options, 1, G_MAXUINT);
     char *(*const write)(const struct results *) = formats[format_named(format)].write;

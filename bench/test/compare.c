@@ -75,6 +75,7 @@ TEST(compare, a_crash_on_either_side_is_never_a_pass)
 /* ---- Two files ---- */
 
 struct made_up {
+    double foreign_load;
     const char *cpu, *label, *parameters, *unmeasured;
     double cost, floor, spread;
     unsigned samples;
@@ -104,10 +105,11 @@ static void make_up(const char *name, struct made_up file)
         "{'loop': 'x', 'workload': 'v', 'size': 1, 'verdict': '%s', 'message': 'why'}",
         file.unmeasured ?: "");
     g_autofree char *text = g_strdup_printf(
-        "{'format': 1, 'machine': {'cpu': '%s'}, 'measurements': [%s], 'unmeasured': [%s], 'loops':"
+        "{'format': 1, 'machine': {'cpu': '%s', 'foreign_load': %g},"
+        " 'measurements': [%s], 'unmeasured': [%s], 'loops':"
         " [{'loop': '%s', 'name': 'x', 'version': '1'},"
         "  {'loop': 'floor', 'name': 'floor', 'version': '1'}]}",
-        file.cpu ?: "one", rows, file.unmeasured != NULL ? lack : "", label);
+        file.cpu ?: "one", file.foreign_load, rows, file.unmeasured != NULL ? lack : "", label);
     put_file(name, g_strdelimit(text, "'", '"'));
 }
 
@@ -137,6 +139,15 @@ TEST(files, each_verdict)
                   "inconclusive: 2.000 times the cpu of x; a verdict needs 6 samples");
     compare_files(FILE_OF(.cost = 0), FILE_OF(.cost = 0), 0, "same");
     compare_files(FILE_OF(.cost = 0), FILE_OF(.cost = 5), 3, "missing; 0 and then 5");
+}
+
+TEST(files, a_busy_machine_gives_no_verdict)
+{
+    const char *says = "a verdict needs files from a quiet machine";
+    compare_files(BASE, FILE_OF(.cost = 150, .floor = 50, .foreign_load = 0.5), 0, says);
+    cr_assert_eq(only_comparison()->verdict, CHANGE_INCONCLUSIVE);
+    compare_files(FILE_OF(.cost = 150, .floor = 50, .foreign_load = 0.5), BASE, 0, says);
+    cr_assert_eq(only_comparison()->verdict, CHANGE_INCONCLUSIVE);
 }
 
 TEST(files, drift_is_corrected_by_the_floor)

@@ -81,7 +81,7 @@ TEST(run, a_wrapper_gets_one_sample_of_each_loop)
     struct ran ran = run("loopbench run --loop libuv --workload fd-idle --duration 1 --wrap 'sh "
                          "wrapper \"a b\"' --json out.json");
     assert_status(ran, 0);
-    cr_assert_str_eq(get_file("calls"), "a b\n");
+    cr_assert_str_eq(get_file("calls"), "a b\na b\n"); /* the first describes the adapter */
     cr_assert_eq(figure(written(), "libuv", "fd-idle", 1000, "cpu")->samples->len, 1);
 }
 

@@ -22,6 +22,7 @@ struct file_comparison {
     const struct gate_policy *policy;
     double alpha;
     GPtrArray *rows;
+    bool is_disturbed; /* the machine was, for either file */
     bool lacks_floor;
 };
 
@@ -198,6 +199,12 @@ static void compare_samples(struct file_comparison *files, struct comparison *ro
     if (isnan(row->low)) {
         g_free(row->message);
         row->message = g_strdup_printf("a verdict needs %d samples of each figure", FEWEST_SAMPLES);
+    } else if (files->is_disturbed) {
+        /* The interval covers the noise within each run, and not a load that differs between them.
+         */
+        g_free(row->message);
+        row->message = g_strdup("a verdict needs files from a quiet machine");
+        row->verdict = CHANGE_INCONCLUSIVE;
     }
 }
 
@@ -300,6 +307,8 @@ void gate_files(const struct results *base, const struct results *new,
 {
     struct file_comparison files = {side_of("base", base), side_of("new", new), policy,
                                     .rows = into};
+    g_autofree char *base_load = machine_warning(base), *new_load = machine_warning(new);
+    files.is_disturbed = base_load != NULL || new_load != NULL;
     files.alpha = GATE_ALPHA / MAX(files.base.figures->len, 1);
     for (guint i = 0; i < files.base.figures->len; i++)
         compare_figure(&files, files.base.figures->pdata[i]);

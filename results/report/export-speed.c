@@ -185,16 +185,30 @@ char *export_github_action_benchmark(const struct results *results)
     return export_ranking(results, json_array(), add_github_row);
 }
 
-static void add_bencher_row(json_t *object, const char *name, const struct measurement *row)
+static json_t *bencher_measures(const struct measurement *row)
 {
     /* json_real gives NULL for a missing bound, and "o*" then leaves the key out. */
-    json_object_set_new(object, name,
-                        json_pack("{s{sf so* so*}}", row->metric, "value", row->median,
-                                  "lower_value", json_real(row->low), "upper_value",
-                                  json_real(row->high)));
+    return json_pack("{s{sf so* so*}}", row->metric, "value", row->median, "lower_value",
+                     json_real(row->low), "upper_value", json_real(row->high));
 }
 
-char *export_bencher(const struct results *results)
+static void add_bencher_v0_row(json_t *object, const char *name, const struct measurement *row)
 {
-    return export_ranking(results, json_object(), add_bencher_row);
+    json_object_set_new(object, name, bencher_measures(row));
+}
+
+char *export_bencher_v0(const struct results *results)
+{
+    return export_ranking(results, json_object(), add_bencher_v0_row);
+}
+
+/* The setting stays in the name, so that a project which moves to version 1 keeps its history. */
+static void add_bencher_v1_row(json_t *object, const char *name, const struct measurement *row)
+{
+    json_object_set_new(object, name, json_pack("[{so}]", "measures", bencher_measures(row)));
+}
+
+char *export_bencher_v1(const struct results *results)
+{
+    return export_ranking(results, json_object(), add_bencher_v1_row);
 }

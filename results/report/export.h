@@ -18,6 +18,7 @@ char *export_google_benchmark(const struct results *results);
 
 /* Each setting's ranking metric. The first is the action's "customSmallerIsBetter". */
 char *export_github_action_benchmark(const struct results *results);
-char *export_bencher(const struct results *results);
+char *export_bencher_v0(const struct results *results);
+char *export_bencher_v1(const struct results *results);
 
 #endif

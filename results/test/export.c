@@ -56,11 +56,14 @@ TEST(export, the_trackers_get_the_ranking_metric)
     assert_lacks(github, "floor");
     assert_contains(github, "/one','unit':'ns/op','value':100.0,'range':'90.0 to 110'");
     assert_lacks(github, "900");
-    cr_assert_str_eq(compact(export_bencher(sample(NULL, NULL))),
+    cr_assert_str_eq(compact(export_bencher_v0(sample(NULL, NULL))),
                      "{'pool/1000/threads:4/"
                      "one':{'wall':{'value':100.0,'lower_value':90.0,'upper_value':110.0}},"
                      "'pool/1000/threads:4/"
                      "two':{'wall':{'value':200.0,'lower_value':180.0,'upper_value':220.0}}}");
+    assert_contains(compact(export_bencher_v1(sample(NULL, NULL))),
+                    "{'pool/1000/threads:4/one':[{'measures':{'wall':{'value':100.0,"
+                    "'lower_value':90.0,'upper_value':110.0}}}],");
 }
 
 TEST(export, junit_and_tap_fail_only_what_fails_the_run)

@@ -17,7 +17,7 @@ static void try_text(const char *text)
     g_free(export_csv(results));
     g_free(export_google_benchmark(results));
     g_free(export_github_action_benchmark(results));
-    g_free(export_bencher(results));
+    g_free(export_bencher_v1(results));
 
     g_autofree char *written = results_to_json(results);
     struct results *again = results_from_json("written", written, &error);
