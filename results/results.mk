@@ -16,7 +16,8 @@ PUBLISHED_LOOPS := phaseloop libuv libev libevent glib sd-event tevent
 publish: all ## renew results/published/ and the README's figures; give LIBUV=DIR, or FROM=FOLDER
 	@results/publish $(BIN) $(if $(FROM),from '$(FROM)',run '$(LIBUV)' $(PUBLISHED_LOOPS))
 
-results_test_DATA := results/test/sample.json results/test/full.json results/make-report results/publish
+results_test_DATA := results/test/sample.json results/test/full.json results/make-report results/publish \
+	.github/actions/loopcheck/action.yml
 RESULTS_TEST_SUPPORT := $(call objects,results/test/sample.c) $(PARENT_OBJECTS) $(TEST_SUPPORT) \
 	$(BUILD)/generated/results_test.data.o
 TESTS += $(BUILD)/test/results

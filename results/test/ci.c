@@ -1,4 +1,5 @@
 /* loopcheck-ci, on a repository with a loop of a user's own. */
+#include "adapters/harness/common/files.h"
 #include "adapters/harness/test/support.h"
 
 #define CHECK "loopcheck-ci check --build 'make -s -C mine' --loop mine/mine.so "
@@ -48,6 +49,17 @@ TEST(ci, shards_of_a_shallow_clone_merge_into_one_summary)
     ran = run("cd clone; rm loopcheck-results/*-2.*; loopcheck-ci merge");
     assert_status(ran, 3);
     assert_contains(get_file("clone/loopcheck-results/summary.md"), "Shard 2/2 is missing.");
+}
+
+TEST(ci, the_action_can_use_a_checkout_that_another_user_owns)
+{
+    start_repository();
+    g_setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1", TRUE);
+    assert_contains(run("git -C repo status").err, "dubious ownership");
+    put_file("action.yml", files_built_in(".github/actions/loopcheck/action.yml"));
+    assert_status(run("sed -n '/name: Let git use/,/^$/s/^        //p' action.yml >step\n"
+                      "GITHUB_WORKSPACE=$PWD/repo bash -e step && git -C repo status"),
+                  0);
 }
 
 TEST(ci, a_case_that_got_worse_fails_until_it_is_listed_as_known)

@@ -56,10 +56,18 @@ runs:
           all | check | merge) ;;
           *) echo "The step is all, check or merge." >&2 && exit 2 ;;
         esac
-        make -s -C "$GITHUB_ACTION_PATH/../../.." -j"$(nproc)" deps install \
+        "$GITHUB_ACTION_PATH/../../../.ci/deps"
+        make -s -C "$GITHUB_ACTION_PATH/../../.." -j"$(nproc)" install \
           BUILD="$RUNNER_TEMP/loopcheck-build" PREFIX="$RUNNER_TEMP/loopcheck"
         echo "$RUNNER_TEMP/loopcheck/bin" >>"$GITHUB_PATH"
         echo "shard=${SHARD%/*}" >>"$GITHUB_OUTPUT"
+
+    # In a container the checkout belongs to another user, and actions/checkout trusts it only for itself.
+    - name: Let git use the checkout
+      shell: bash
+      run: |
+        cd "$GITHUB_WORKSPACE"
+        [ ! -e .git ] || git rev-parse 2>/dev/null || git config --global --add safe.directory "$(pwd -P)"
 
     - name: Test and compare
       if: inputs.step != 'merge'
