@@ -15,23 +15,17 @@ static bool was_judged_on(const struct case_result *result, const struct loop_in
 /* The set of rules of the cases that were judged on a loop, or if it is NULL of all cases. */
 static GHashTable *rules_of_cases(const struct results *results, const struct loop_info *loop)
 {
-    GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *ids = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *result = results->cases->pdata[i];
         if (loop != NULL && !was_judged_on(result, loop))
             continue;
         for (guint j = 0; j < result->rules->len; j++)
-            g_hash_table_add(ids, g_ascii_strdown(result->rules->pdata[j], -1));
+            g_hash_table_add(ids, result->rules->pdata[j]);
         if (result->broken_rule != NULL)
-            g_hash_table_add(ids, g_ascii_strdown(result->broken_rule, -1));
+            g_hash_table_add(ids, result->broken_rule);
     }
     return ids;
-}
-
-static bool has_rule(GHashTable *ids, const char *id)
-{
-    g_autofree char *lower = g_ascii_strdown(id, -1);
-    return g_hash_table_contains(ids, lower);
 }
 
 /* The ids of a profile's rules that rules_of_cases lacks, in a new array. */
@@ -42,7 +36,7 @@ static GPtrArray *rules_without_cases(const struct results *results, lc_profile 
     GPtrArray *ids = g_ptr_array_new();
     for (guint i = 0; i < results->rules->len; i++) {
         const struct rule *rule = results->rules->pdata[i];
-        if (rule->profile <= profile && !has_rule(with_cases, rule->id))
+        if (rule->profile <= profile && !g_hash_table_contains(with_cases, rule->id))
             g_ptr_array_add(ids, rule->id);
     }
     return ids;

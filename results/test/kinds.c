@@ -132,7 +132,7 @@ TEST(kinds, releases_counts_them_apart)
 
 /* clang-format off */
 #define ONE_JUDGED                                                                                 \
-    CASE("1", "'Once'", "pass", "") ","                                                            \
+    CASE("1", "'once'", "pass", "") ","                                                            \
     CASE("2", "'once', 'clock'", "unsupported", "") ","                                            \
     CASE("3", "'tough'", "error", "") ","                                                          \
     CASE("4", "'order'", "unsupported", "")

@@ -205,6 +205,7 @@ static void set_descriptor_limit(struct rlimit limit)
  * does its reserve, is free for it again. */
 static void use_up_descriptors(void)
 {
+    host_intend_shortage();
     getrlimit(RLIMIT_NOFILE, &usual_limit);
     const int lowest_free = quiet_descriptor();
     close(lowest_free);

@@ -147,7 +147,7 @@ static void write_conditions(struct writer *writer)
         write_lines(writer, "setenv(\"UV_THREADPOOL_SIZE\", \"%u\", 1);", writer->program->pool);
     if (writer->plan.limits_descriptors)
         write_lines(writer,
-                    "const rlim_t limit = dup(STDOUT_FILENO) + 1 + %u; // so that %u are free\n"
+                    "const rlim_t limit = dup(STDOUT_FILENO) + 1 + %u; // free descriptors: %u\n"
                     "setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, limit});",
                     writer->what->failing_call - 1, writer->what->failing_call - 1);
     if (writer->plan.failing_function != NULL)

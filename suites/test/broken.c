@@ -70,7 +70,9 @@ ParameterizedTest(const struct line *line, broken, is_caught_and_blamed_rightly)
         cr_expect(row->broken_rule != NULL && g_strv_contains(rules, row->broken_rule),
                   "%s is blamed for %s in %s: %s", name,
                   row->broken_rule != NULL ? row->broken_rule : "no rule", row->name, row->message);
-        caught += g_strcmp0(row->broken_rule, rules[0]) == 0 && case_is_unexpected(row);
+        for (guint j = 0; j < row->failures->len && case_is_unexpected(row); j++)
+            caught +=
+                g_strcmp0(((const struct failure *)row->failures->pdata[j])->rule, rules[0]) == 0;
     }
     results_free(results);
     cr_assert_gt(caught, 0, "%s is not caught breaking %s", name, rules[0]);

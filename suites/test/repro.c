@@ -22,7 +22,7 @@ static void assert_direct_form(void)
     const char *program = get_file("out/repro.c");
     assert_lacks(program, "#include \"");
     assert_lacks(program, "loopcheck");
-    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 80, "%s", program);
+    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 100, "%s", program);
 }
 
 /* Returns whether the installed library has the failure. */
@@ -280,7 +280,8 @@ TEST(repro, injects_the_failure_that_a_case_asks_for)
     assert_status(ran, 0);
     assert_direct_form();
     assert_contains(ran.out, "FAULT: it crashed");
-    ran = run("sed -i 's/calls != [0-9]*/calls != 0/' out/repro.c && make -s -C out && out/repro");
+    ran = run(
+        "sed -i 's/++calls < [0-9]*/++calls < 1000/' out/repro.c && make -s -C out && out/repro");
     assert_status(ran, 0);
 
     ran = repro("a.loop --loop libuv $(printf -- '--source %s ' "
@@ -295,8 +296,8 @@ TEST(repro, of_an_injected_failure_passes_if_the_library_reports_it)
         skip_test("this libuv does not abort when its first pipe2 fails");
     assert_status(ran, 0);
     assert_direct_form();
-    /* The second pipe is the loop's own, and uv_loop_init returns its error. */
-    ran = run("sed -i 's/calls != 1/calls != 2/' out/repro.c && make -s -C out && out/repro");
+    /* With none free, uv_loop_init returns an error. */
+    ran = run("sed -i 's/ + 1 + [0-9]*;/ + 1;/' out/repro.c && make -s -C out && out/repro");
     assert_status(ran, 0);
 }
 

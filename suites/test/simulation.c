@@ -173,3 +173,9 @@ TEST(limits, a_pool_that_the_machine_cannot_hold_is_no_verdict_on_the_library)
     assert_lacks(ran.out, "crash");
 }
 #endif
+
+TEST(simulation, works_under_a_wrapper)
+{
+    assert_contains(run("loopcheck test --case delay-past-31-bits --loop libuv --wrap env").out,
+                    "1 pass");
+}

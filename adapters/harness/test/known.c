@@ -72,8 +72,10 @@ TEST(known, an_entry_that_names_the_rule_from_before_a_split_still_holds)
 {
     g_setenv("BROKEN_LOOP", "reaps_children_of_others", TRUE);
     const char *arguments = "--case unwatched-child-is-left-alone --loop \"$BUILD/test/broken.so\"";
-    assert_status(test_with_entry(arguments, "phaseloop", "\"rule\": \"child-exit\""), 1);
-    assert_status(test_with_entry(arguments, "phaseloop", "\"rule\": \"child-reaping\""), 0);
+    assert_status(
+        test_with_entry(arguments, "reaps_children_of_others", "\"rule\": \"child-exit\""), 1);
+    assert_status(
+        test_with_entry(arguments, "reaps_children_of_others", "\"rule\": \"child-reaping\""), 0);
 }
 
 /* The loop exits if its eventfd fails, and aborts if its pipe does. */

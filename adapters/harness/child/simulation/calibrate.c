@@ -9,7 +9,9 @@
 #include "adapters/harness/child/threads.h"
 
 #define DELAY (10 * LC_SECOND)
-#define LOOK_EVERY (15 * LC_MS) /* of real time */
+/* These are real times. Under a wrapper the simulation itself rests before each jump. */
+#define LOOK_EVERY (15 * LC_MS)
+#define LOOK_EVERY_UNDER_A_WRAPPER (500 * LC_MS)
 
 static uint64_t give_up_at;
 
@@ -24,7 +26,8 @@ static void *watch_for_real_sleep(void *unused)
 {
     for (uint64_t signature = 0, before = 0;
          signature == 0 || signature != before || !calls_loop_is_waiting();) {
-        struct timespec time = timespec_from_ns(LOOK_EVERY);
+        struct timespec time =
+            timespec_from_ns(host_is_wrapped() ? LOOK_EVERY_UNDER_A_WRAPPER : LOOK_EVERY);
         syscall(SYS_ppoll, NULL, 0, &time, NULL, 0);
         before = signature;
         signature = threads_sleep_signature(is_this_thread);

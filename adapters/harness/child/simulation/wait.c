@@ -131,8 +131,8 @@ static bool try_to_jump(struct waiter *self)
     }
     if (loop != NULL)
         sleep_until(loop, end);
-    else
-        simulation_move_to(end);
+    else /* a thread of the library may keep waking while the case is busy */
+        simulation_move_to(end + pause_after(end, end - MIN(end, now)));
     return true;
 }
 
