@@ -34,7 +34,7 @@ extern "C" {
 #define LC_SECOND UINT64_C(1000000000)
 
 typedef enum lc_profile {
-    LC_PROFILE_CORE, /* what any correct event loop does */
+    LC_PROFILE_CORE, /* what every event loop is held to */
     LC_PROFILE_NODE, /* that, and the phased order of Node 24 */
 } lc_profile;
 
