@@ -113,6 +113,11 @@ int timer_start(void *loop, void *handle, uint64_t delay)
     return 0;
 }
 
+int timer_start_largest(void *loop, void *handle)
+{
+    return timer_start(loop, handle, INT64_MAX);
+}
+
 int timer_cancel(void *loop, void *handle)
 {
     return object_in<asio::steady_timer>(handle, loop).cancel() > 0 ? LC_LATER : LC_TOO_LATE;
@@ -294,5 +299,6 @@ const lc_adapter *loopcheck_adapter(void)
     table.signals = &asio_signals;
     table.on_fork = guarded<on_fork>::call;
     table.release = release;
+    table.timer_start_largest = guarded<timer_start_largest>::call;
     return &table;
 }

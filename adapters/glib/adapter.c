@@ -89,6 +89,11 @@ static int timer_start(void *loop, void *timer, uint64_t delay)
     return add_timeout(loop, timer, delay, on_once);
 }
 
+static int timer_start_largest(void *loop, void *timer)
+{
+    return add_timeout(loop, timer, G_MAXUINT * LC_MS, on_once);
+}
+
 static int interval_start(void *loop, void *timer, uint64_t period)
 {
     return add_timeout(loop, timer, period, on_each);
@@ -263,6 +268,7 @@ static const lc_adapter table = {
     .signals = &glib_signals,
     .children = &glib_children,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -1,6 +1,7 @@
 /* libev. It has no streams: its users read and write over its watchers. */
 #include <errno.h>
 #include <ev.h>
+#include <float.h>
 #include <linux/io_uring.h>
 #include <loopcheck/adapter.h>
 #include <stdio.h>
@@ -145,6 +146,11 @@ static int start(struct ev_loop *loop, ev_timer *timer, ev_tstamp after, ev_tsta
 static int timer_start(void *loop, void *timer, uint64_t delay)
 {
     return start(loop, timer, seconds(delay), 0);
+}
+
+static int timer_start_largest(void *loop, void *timer)
+{
+    return start(loop, timer, DBL_MAX, 0);
 }
 
 static int interval_start(void *loop, void *timer, uint64_t period)
@@ -386,6 +392,7 @@ static const lc_adapter table = {
     .children = &libev_children,
     .on_fork = on_fork,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <event2/event_struct.h>
 #include <event2/thread.h>
+#include <limits.h>
 #include <loopcheck/adapter.h>
 #include <stdlib.h>
 #include <sys/select.h>
@@ -110,6 +111,12 @@ static int timer_start(void *base, void *timer, uint64_t delay)
 {
     event_assign(timer, base, -1, 0, on_event, timer);
     return timer_restart(base, timer, delay);
+}
+
+static int timer_start_largest(void *base, void *timer)
+{
+    event_assign(timer, base, -1, 0, on_event, timer);
+    return event_add(timer, &(struct timeval){.tv_sec = LONG_MAX}) == 0 ? 0 : -ENOMEM;
 }
 
 static int interval_start(void *base, void *timer, uint64_t period)
@@ -253,6 +260,7 @@ static lc_adapter table = {
     .signals = &libevent_signals,
     .on_fork = on_fork,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -186,6 +186,7 @@ static lc_adapter table = {
     .backend = backend,
     .streams = &liburing_streams,
     .release = release,
+    .timer_start_largest = ring_timer_start_largest,
 };
 
 /* The kernel lists its operations but not their flags. One that has waitid has the older multishot

@@ -42,6 +42,7 @@ struct io_uring_sqe *ring_entry(struct ring_loop *loop, struct operation *operat
 int ring_cancel(struct ring_loop *loop, struct operation *operation);
 
 int ring_timer_start(void *loop, void *handle, uint64_t delay);
+int ring_timer_start_largest(void *loop, void *handle);
 int ring_interval_start(void *loop, void *handle, uint64_t period);
 int ring_timer_restart(void *loop, void *handle, uint64_t delay);
 int ring_timer_cancel(void *loop, void *handle);

@@ -89,6 +89,14 @@ int ring_timer_start(void *loop, void *handle, uint64_t delay)
     return start(loop, handle, delay, false);
 }
 
+int ring_timer_start_largest(void *loop, void *handle)
+{
+    struct ring_timer *timer = handle;
+    timer->timeout.complete = on_timeout;
+    timer->time.tv_sec = INT64_MAX;
+    return request_timeout(loop, timer);
+}
+
 int ring_interval_start(void *loop, void *handle, uint64_t period)
 {
     return start(loop, handle, period, true);

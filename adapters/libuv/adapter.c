@@ -66,12 +66,22 @@ static int timer_restart(void *loop, void *handle, uint64_t delay)
     return uv_timer_start(timer, on_timer, delay / LC_MS, *lc_scratch(timer));
 }
 
-static int timer_start(void *loop, void *handle, uint64_t delay)
+static uv_timer_t *timer_in(void *loop, void *handle)
 {
     uv_timer_t *timer = handle;
     if (timer->loop == NULL)
         uv_timer_init(loop, timer);
-    return timer_restart(loop, timer, delay);
+    return timer;
+}
+
+static int timer_start(void *loop, void *timer, uint64_t delay)
+{
+    return timer_restart(loop, timer_in(loop, timer), delay);
+}
+
+static int timer_start_largest(void *loop, void *timer)
+{
+    return uv_timer_start(timer_in(loop, timer), on_timer, UINT64_MAX, 0);
 }
 
 static int interval_start(void *loop, void *timer, uint64_t period)
@@ -346,6 +356,7 @@ static const lc_adapter table = {
     .children = &libuv_children,
     .on_fork = on_fork,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -86,6 +86,14 @@ static int timer_start(void *loop, void *timer, uint64_t delay)
     return 0;
 }
 
+static int timer_start_largest(void *loop, void *timer)
+{
+    if (pl_node_delay == NULL)
+        return -ENOTSUP; /* such a library documents that it makes this 1 ms */
+    pl_timer_start(loop, timer, UINT64_MAX, on_timer);
+    return 0;
+}
+
 static int interval_start(void *loop, void *timer, uint64_t period)
 {
     *lc_scratch(timer) = period + 1;
@@ -354,6 +362,7 @@ static lc_adapter table = {
     .children = &phaseloop_children,
     .on_fork = on_fork,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -110,6 +110,14 @@ static int timer_start(void *loop, void *data, uint64_t delay)
                              ACCURACY_US, on_time, timer);
 }
 
+/* UINT64_MAX itself stands for "never". */
+static int timer_start_largest(void *loop, void *data)
+{
+    struct source_reference *timer = data;
+    return sd_event_add_time(loop, &timer->source, CLOCK_MONOTONIC, UINT64_MAX - 1, ACCURACY_US,
+                             on_time, timer);
+}
+
 static int timer_restart(void *loop, void *data, uint64_t delay)
 {
     const struct source_reference *timer = data;
@@ -222,6 +230,7 @@ static const lc_adapter table = {
     .signals = &sd_event_signals,
     .children = &sd_event_children,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -112,6 +112,11 @@ static int timer_start(void *loop, void *data, uint64_t delay)
     return timer->event != NULL ? 0 : -ENOMEM;
 }
 
+static int timer_start_largest(void *loop, void *timer)
+{
+    return timer_start(loop, timer, UINT32_MAX * LC_SECOND);
+}
+
 static void on_io(struct tevent_context *loop, struct tevent_fd *event, uint16_t got, void *io)
 {
     lc_notify(io, (got & TEVENT_FD_READ ? LC_READABLE : 0U) |
@@ -227,6 +232,7 @@ static const lc_adapter table = {
     .backend = backend,
     .signals = &tevent_signals,
     .release = release,
+    .timer_start_largest = timer_start_largest,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -125,7 +125,20 @@ PROBE(
     NEEDS(UNREF), .clock = CHOOSE_SIMULATED)
 {
     require_no_overflow(loop, (UINT64_C(1) << 63) + MINUTE, YEAR);
-    require_no_overflow(loop, UINT64_MAX, YEAR);
+    require_no_overflow(loop, LARGEST_DELAY - 1, YEAR);
+}
+
+/* A deadline that overflows lies in the past, so a short wait shows it on any clock. */
+PROBE("timers", largest_delay_of_the_library_is_kept, "never-early",
+      "A timer with the largest delay that the library's own call takes does not run at once", 0,
+      .clock = CHOOSE_SIMULATED_IF_POSSIBLE)
+{
+    struct timed timed;
+    struct handle *timer = start_timed(loop, LARGEST_DELAY, &timed);
+    after(loop, simulation_is_on ? 20 * DAY : 20 * LC_MS, stops_other, timer);
+    loop_run(loop);
+    probe_require(timed.calls == 0, "a timer with the library's largest delay ran after %.3f ms",
+                  in_ms(timed.ran - timed.started));
 }
 
 /* ---- The wall clock ---- */

@@ -93,6 +93,9 @@ static void add_expected(GString *draft, const struct case_result *result)
                                rule->text, rule->reason, rule->source);
     else if (result->verdict == VERDICT_TIMEOUT || result->verdict == VERDICT_CRASH)
         g_string_append(draft, "The program runs to its end.\n\n");
+    if (rule != NULL && rule->hardening)
+        g_string_append(draft, "This rule is hardening: no manual promises it, so the failure is a "
+                               "suggestion and need not be a bug.\n\n");
     if (result->verdict == VERDICT_DIFFERS)
         g_string_append(draft, "This is how Node behaves. The library does not claim to, so it is "
                                "a difference and need not be a bug.\n\n");

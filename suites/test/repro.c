@@ -71,8 +71,9 @@ TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
         build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
     assert_status(sound, 0);
 
-    static const char *const parts[] = {"    libuv 1.", "The rule `no-starvation`", "## Got",
-                                        "make && ./repro", "libuv/issues/4245"};
+    static const char *const parts[] = {
+        "    libuv 1.",    "The rule `no-starvation`", "## Got",
+        "make && ./repro", "libuv/issues/4245",        "is hardening"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_contains(get_file("out/report.md"), parts[i]);
 }

@@ -137,6 +137,9 @@ struct handle *handle_new(struct loop *loop, enum capability kind, handle_fn *ca
 /* For every kind but timers and watchers. Only a job may be started more than once. */
 void handle_start(struct handle *handle);
 
+/* For a one-shot timer: the library's own largest delay, which may be far more nanoseconds. */
+#define LARGEST_DELAY UINT64_MAX
+
 void handle_start_timer(struct handle *timer, uint64_t delay);
 void handle_restart_timer(struct handle *timer, uint64_t delay);
 

@@ -64,6 +64,8 @@ void native_require_within_limits(const struct handle *handle)
                          adapter->descriptor_limit);
     if (!is_among(handle, TIMER_KINDS))
         return;
+    if (handle->delay == LARGEST_DELAY && adapter->timer_start_largest == NULL)
+        host_unsupported("the adapter has no timer_start_largest");
     if (handle->delay < adapter->min_delay)
         host_unsupported("the library's shortest delay is %g ms",
                          (double)adapter->min_delay / LC_MS);
@@ -73,7 +75,8 @@ void native_require_within_limits(const struct handle *handle)
 
 const char *native_start_name(const struct handle *handle)
 {
-    return members[handle->kind].start;
+    const bool is_largest = handle->kind == CAP_TIMEOUT && handle->delay == LARGEST_DELAY;
+    return is_largest ? "timer_start_largest" : members[handle->kind].start;
 }
 
 int native_start(struct handle *handle)
@@ -84,6 +87,8 @@ int native_start(struct handle *handle)
     const enum capability kind = handle->kind;
     switch (kind) {
     case CAP_TIMEOUT:
+        if (handle->delay == LARGEST_DELAY)
+            return CALL(name, handle, 0, adapter->timer_start_largest(loop, native));
         return CALL(name, handle, handle->delay, adapter->timer_start(loop, native, handle->delay));
     case CAP_INTERVAL:
         return CALL(name, handle, handle->delay,

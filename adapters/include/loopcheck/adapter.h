@@ -382,6 +382,13 @@ typedef struct lc_adapter {
      * LC_LATER if LC_RELEASED will say when; the loop stays alive until then. Any later access to
      * the handle or its header faults, so do not touch one after lc_notify has returned. */
     int (*release)(void *loop, void *handle, lc_handle_kind kind);
+
+    /* ---- Optional: the largest delay ---- */
+
+    /* As `timer_start`, with the largest delay that the library's own call can be given, which
+     * nanoseconds in 64 bits may not reach. Leave it out if the library's manual lets a timer
+     * with that delay run within 24 days. */
+    int (*timer_start_largest)(void *loop, void *timer);
 } lc_adapter;
 
 /* The one symbol that an adapter exports. The host copies the table. */

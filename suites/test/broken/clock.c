@@ -12,6 +12,16 @@ static int start_with_sixteen_bits(struct shadow *shadow)
 FAULT(overflows_after_65_seconds, "never-early timer-refresh no-stall",
       .start = start_with_sixteen_bits);
 
+/* As a library that counts in milliseconds would, if it added them to its clock unchecked. */
+static int start_with_unchecked_sum(struct shadow *shadow)
+{
+    if (shadow->kind == TIMER && shadow->delay == UINT64_MAX)
+        shadow->delay = 0;
+    return start_soundly(shadow);
+}
+FAULT(overflows_on_its_largest_delay, "never-early", .needs_probe = true,
+      .start = start_with_unchecked_sum);
+
 static int start_a_thousandth_late(struct shadow *shadow)
 {
     if (shadow->kind == TIMER && shadow->delay >= 60 * LC_SECOND && shadow->delay <= (LC_MS << 30))

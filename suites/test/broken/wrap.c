@@ -123,6 +123,8 @@ int start_as(struct shadow *shadow, enum kind kind)
     shadow->header.notify = on_notify;
     switch (kind) {
     case TIMER:
+        if (shadow->delay == UINT64_MAX)
+            return sound->timer_start_largest(shadow->loop, inner(shadow));
         return sound->timer_start(shadow->loop, inner(shadow), shadow->delay);
     case INTERVAL:
         return sound->interval_start(shadow->loop, inner(shadow), shadow->delay);
@@ -202,13 +204,19 @@ static int start_timer_as(void *loop, struct shadow *timer, uint64_t delay, enum
 {
     timer->delay = delay;
     int result = start(loop, timer, kind);
-    timer->due = clock_now() + MAX(delay, LC_MS);
+    if (__builtin_add_overflow(clock_now(), MAX(delay, LC_MS), &timer->due))
+        timer->due = UINT64_MAX;
     return result;
 }
 
 static int timer_start(void *loop, void *timer, uint64_t delay)
 {
     return start_timer_as(loop, timer, delay, TIMER);
+}
+
+static int timer_start_largest(void *loop, void *timer)
+{
+    return start_timer_as(loop, timer, UINT64_MAX, TIMER);
 }
 
 static int interval_start(void *loop, void *timer, uint64_t period)
@@ -303,6 +311,7 @@ static void wrap_sources(lc_adapter *table)
     size_t size = shadow_size;
     table->timer_size = table->io_size = table->job_size = size;
     table->timer_start = timer_start;
+    table->timer_start_largest = timer_start_largest;
     table->interval_start = interval_start;
     table->timer_restart = timer_restart;
     table->io_start = io_start;
