@@ -22,7 +22,7 @@ set yrange [21.6:-0.6]
 set ytics scale 0 ()
 set grid xtics lt 99
 set logscale x
-set xrange [0.754336618361:88.6855372105]
+set xrange [0.734013084712:180.405140053]
 set xtics ()
 set xtics add ("1" 1)
 set xtics add ("2" 2)
@@ -30,6 +30,7 @@ set xtics add ("5" 5)
 set xtics add ("10" 10)
 set xtics add ("20" 20)
 set xtics add ("50" 50)
+set xtics add ("100" 100)
 set label "times the best loop\0047s cost (less is better)" at screen 0.9444, screen 0.0132 right
 set errorbars 0
 set ytics add ("fd-chain" 0)
