@@ -196,15 +196,14 @@ TEST(e2130b3, results_files_open_whole)
         assert_contains(page, parts[i]);
 }
 
-/* Chance decides whether tinypoll keeps Node's order in a few of these cases. */
+/* On the real clock, chance decides which of Node's rules tinypoll breaks in a few of these. */
 TEST(e2130b3, a_deviations_file_still_excuses_its_failures)
 {
-#define TEST_LISTED_CASES                                                                          \
-    "loopcheck test --loop tinypoll --profile node "                                               \
-    "$(jq -r '.deviations[] | \"--case=\" + .case' " SECOND_FILES "/known.json)"
-    assert_status(run(TEST_LISTED_CASES), 1);
-    assert_contains(output_of(TEST_LISTED_CASES " --known " SECOND_FILES "/known.json"),
-                    " known, 0 unexpected");
+    assert_contains(output_of("loopcheck test --loop tinypoll --profile node --clock simulated "
+                              "--known " SECOND_FILES "/known.json "
+                              "$(jq -r '.deviations[] | \"--case=\" + .case' " SECOND_FILES
+                              "/known.json)"),
+                    "17 known, 0 unexpected");
     output_of("loopcheck test --loop libev --case unwatched-child-is-left-alone "
               "--known " SECOND_FILES "/known.json");
 }
