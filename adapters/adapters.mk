@@ -25,6 +25,7 @@ PRODUCTS += $(ADAPTERS:%=$(PRIVATE)/%.so)
 # An adapter sees no header of the project but the contract.
 ADAPTER_FLAGS = -D_GNU_SOURCE -Iadapters/include $(CPPFLAGS) $(FLAGS) \
 	$(if $($(*D:adapters/%=%)_PACKAGES),$(call package_flags,$($(*D:adapters/%=%)_PACKAGES)))
+LINT_FLAGS += $(call package_flags,$(glib_PACKAGES))
 ADAPTER_SOURCES := $(foreach name,$(ALL_ADAPTERS),$(call adapter_sources,$(name)))
 $(call objects,$(filter %.c,$(ADAPTER_SOURCES))): $(BUILD)/obj/%.o: %.c
 	$(call say,cc  ) $(CC) $(ADAPTER_FLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<

@@ -208,7 +208,8 @@ static bool allows(const char *key, const char *value)
 static bool lists(const struct deviation *entry, const struct description *loop,
                   const struct case_result *result)
 {
-    return allows(entry->loop, loop->name) && allows(entry->backend, loop->backend) &&
+    return g_ascii_strcasecmp(entry->loop, loop->name) == 0 &&
+           (entry->backend == NULL || g_ascii_strcasecmp(entry->backend, loop->backend) == 0) &&
            case_matches(entry->name, result->suite, result->name) &&
            (entry->versions == NULL || version_in_range(loop->version, entry->versions));
 }

@@ -61,7 +61,7 @@ static long or_failure(long result)
     {                                                                                              \
         return -REAL(timed)(call->object, &expired);                                               \
     }                                                                                              \
-    REPLACEMENT int clocked(type restrict lock, clockid_t clock,                                   \
+    REPLACEMENT int clocked(typeof(type) *restrict lock, clockid_t clock,                          \
                             const struct timespec *restrict time)                                  \
     {                                                                                              \
         if (!is_simulated_timeout(time))                                                           \
@@ -69,14 +69,14 @@ static long or_failure(long result)
         return (int)-wait_until((struct timed_call){try_##timed, -ETIMEDOUT, .object = lock},      \
                                 deadline_at(clock, time));                                         \
     }                                                                                              \
-    REPLACEMENT int timed(type restrict lock, const struct timespec *restrict time)                \
+    REPLACEMENT int timed(typeof(type) *restrict lock, const struct timespec *restrict time)       \
     {                                                                                              \
         return simulation_is_on ? clocked(lock, CLOCK_REALTIME, time) : REAL(timed)(lock, time);   \
     }
 
-DEFINE_LOCKING(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t *)
-DEFINE_LOCKING(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t *)
-DEFINE_LOCKING(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t *)
+DEFINE_LOCKING(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
+DEFINE_LOCKING(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t)
+DEFINE_LOCKING(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t)
 
 REPLACEMENT int mtx_timedlock(mtx_t *restrict lock, const struct timespec *restrict time)
 {
