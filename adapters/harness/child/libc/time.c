@@ -102,8 +102,8 @@ REPLACEMENT int thrd_sleep(const struct timespec *time, struct timespec *left)
     return errno == EINTR ? -1 : -2;
 }
 
-/* A timer that sends a signal would run on the real clock. So does alarm(2), which is too coarse for a
- * loop's timers, and serves as a last resort against a hang. */
+/* A timer that sends a signal would run on the real clock. So does alarm(2), which is too coarse
+ * for a loop's timers, and serves as a last resort against a hang. */
 static void refuse_if_simulated(const char *call)
 {
     if (simulation_is_on && calls_in_library())
