@@ -1,5 +1,7 @@
 #include "suites/run/intermittent.h"
 
+#include "results/format/failure.h"
+
 enum {
     REPEATS = 20
 };
@@ -32,7 +34,7 @@ static bool is_worth_repeating(const struct search *search, guint index)
     const struct case_result *row = search->rows->pdata[index];
     const guint loops = search->targets->len;
     if (row->verdict > VERDICT_DIFFERS)
-        return false;
+        return row->verdict == VERDICT_FAIL && !row->known;
     for (guint i = index % loops; i < search->rows->len; i += loops) {
         const struct case_result *other = search->rows->pdata[i];
         if (verdict_is_failure(other->verdict) && !other->known && shares_a_rule(row, other))
@@ -49,8 +51,10 @@ static void repeat_row(size_t position, void *data)
     struct case_result *repeated =
         batch_repeat(search->cases->pdata[index / loops], search->targets->pdata[index % loops],
                      search->options, REPEATS, NULL);
+    struct case_result *first = search->rows->pdata[index];
     if (verdict_is_failure(repeated->verdict)) {
-        schema_free(&case_schema, search->rows->pdata[index]);
+        failures_add_all(repeated->failures, first->failures);
+        schema_free(&case_schema, first);
         search->rows->pdata[index] = repeated;
     } else {
         schema_free(&case_schema, repeated);

@@ -27,6 +27,21 @@ TEST(intermittent, write_known_lists_a_failure_that_the_first_run_did_not_show)
         assert_status(run(TEST_ALL "--known known.json"), 0);
 }
 
+TEST(intermittent, write_known_lists_a_second_failure_of_a_case_that_always_fails)
+{
+    put_file("both.loop", "rules runs-once\ntimeout 1 { log lost }\ntimeout 50 { log early }");
+    put_file("d.sh",
+             "exec >\"$2\"; [ \"$1\" = run ] || exec printf '%s\\n' 'protocol 1' 'name d' "
+             "'version 1' 'native timeout'\n"
+             "echo >>runs; at=$(($(wc -l <runs) % 3 ? 50000000 : 2))\n"
+             "printf '%s\\n' 'begin 0 0 0' 'schedule 0 1 1' 'armed 0 1 1' 'schedule 0 2 3' "
+             "'armed 0 2 3' 'end 0 0 0' \"begin $at 2 3\" \"end $at 2 3\" \"exit $at 0 0\"");
+    assert_status(run("loopcheck test both.loop --loop 'exec:sh d.sh' --write-known known.json"),
+                  0);
+    assert_contains(get_file("known.json"), "runs-once");
+    assert_contains(get_file("known.json"), "never-early");
+}
+
 TEST(intermittent, only_write_known_repeats_and_only_cases_about_a_broken_rule)
 {
     put_loop_and_cases();

@@ -281,9 +281,8 @@ TEST(repro, injects_the_failure_that_a_case_asks_for)
     assert_status(ran, 0);
     assert_direct_form();
     assert_contains(ran.out, "FAULT: it crashed");
-    ran = run(
-        "sed -i 's/++calls < [0-9]*/++calls < 1000/' out/repro.c && make -s -C out && out/repro");
-    assert_status(ran, 0);
+    run("sed -i 's/++calls < [0-9]*/++calls < 1000/' out/repro.c");
+    assert_status(build_and_run(""), 0);
 
     ran = repro("a.loop --loop libuv $(printf -- '--source %s ' "
                 "$BUILD/share/loopcheck/adapters/libuv/*.c)");
@@ -298,8 +297,8 @@ TEST(repro, of_an_injected_failure_passes_if_the_library_reports_it)
     assert_status(ran, 0);
     assert_direct_form();
     /* With none free, uv_loop_init returns an error. */
-    ran = run("sed -i 's/ + 1 + [0-9]*;/ + 1;/' out/repro.c && make -s -C out && out/repro");
-    assert_status(ran, 0);
+    run("sed -i 's/ + 1 + [0-9]*;/ + 1;/' out/repro.c");
+    assert_status(build_and_run(""), 0);
 }
 
 TEST(repro, says_why_a_case_cannot_be_exported_and_gives_its_trace)

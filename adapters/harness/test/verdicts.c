@@ -182,8 +182,9 @@ TEST(wrap, a_loop_that_is_stuck_does_not_use_up_the_time_limit)
 TEST(gate, parallel_shards_write_one_file_with_which_the_run_passes)
 {
     copy_faulty("early-in-turn");
-    const char *test = "loopcheck test --loop early-in-turn.so --case 'timers/*long*' "
-                       "--case '*-not-due' --case '*-hold-the-loop'";
+    /* On the real clock, a busy machine can hide an early timer from one of the two runs. */
+    const char *test = "loopcheck test --loop early-in-turn.so --clock simulated "
+                       "--case 'timers/*long*' --case '*-not-due' --case '*-hold-the-loop'";
     assert_status(run("%s", test), 1);
     run("for i in 1 2 3 4 5 6; do %s --shard $i/6 --write-known known.json & done; wait", test);
     cr_assert_gt(count_in(get_file("known.json"), "\"reason\""), 6);
