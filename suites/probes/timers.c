@@ -93,7 +93,7 @@ static void starts_many(struct handle *first, unsigned events)
 static const char *run_round(struct loop *loop)
 {
     const uint64_t began = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    bool takes_descriptors;
+    bool takes_descriptors = false;
     after(loop, LC_MS, starts_many, &takes_descriptors);
     loop_run(loop);
     for (size_t i = 0; i < count; i++)
