@@ -84,7 +84,8 @@ struct made_up {
 /* The floor's samples do not scatter. */
 static const char *row_of(const char *loop, double cost, struct made_up file)
 {
-    const double spread = g_str_equal(loop, "floor") ? 0 : file.spread ?: 0.002;
+    const double usual = file.spread > 0 ? file.spread : 0.002;
+    const double spread = g_str_equal(loop, "floor") ? 0 : usual;
     GString *samples = g_string_new(NULL);
     for (unsigned i = 0; i < (file.samples ?: 6); i++)
         g_string_append_printf(samples, "%s%g", i > 0 ? "," : "",

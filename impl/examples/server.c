@@ -13,7 +13,7 @@ int main(int argc, char **argv)
     pl_abort stop = {0};
     check(pl_loop_new(&loop), "make a loop");
     stop_on_signals(loop, &stop);
-    int status = http_serve(loop, http_listen((uint16_t)port), mode, &stop);
+    int status = http_serve(loop, http_listen((uint16_t)port), (enum mode)mode, &stop);
     pl_loop_free(loop);
     return status;
 }

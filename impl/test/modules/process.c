@@ -145,7 +145,7 @@ static int64_t count_output(pl_loop *loop, pl_coroutine *self, const int ends[2]
     close(ends[1]);
     const pl_command command = {
         .arguments = (const char *[]){"head", "-c", "4000000", "/dev/zero", NULL},
-        .stdio[1] = {inherits ? PL_STDIO_INHERIT : PL_STDIO_FD, writer.fd},
+        .stdio[1] = {inherits ? PL_STDIO_INHERIT : PL_STDIO_FD, .fd = writer.fd},
     };
     pl_spawn(loop, &child, &command, NULL);
     const bool child_blocks = blocks(writer.fd);
@@ -182,7 +182,7 @@ ASYNC_TEST(process, the_output_of_one_may_be_the_input_of_the_next)
                            .stdio[1] = {PL_STDIO_PIPE, .stream = &between}},
              NULL);
     pl_spawn(loop, &consumer,
-             &(pl_command){SHELL("exec cat"), .stdio = {{PL_STDIO_FD, between.fd},
+             &(pl_command){SHELL("exec cat"), .stdio = {{PL_STDIO_FD, .fd = between.fd},
                                                         {PL_STDIO_PIPE, .stream = &output}}},
              NULL);
     pl_stream_close(loop, NULL, &between);
@@ -196,7 +196,7 @@ ASYNC_TEST(process, a_failed_start_leaves_the_mode_as_it_was)
     int ends[2];
     assert_ok(pipe2(ends, O_NONBLOCK));
     const pl_command command = {.arguments = (const char *[]){"/nonexistent", NULL},
-                                .stdio[1] = {PL_STDIO_FD, ends[1]}};
+                                .stdio[1] = {PL_STDIO_FD, .fd = ends[1]}};
     assert_is(AWAIT(pl_spawn, &command, NULL), -ENOENT);
     cr_assert(!blocks(ends[1]));
     assert_ok(close(ends[0]) | close(ends[1]));
@@ -211,8 +211,8 @@ ASYNC_TEST(process, does_not_hold_a_stream_of_its_parent_open)
     assert_ok(pipe(ends));
     assert_ok(pl_stream_open(&input, ends[1]));
     pl_abort_after(loop, &limit, 20000);
-    pl_spawn(loop, &child, &(pl_command){SHELL("exec cat"), .stdio[0] = {PL_STDIO_FD, ends[0]}},
-             NULL);
+    pl_spawn(loop, &child,
+             &(pl_command){SHELL("exec cat"), .stdio[0] = {PL_STDIO_FD, .fd = ends[0]}}, NULL);
     assert_ok(AWAIT(pl_stream_shutdown, &input));
     assert_ok(pl_await_op(self, &child));
     pl_abort_reset(loop, &limit);
