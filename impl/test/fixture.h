@@ -18,6 +18,13 @@
 #define IS_SANITIZED false
 #endif
 
+/* In the child of a process with threads, it cannot follow a new thread or a coroutine. */
+#ifdef __SANITIZE_THREAD__
+#define HAS_THREAD_SANITIZER true
+#else
+#define HAS_THREAD_SANITIZER false
+#endif
+
 extern pl_loop *the_loop;
 
 /* A test that hangs dies of SIGALRM, and one that leaves a descriptor open fails. */

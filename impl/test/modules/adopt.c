@@ -80,6 +80,8 @@ static void init_semaphores(void)
 
 LOOP_TEST(adopt, a_pool_of_idle_workers_can_be_closed)
 {
+    if (HAS_THREAD_SANITIZER)
+        skip_test("ThreadSanitizer does not follow a thread that starts after such a fork");
     pl_workers *pool;
     pl_op call = {0};
     init_semaphores();
@@ -291,6 +293,8 @@ static pl_outcome start_sleeper(pl_loop *loop, size_t index, void *data)
 
 LOOP_TEST(adopt, coroutines_maps_streams_and_files_go_on_in_the_child)
 {
+    if (HAS_THREAD_SANITIZER)
+        skip_test("ThreadSanitizer does not follow a coroutine after such a fork");
     char byte;
     struct stat status;
     pl_stream one = {0}, other = {0};
