@@ -139,9 +139,11 @@ TEST(verdicts, a_probe_runs_as_often_as_it_is_told_to)
 
 TEST(verdicts, every_timed_wait_of_libc_is_on_the_simulated_clock)
 {
-    put_file("s.loop", "clock simulated\nio done\n");
+    put_file("s.loop", "clock simulated\ndef next { first 30 { io { call next } } }\ncall next");
     struct ran ran = run("loopcheck run s.loop --loop \"$BUILD/test/waits.so\"");
     assert_contains(ran.out, "): pass");
+    assert_contains(get_file("waits.txt"), "futex_bitset is right");
+    assert_lacks(get_file("waits.txt"), "wrong");
 }
 
 TEST(wrap, the_adapter_is_loaded_and_described_under_the_wrapper)

@@ -34,7 +34,7 @@ static bool attempt(void *data)
 
 static long wait_until(struct timed_call call, uint64_t deadline)
 {
-    if (attempt(&call))
+    if (simulation_attempt(attempt, &call))
         return call.result;
     simulation_count_wait(time_until(deadline));
     while (simulation_retry(attempt, &call, deadline) == WAIT_INTERRUPTED)

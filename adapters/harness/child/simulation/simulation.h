@@ -89,6 +89,9 @@ enum wait_result simulation_wait(struct pollfd *fds, nfds_t count, uint64_t dead
  * again, and must not block. */
 enum wait_result simulation_retry(bool (*attempt)(void *data), void *data, uint64_t deadline);
 
+/* Makes one such attempt, and gives its result. */
+bool simulation_attempt(bool (*attempt)(void *data), void *data);
+
 /* Waits until simulation_wake is called for the address, or until a monotonic time. No such call is
  * missed from the moment that `is_wait_needed` is called; if that gives false, it returns at once.
  */

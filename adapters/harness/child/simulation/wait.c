@@ -195,7 +195,19 @@ enum wait_result simulation_wait(struct pollfd *fds, nfds_t count, uint64_t dead
     return wait_as(&self, mask);
 }
 
-/* An attempt may be a cancellation point, and it is made with the lock held. */
+/* An attempt may sleep for a moment, in which another thread must not move the clock. So it is made
+ * with the lock held, and therefore must not be a cancellation point. */
+bool simulation_attempt(bool (*attempt)(void *data), void *data)
+{
+    int cancelability;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelability);
+    simulation_lock();
+    const bool is_done = attempt(data);
+    simulation_unlock();
+    pthread_setcancelstate(cancelability, NULL);
+    return is_done;
+}
+
 enum wait_result simulation_retry(bool (*attempt)(void *data), void *data, uint64_t deadline)
 {
     struct waiter self = {
