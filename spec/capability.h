@@ -4,46 +4,55 @@
 
 #include <loopcheck/adapter.h>
 
-enum capability {
-    /* Each of these is also a kind of handle. */
-    CAP_TIMEOUT,
-    CAP_INTERVAL,
-    CAP_IO,
-    CAP_WAKE,
-    CAP_JOB,
-    CAP_SLOW_JOB,
-    CAP_TICK,
-    CAP_MICROTASK,
-    CAP_PENDING,
-    CAP_IMMEDIATE,
-    CAP_CLOSE,
-    CAP_IDLE,
-    CAP_PREPARE,
-    CAP_CHECK,
-    CAP_BEFORE_EXIT,
+/*
+ * A row has the capability, its name for users and drivers, the members or traits of lc_adapter
+ * that make it native, and the test of an `adapter` for those. The first ones are also the kinds of
+ * handle.
+ */
+#define CAPABILITIES(X)                                                                            \
+    X(TIMEOUT, "timeout", "timer_start", true)                                                     \
+    X(INTERVAL, "interval", "interval_start", adapter->interval_start)                             \
+    X(IO, "io", "io_start, io_stop", adapter->io_start)                                            \
+    X(WAKE, "wake-up", "wake, wake_send", adapter->wake.start)                                     \
+    X(JOB, "job", "job_queue", adapter->job_queue)                                                 \
+    X(SLOW_JOB, "slow-job", "slow_job_queue", adapter->slow_job_queue)                             \
+    X(TICK, "tick", "tick, microtask", adapter->tick.start && adapter->microtask.start)            \
+    X(MICROTASK, "microtask", "tick, microtask", adapter->tick.start && adapter->microtask.start)  \
+    X(PENDING, "pending", "pending", adapter->pending.start)                                       \
+    X(IMMEDIATE, "immediate", "immediate", adapter->immediate.start)                               \
+    X(CLOSE, "close", "close", adapter->close.start)                                               \
+    X(IDLE, "idle", "idle", adapter->idle.start)                                                   \
+    X(PREPARE, "prepare", "prepare", adapter->prepare.start)                                       \
+    X(CHECK, "check", "check", adapter->check.start)                                               \
+    X(BEFORE_EXIT, "before-exit", "before_exit", adapter->before_exit.start)                       \
+    /* The rest are not kinds of handle. */                                                        \
+    X(RESTART, "restart", "timer_restart", adapter->timer_restart)                                 \
+    X(NOW, "now", "now, update_time", adapter->now && adapter->update_time)                        \
+    X(UNREF, "unref", "set_ref", adapter->set_ref)                                                 \
+    X(EXIT, "exit", "LC_EXITS_WHEN_IDLE", (adapter->traits & LC_EXITS_WHEN_IDLE) != 0)             \
+    X(TURN, "turn", "turn", adapter->turn)                                                         \
+    X(STOP, "stop", "run, stop", adapter->run)                                                     \
+    X(JOB_CANCEL, "job-cancel", "job_cancel", adapter->job_cancel)                                 \
+    X(SECOND_LOOP, "second-loop", "LC_MANY_LOOPS", (adapter->traits & LC_MANY_LOOPS) != 0)         \
+    X(RELEASE, "release", "release", adapter->release)                                             \
+    X(STREAM, "stream", "streams", adapter->streams)                                               \
+    X(WRITE_QUEUE, "write-queue", "streams->queues_writes",                                        \
+      adapter->streams && adapter->streams->queues_writes)                                         \
+    X(SHUTDOWN, "shutdown", "streams->shutdown", adapter->streams && adapter->streams->shutdown)   \
+    X(SIGNAL, "signal", "signals", adapter->signals)                                               \
+    X(CHILD, "child", "children", adapter->children)                                               \
+    X(SPAWN, "spawn", "children->spawn", adapter->children && adapter->children->spawn)            \
+    X(FORK, "fork", "on_fork", adapter->on_fork)
 
-    CAP_RESTART,
-    CAP_NOW,
-    CAP_UNREF,
-    CAP_EXIT,
-    CAP_TURN,
-    CAP_STOP,
-    CAP_JOB_CANCEL,
-    CAP_SECOND_LOOP,
-    CAP_RELEASE,
-    CAP_STREAM,
-    CAP_WRITE_QUEUE,
-    CAP_SHUTDOWN,
-    CAP_SIGNAL,
-    CAP_CHILD,
-    CAP_SPAWN,
-    CAP_FORK,
-    CAP_COUNT
+#define CAPABILITY_ENUMERATOR(id, ...) CAP_##id,
+enum capability {
+    CAPABILITIES(CAPABILITY_ENUMERATOR) CAP_COUNT
 };
 
 /* A set of capabilities. */
-typedef uint32_t capabilities;
+typedef uint64_t capabilities;
 #define NEEDS(name) ((capabilities)1 << CAP_##name)
+_Static_assert(CAP_COUNT <= 64, "a set has a bit for each capability");
 
 /* From best to worst. */
 enum support {
