@@ -53,7 +53,7 @@ endif
 say = @$(if $V,set -x;,echo '  $1 $@';) mkdir -p $(@D);
 LINK = $(call say,link) $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBS)
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | generated-headers
 	$(call say,cc  ) $(CC) $(ALL_CPPFLAGS) $(PARENT_FLAGS) $(FLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # $(call if_changed,TEXT) writes the target only if that changes it.
@@ -65,13 +65,16 @@ if_changed = @mkdir -p $(@D); echo '$1' | cmp -s - $@ || echo '$1' >$@
 $(BUILD)/generated/%.xml: FORCE
 	$(call if_changed,<gresources><gresource prefix="/">$($*_DATA:%=<file>%</file>)</gresource></gresources>)
 $(BUILD)/generated/%.data.o: $(BUILD)/generated/%.xml $$($$*_DATA)
-	$(call say,data) glib-compile-resources --generate-source --c-name $* --target $(@:.o=.c) $<
+	$(call say,data) glib-compile-resources --generate-source --c-name $* --target $(@:.o=.c) \
+		--sourcedir . --sourcedir $(BUILD)/generated $<
 	@$(CC) $(PARENT_FLAGS) -fPIC $(CFLAGS) -w -c -o $@ $(@:.o=.c)
 
-# Each .mk adds to PRODUCTS (what is built and installed), TESTS (Criterion programs) and FIXTURES
-# (what else those need).
+# Each .mk adds to PRODUCTS (what is built and installed), TESTS (Criterion programs), FIXTURES
+# (what else those need) and GENERATED_HEADERS.
 include $(wildcard $(foreach part,impl adapters spec results suites bench,$(part)/$(part).mk))
 include suites/test/parsers/parsers.mk $(wildcard .ci/*/*.mk)
+.PHONY: generated-headers
+generated-headers: $(GENERATED_HEADERS)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all test test-programs lint format clean help FORCE
@@ -90,7 +93,7 @@ test: test-programs ## run all tests
 C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]' -o -name '*.[ch]pp')
 $(BUILD)/lint/%.cpp.ok: %.cpp .clang-tidy $$(wildcard $$(*D)/*.hpp) adapters/include/loopcheck/adapter.h
 	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu++17 -fno-caret-diagnostics $(ALL_CPPFLAGS) && touch $@
-$(BUILD)/lint/%.ok: % .clang-tidy $$(filter %.h,$$(C_FILES)) | $(BUILD)/generated/commit.h
+$(BUILD)/lint/%.ok: % .clang-tidy $$(filter %.h,$$(C_FILES)) | generated-headers
 	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) \
 		-Iimpl/include $(PARENT_FLAGS) $(TEST_FLAGS) $(LINT_FLAGS) && touch $@
 lint: $$(patsubst %,$(BUILD)/lint/%.ok,$$(filter %.c %.cpp,$$(C_FILES))) ## check with clang-format, clang-tidy and shellcheck

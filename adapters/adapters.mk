@@ -22,6 +22,13 @@ ADAPTERS := $(foreach name,$(ALL_ADAPTERS),$(if $($(name)_LIBS),$(name))) tinypo
 LEFT_OUT := $(filter-out $(ADAPTERS),$(ALL_ADAPTERS))
 PRODUCTS += $(ADAPTERS:%=$(PRIVATE)/%.so)
 
+# The names that `--loop` knows, with the usual four first.
+USUAL_ADAPTERS := phaseloop libuv libev libevent
+BUILT_IN_LOOPS := $(USUAL_ADAPTERS) $(sort $(filter-out $(USUAL_ADAPTERS),$(ALL_ADAPTERS)))
+$(BUILD)/generated/loops.h: FORCE
+	$(call if_changed,#define BUILT_IN_LOOPS $(BUILT_IN_LOOPS:%="%",) NULL)
+GENERATED_HEADERS += $(BUILD)/generated/loops.h
+
 # An adapter sees no header of the project but the contract.
 ADAPTER_FLAGS = -D_GNU_SOURCE -Iadapters/include $(CPPFLAGS) $(FLAGS) \
 	$(if $($(*D:adapters/%=%)_PACKAGES),$(call package_flags,$($(*D:adapters/%=%)_PACKAGES)))

@@ -5,7 +5,7 @@ PARENT_OBJECTS := $(HARNESS_OBJECTS) $(SPEC_OBJECTS) \
 
 $(BUILD)/generated/commit.h: FORCE
 	$(call if_changed,#define LOOPCHECK_COMMIT "$(shell git describe --always --dirty 2>/dev/null)")
-$(BUILD)/obj/results/format/machine.o: $(BUILD)/generated/commit.h
+GENERATED_HEADERS += $(BUILD)/generated/commit.h
 
 .PHONY: report publish test-readers
 report: all $(filter test,$(MAKECMDGOALS)) ## test and measure the four loops, or LOOPS, and write results/latest/

@@ -4,6 +4,25 @@
 
 #include "adapters/harness/common/files.h"
 
+/* Puts the value of each allowance in the place of its name. */
+static char *with_allowances(GKeyFile *file, const char *rule)
+{
+    g_autofree char *written = g_key_file_get_value(file, rule, "text", NULL);
+    GString *text = g_string_new(written);
+    g_auto(GStrv) ids = g_key_file_get_groups(file, NULL);
+    for (char **id = ids; *id != NULL && strchr(text->str, '{') != NULL; id++) {
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *id, NULL, NULL);
+        for (char **key = keys; *key != NULL; key++) {
+            if (!g_ascii_isupper(**key))
+                continue;
+            g_autofree char *name = g_strdup_printf("{%s}", *key);
+            g_autofree char *value = g_key_file_get_value(file, *id, *key, NULL);
+            g_string_replace(text, name, value, 0);
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
 static void load_into(GPtrArray *rules)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -17,7 +36,7 @@ static void load_into(GPtrArray *rules)
         rule->id = g_strdup(*id);
         rule->profile = g_strcmp0(profile, "core") == 0 ? LC_PROFILE_CORE : LC_PROFILE_NODE;
         rule->hardening = g_strcmp0(kind, "hardening") == 0;
-        rule->text = g_key_file_get_value(file, *id, "text", NULL);
+        rule->text = with_allowances(file, *id);
         rule->reason = g_key_file_get_value(file, *id, "reason", NULL);
         rule->source = g_key_file_get_value(file, *id, "source", NULL);
         rule->split_from = g_key_file_get_value(file, *id, "split-from", NULL);

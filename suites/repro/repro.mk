@@ -2,7 +2,8 @@
 repro_DATA := $(sort $(shell find adapters/harness/child suites/child suites/probes -name '*.[ch]') \
 	$(patsubst $(BUILD)/obj/%.o,%.c,$(filter $(BUILD)/obj/spec/%,$(PROBE_OBJECTS))) \
 	$(wildcard spec/*.h spec/lang/*.h adapters/harness/common/*.h adapters/include/*/*.h) \
-	suites/repro/harness/main.c)
+	spec/allowances.h suites/repro/harness/main.c)
+vpath spec/allowances.h $(BUILD)/generated
 $(BIN)/loopcheck: $(call objects,suites/repro/*.c) $(BUILD)/generated/repro.data.o
 
 # Each built-in adapter's name, and the flags that compile and link it.

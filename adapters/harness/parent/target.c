@@ -6,6 +6,7 @@
 #include "adapters/harness/common/errors.h"
 #include "adapters/harness/common/files.h"
 #include "adapters/harness/common/text.h"
+#include "loops.h"
 
 #define LOAD_TIME_LIMIT (10 * LC_SECOND)
 #define WRAPPED_LOAD_TIME_LIMIT (30 * LC_SECOND)
@@ -14,9 +15,7 @@
 static char **wrapper;
 
 const char *const default_loops[] = {"phaseloop", "libuv", "libev", "libevent", NULL};
-const char *const built_in_loops[] = {"phaseloop", "libuv",    "libev",  "libevent",
-                                      "glib",      "sd-event", "tevent", "liburing",
-                                      "asio",      "tinypoll", NULL};
+const char *const built_in_loops[] = {BUILT_IN_LOOPS};
 
 void loop_spec_parse(const char *text, struct loop_spec *spec)
 {
