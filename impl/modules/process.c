@@ -151,6 +151,7 @@ static int spawn(pl_loop *loop, const pl_command *command, pid_t *pid)
 static pl_op *take_op(pl_loop *loop, struct process *process)
 {
     pl_op *op = process->op;
+    op->function = NULL;
     pl_hook_stop(loop, &process->before_free);
     pl_hook_stop(loop, &process->after_adopt);
     free(process);
@@ -212,6 +213,7 @@ int pl_spawn(pl_loop *loop, pl_op *op, const pl_command *command, pid_t *pid)
     }
     /* The program is running, so nothing may fail from here on. */
     op->owner = process;
+    op->function = (void (*)(void))on_exited;
     process->op = op;
     process->cancel_signal = command->cancel_signal != 0 ? command->cancel_signal : SIGTERM;
     pl_child_watch(loop, &process->child, child, on_exited, process);
@@ -220,4 +222,25 @@ int pl_spawn(pl_loop *loop, pl_op *op, const pl_command *command, pid_t *pid)
     if (pid != NULL)
         *pid = child;
     return 0;
+}
+
+/* An op's `function` is on_exited for as long as its child is watched. */
+static int set_referenced(pl_op *op, void (*apply)(pl_loop *loop, pl_handle *handle))
+{
+    if (op->function != (void (*)(void))on_exited)
+        return -ESRCH;
+    struct process *process = op->owner;
+    apply(op->loop, &process->child.io.handle);
+    apply(op->loop, &process->child.timer.handle);
+    return 0;
+}
+
+int pl_spawn_ref(pl_op *op)
+{
+    return set_referenced(op, pl_ref);
+}
+
+int pl_spawn_unref(pl_op *op)
+{
+    return set_referenced(op, pl_unref);
 }

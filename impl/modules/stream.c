@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "attempt.h"
 #include "module.h"
 #include "transfer.h"
 
@@ -103,6 +104,10 @@ static void untie(pl_stream *stream)
         return;
     pl_timer_stop(loop, &stream->timer);
     pl_io_stop(loop, &stream->io);
+    if (stream->is_unreferenced) {
+        pl_ref(loop, &stream->io.handle);
+        pl_ref(loop, &stream->timer.handle);
+    }
     stream->io.data = NULL;
 }
 
@@ -136,6 +141,39 @@ static unsigned wanted_events(pl_stream *stream)
     return (reads ? PL_READABLE : 0U) | (writes ? PL_WRITABLE : 0U);
 }
 
+/* An idle stream has only the timer that unties it, which must run. */
+static void update_references(pl_stream *stream)
+{
+    pl_loop *loop = stream->io.data;
+    const bool is_only_reading =
+        stream->input > INPUT_CONNECT && first_op(&stream->writers) == NULL;
+    void (*const apply)(pl_loop *, pl_handle *) =
+        stream->is_unreferenced && is_only_reading ? pl_unref : pl_ref;
+    if (loop != NULL) {
+        apply(loop, &stream->io.handle);
+        apply(loop, &stream->timer.handle);
+    }
+}
+
+static int set_referenced(pl_stream *stream, bool is_referenced)
+{
+    if (!stream->open)
+        return -EBADF;
+    stream->is_unreferenced = !is_referenced;
+    update_references(stream);
+    return 0;
+}
+
+int pl_stream_ref(pl_stream *stream)
+{
+    return set_referenced(stream, true);
+}
+
+int pl_stream_unref(pl_stream *stream)
+{
+    return set_referenced(stream, false);
+}
+
 static void on_ready(pl_loop *loop, pl_io *io, unsigned events);
 static void on_timer(pl_loop *loop, pl_timer *timer);
 
@@ -161,6 +199,8 @@ static int update_watcher(pl_loop *loop, pl_stream *stream)
         end_all(stream, error);
     if (is_idle(stream))
         untie(stream);
+    else if (stream->is_unreferenced)
+        update_references(stream);
     return error;
 }
 
@@ -174,32 +214,13 @@ static void on_timer(pl_loop *loop, pl_timer *timer)
 
 static void untie_later_if_idle(pl_stream *stream)
 {
+    if (stream->is_unreferenced)
+        update_references(stream);
     if (stream->io.data != NULL && is_idle(stream))
         pl_timer_start_at(stream->io.data, &stream->timer, 0, on_timer);
 }
 
 /* ---- Writing. An op's `result` counts the bytes sent so far. -------------------------------- */
-
-/* These stand in an op's `function`, and say what its `buffer` and `size` hold. */
-typedef int write_fn(pl_stream *stream, pl_op *op);
-
-static int send_parts(pl_stream *stream, pl_op *op, const struct iovec *parts, size_t count)
-{
-    size_t sent = (size_t)op->result;
-    const int error = pl_transfer_send_rest(stream, parts, count, &sent);
-    op->result = (int64_t)sent;
-    return error;
-}
-
-static int write_bytes(pl_stream *stream, pl_op *op)
-{
-    return send_parts(stream, op, &(struct iovec){op->buffer, op->size}, 1);
-}
-
-static int write_vector(pl_stream *stream, pl_op *op)
-{
-    return send_parts(stream, op, op->buffer, op->size);
-}
 
 static int write_end(pl_stream *stream, pl_op *op)
 {
@@ -252,10 +273,10 @@ static void finish_connect(pl_stream *stream)
 
 static void accept_or_read(pl_loop *loop, pl_stream *stream)
 {
-    const pl_op *op = stream->input_op;
+    pl_op *op = stream->input_op;
     const bool accepts = stream->input == INPUT_ACCEPT;
-    const int64_t result = accepts ? pl_transfer_accept(stream->fd)
-                                   : pl_transfer_receive(stream, op->buffer, op->size);
+    const int64_t result =
+        accepts ? pl_transfer_accept(stream->fd) : ((read_fn *)op->function)(stream, op);
     if (result == -EAGAIN)
         return;
     if (result < 0 && accepts)
@@ -360,19 +381,19 @@ int pl_stream_connect(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_addr
     return 0;
 }
 
-static int start_input(pl_loop *loop, pl_op *op, pl_stream *stream, enum input input, void *buffer,
-                       size_t size)
+/* A null `attempt` accepts. */
+int pl_stream_queue_read(pl_loop *loop, pl_op *op, pl_stream *stream, read_fn *attempt,
+                         void *buffer, size_t size, int refusal)
 {
     int status;
     if (!begin(loop, op, stream, &status))
         return status;
-    if (stream->input != INPUT_NONE)
-        return pl_op_end(op, -EBUSY);
-    if (size == 0 && input == INPUT_READ)
-        return pl_op_end(op, -EINVAL);
+    if (stream->input != INPUT_NONE || refusal != 0)
+        return pl_op_end(op, stream->input != INPUT_NONE ? -EBUSY : refusal);
+    op->function = (void (*)(void))attempt;
     op->buffer = buffer;
     op->size = size;
-    stream->input = (uint8_t)input;
+    stream->input = attempt != NULL ? INPUT_READ : INPUT_ACCEPT;
     stream->input_op = op;
     update_watcher(loop, stream);
     return 0;
@@ -380,12 +401,7 @@ static int start_input(pl_loop *loop, pl_op *op, pl_stream *stream, enum input i
 
 int pl_stream_accept(pl_loop *loop, pl_op *op, pl_stream *stream)
 {
-    return start_input(loop, op, stream, INPUT_ACCEPT, NULL, 0);
-}
-
-int pl_stream_read(pl_loop *loop, pl_op *op, pl_stream *stream, void *buffer, size_t size)
-{
-    return start_input(loop, op, stream, INPUT_READ, buffer, size);
+    return pl_stream_queue_read(loop, op, stream, NULL, NULL, 0, 0);
 }
 
 int pl_stream_read_start(pl_loop *loop, pl_stream *stream, pl_data_fn *callback, void *data)
@@ -414,12 +430,14 @@ void pl_stream_read_stop(pl_stream *stream)
         untie(stream);
 }
 
-static int start_write(pl_loop *loop, pl_op *op, pl_stream *stream, write_fn *attempt,
-                       const void *buffer, size_t size)
+int pl_stream_queue_write(pl_loop *loop, pl_op *op, pl_stream *stream, write_fn *attempt,
+                          const void *buffer, size_t size, int refusal)
 {
     int status;
     if (!begin(loop, op, stream, &status))
         return status;
+    if (refusal != 0)
+        return pl_op_end(op, refusal);
     op->function = (void (*)(void))attempt;
     op->buffer = (void *)buffer;
     op->size = size;
@@ -432,20 +450,9 @@ static int start_write(pl_loop *loop, pl_op *op, pl_stream *stream, write_fn *at
     return 0;
 }
 
-int pl_stream_write(pl_loop *loop, pl_op *op, pl_stream *stream, const void *bytes, size_t size)
-{
-    return start_write(loop, op, stream, write_bytes, bytes, size);
-}
-
-int pl_stream_writev(pl_loop *loop, pl_op *op, pl_stream *stream, const struct iovec *parts,
-                     size_t count)
-{
-    return start_write(loop, op, stream, write_vector, parts, count);
-}
-
 int pl_stream_shutdown(pl_loop *loop, pl_op *op, pl_stream *stream)
 {
-    return start_write(loop, op, stream, write_end, NULL, 0);
+    return pl_stream_queue_write(loop, op, stream, write_end, NULL, 0, 0);
 }
 
 int64_t pl_stream_try_write(pl_stream *stream, const void *bytes, size_t size)

@@ -1,5 +1,7 @@
 #include "transfer.h"
 
+#include <stdalign.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -17,7 +19,7 @@ static bool is_connection_failure(int64_t result)
 {
     return result < 0 && result != -EAGAIN && result != -EINTR && result != -EPIPE &&
            result != -ENOBUFS && result != -ENOMEM && result != -EFAULT && result != -EINVAL &&
-           result != -ENOTCONN && result != -EBADF;
+           result != -ENOTCONN && result != -EBADF && result != -ETOOMANYREFS;
 }
 
 /* A pipe is recognised by its first failure, which spares every socket a system call. */
@@ -28,15 +30,27 @@ static bool turns_out_to_be_a_pipe(pl_stream *stream, int64_t result)
     return result == -ENOTSOCK;
 }
 
+/* These two take a call's result, and give that of the stream. */
+static int64_t after_receiving(pl_stream *stream, int64_t result)
+{
+    if (is_connection_failure(result))
+        stream->read_error = (int)result;
+    return result == 0 ? stream->read_error : result;
+}
+
+static int64_t after_sending(pl_stream *stream, int64_t result)
+{
+    if (is_connection_failure(result))
+        stream->read_error = (int)result;
+    return result == -EPIPE && stream->read_error != 0 ? stream->read_error : result;
+}
+
 int64_t pl_transfer_receive(pl_stream *stream, void *buffer, size_t size)
 {
     if (stream->kind == KIND_SOCKET) {
         const int64_t result = or_errno(recv(stream->fd, buffer, size, MSG_DONTWAIT));
-        if (!turns_out_to_be_a_pipe(stream, result)) {
-            if (is_connection_failure(result))
-                stream->read_error = (int)result;
-            return result == 0 ? stream->read_error : result;
-        }
+        if (!turns_out_to_be_a_pipe(stream, result))
+            return after_receiving(stream, result);
     }
     return pl_pipe_read(stream, buffer, size);
 }
@@ -53,13 +67,60 @@ int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t co
 {
     if (stream->kind == KIND_SOCKET) {
         const int64_t result = send_to_socket(stream->fd, parts, count);
-        if (!turns_out_to_be_a_pipe(stream, result)) {
-            if (is_connection_failure(result))
-                stream->read_error = (int)result;
-            return result == -EPIPE && stream->read_error != 0 ? stream->read_error : result;
-        }
+        if (!turns_out_to_be_a_pipe(stream, result))
+            return after_sending(stream, result);
     }
     return pl_pipe_write(stream, parts, count);
+}
+
+/* The padding of a control message can have room for a second descriptor. */
+static void take_descriptors(pl_fd_message *message, const struct cmsghdr *part)
+{
+    for (size_t at = 0; CMSG_LEN(at) < part->cmsg_len; at += sizeof(int)) {
+        int fd;
+        memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
+        if (message->fd < 0) {
+            message->fd = fd;
+        } else {
+            close(fd);
+            message->has_lost_fds = true;
+        }
+    }
+}
+
+int64_t pl_transfer_receive_fd(pl_stream *stream, pl_fd_message *message)
+{
+    /* With SO_PASSCRED, the sender's credentials come first. */
+    alignas(
+        struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
+    struct msghdr header = {.msg_iov = &(struct iovec){message->bytes, message->size},
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = sizeof control};
+    const int64_t result = or_errno(recvmsg(stream->fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC));
+    if (result > 0) {
+        message->has_lost_fds = (header.msg_flags & MSG_CTRUNC) != 0;
+        for (struct cmsghdr *part = CMSG_FIRSTHDR(&header); part != NULL;
+             part = CMSG_NXTHDR(&header, part))
+            if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
+                take_descriptors(message, part);
+    }
+    return after_receiving(stream, result);
+}
+
+int64_t pl_transfer_send_fd(pl_stream *stream, const pl_fd_message *message)
+{
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    const struct msghdr header = {.msg_iov = &(struct iovec){message->bytes, message->size},
+                                  .msg_iovlen = 1,
+                                  .msg_control = control,
+                                  .msg_controllen = sizeof control};
+    struct cmsghdr *part = CMSG_FIRSTHDR(&header);
+    *part = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(part), &message->fd, sizeof(int));
+    return after_sending(stream,
+                         or_errno(sendmsg(stream->fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL)));
 }
 
 /* Gives -EAGAIN after a short write. */

@@ -49,6 +49,11 @@ typedef struct pl_command {
  * phase, up to 64 ms late. */
 int pl_spawn(pl_loop *loop, pl_op *op, const pl_command *command, pid_t *pid);
 
+/* Whether the child of an outstanding pl_spawn keeps the loop alive, as it does at first. Its
+ * result still comes while the loop runs. An op that has no running child gives -ESRCH. */
+int pl_spawn_ref(pl_op *op);
+int pl_spawn_unref(pl_op *op);
+
 PL_END_API
 
 #endif

@@ -31,6 +31,7 @@ struct pl_stream {
     int fd; /* while it is open: for setsockopt and the like; the rest is private */
     bool open;
     uint8_t kind, input;
+    bool is_unreferenced;
     int write_error, read_error;
     union {
         pl_op *input_op;
@@ -86,6 +87,29 @@ int pl_stream_write(pl_loop *loop, pl_op *op, pl_stream *stream, const void *byt
  * the sizes. */
 int pl_stream_writev(pl_loop *loop, pl_op *op, pl_stream *stream, const struct iovec *parts,
                      size_t count);
+
+/* Bytes and one descriptor, which travel together over a Unix socket. */
+typedef struct pl_fd_message {
+    void *bytes;
+    size_t size; /* at least 1 */
+    int fd;
+    bool has_lost_fds; /* of one that is received: see pl_stream_receive_fd */
+} pl_fd_message;
+
+/* A write that also gives the peer a copy of `fd`, with the first byte. Keep the message in place,
+ * and the descriptor open, until the result. On any stream but a Unix socket, this and the next
+ * give -EOPNOTSUPP. */
+int pl_stream_send_fd(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_fd_message *message);
+
+/* A read that also sets `fd`: to a descriptor that came with one of the bytes, which has FD_CLOEXEC
+ * and is the caller's, or else to -1. It sets `has_lost_fds` if the peer sent several at once, or
+ * if this process had no free descriptor. The kernel closes one that comes to any other read. */
+int pl_stream_receive_fd(pl_loop *loop, pl_op *op, pl_stream *stream, pl_fd_message *message);
+
+/* Whether reading and accepting keep the loop alive, as they do at first. A connect, a write and a
+ * shutdown always do. The setting lasts until the close. A stream that is not open gives -EBADF. */
+int pl_stream_ref(pl_stream *stream);
+int pl_stream_unref(pl_stream *stream);
 
 /* Sends what the kernel takes now, and returns how many bytes that was, or a negative errno. It is
  * -EAGAIN if the kernel takes none, and while a write is waiting. */
