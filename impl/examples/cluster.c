@@ -10,8 +10,8 @@ static int serve(pl_loop *loop, pl_member *member)
 {
     stop_on_signals(loop, &member->stop); /* Ctrl-C reaches the members too */
     check(pl_member_send(member, "ready", 5), "reach the primary");
-    const int *mode = member->data;
-    return http_serve(loop, member->listener, (enum mode) * mode, &member->stop);
+    const int mode = *(const int *)member->data;
+    return http_serve(loop, member->listener, (enum mode)mode, &member->stop);
 }
 
 static void on_event(pl_loop *loop, const pl_cluster_event *event, void *data)

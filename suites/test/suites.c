@@ -76,7 +76,37 @@ TEST(suites, every_case_names_real_rules_and_every_rule_has_a_case)
     }
 }
 
-TEST(suites, each_allowance_is_in_the_text_of_a_rule_as_its_number)
+TEST(suites, each_allowance_is_in_the_text_of_its_rule)
+{
+#define ALLOWANCE(rule, number, unit)                                                              \
+    {                                                                                              \
+        rule, " " G_STRINGIFY(number) " " unit                                                     \
+    }
+    static const struct {
+        const char *rule, *words;
+    } allowances[] = {
+        ALLOWANCE("never-early", COARSE_CLOCK_MS, "ms"),
+        ALLOWANCE("no-starvation", STARVING_LINKS, "links"),
+        ALLOWANCE("no-starvation", STARVING_JOB_CALLBACKS, "callbacks"),
+        ALLOWANCE("no-starvation", STARVING_JOB_MS, "ms"),
+        ALLOWANCE("no-stall", COARSE_CLOCK_MS, "ms"),
+        ALLOWANCE("no-stall", LONGEST_PAUSE_US, "us"),
+        ALLOWANCE("no-stall", IMMEDIATE_DELAY_US, "us"),
+        ALLOWANCE("no-stall", JOB_DELAY_MS, "ms"),
+        ALLOWANCE("no-stall", SIMULATED_WAKING_US, "us"),
+        ALLOWANCE("no-stall", REAL_WAKING_MS, "ms"),
+        ALLOWANCE("ends-when-idle", STARVING_LINKS, "links"),
+        ALLOWANCE("ends-when-idle", IDLE_SLEEP_MS, "ms"),
+        ALLOWANCE("sleeps-when-idle", SPINNING_POLLS, "times"),
+        ALLOWANCE("sleeps-when-idle", IDLE_CPU_MS, "ms"),
+        ALLOWANCE("sleeps-when-idle", IDLE_WAIT_MS, "ms"),
+        ALLOWANCE("io-readiness", SPURIOUS_CALLS, "times"),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(allowances); i++)
+        assert_contains(rule_find(allowances[i].rule)->text, allowances[i].words);
+}
+
+TEST(suites, each_allowance_is_used_and_each_name_in_a_text_is_replaced)
 {
     const char *file = files_built_in("spec/rules.ini");
     g_autoptr(GRegex) keys = g_regex_new("^[A-Z_]+(?= =)", G_REGEX_MULTILINE, 0, NULL);
@@ -86,7 +116,6 @@ TEST(suites, each_allowance_is_in_the_text_of_a_rule_as_its_number)
         assert_contains(file, keep(g_strdup_printf("{%s}", keep(g_match_info_fetch(match, 0)))));
     for (guint i = 0; i < rules_all()->len; i++)
         assert_lacks(((const struct rule *)rules_all()->pdata[i])->text, "{");
-    assert_contains(rule_find("ends-when-idle")->text, " " G_STRINGIFY(STARVING_LINKS) " links");
 }
 
 TEST(suites, libuv_starves_io_until_1_48_and_libev_does_not)
