@@ -88,7 +88,9 @@ test: test-programs ## run all tests
 	@status=0; for program in $(TESTS); do \
 		echo "$$program"; $$program --tap=$$program.tap || status=1; done; \
 	awk 'sub(/^ok - /, "Skipped ") && sub(/ *\# SKIP/, ":") { print; count++ } \
-		END { if (count) print "Tests skipped: " count }' $(TESTS:=.tap) && exit $$status
+		END { if (count) print "Tests skipped: " count }' $(TESTS:=.tap) && \
+	awk '/^(not )?ok/ { lines = /^not/ ? 6 : 0 } lines-- > 0 { print substr($$0, 1, 300) }' \
+		$(TESTS:=.tap) && exit $$status
 
 C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]' -o -name '*.[ch]pp')
 $(BUILD)/lint/%.cpp.ok: %.cpp .clang-tidy $$(wildcard $$(*D)/*.hpp) adapters/include/loopcheck/adapter.h

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/kernel_timers.h"
 #include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
@@ -328,39 +329,6 @@ static void execute(uint32_t number, uint32_t index)
     }
 }
 
-static bool starts_threads_or_children;
-
-/* Threads and children would inherit the restriction, so a run with those goes without it. */
-static void stay_on_this_processor(void)
-{
-    const int processor = sched_getcpu();
-    if (processor < 0 || starts_threads_or_children)
-        return;
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET((size_t)processor, &set);
-    sched_setaffinity(0, sizeof set, &set);
-}
-
-/*
- * On a virtual machine, the kernel's timers can fire tens of milliseconds late while this thread
- * runs on, and a loop that relies on them would seem to starve its own. The shortest sleep ends
- * only once this processor's earlier timers have fired, so a long run takes one now and then.
- */
-static void let_kernel_timers_fire(void)
-{
-    static uint64_t last;
-    if (simulation_is_on)
-        return;
-    const bool is_due = last != 0 && clock_now() - last >= COARSE_CLOCK_MS * LC_MS / 2;
-    if (is_due && loop->timers > 0) {
-        stay_on_this_processor();
-        nanosleep(&(struct timespec){.tv_nsec = 1}, NULL);
-    }
-    if (is_due || last == 0)
-        last = clock_now();
-}
-
 static void run_body(uint32_t number, uint32_t owner, uint64_t value)
 {
     record(EVENT_BEGIN, number, owner, value);
@@ -379,7 +347,10 @@ static void run_body(uint32_t number, uint32_t owner, uint64_t value)
             depth--;
         }
     }
-    let_kernel_timers_fire();
+    kernel_timers_note_processor();
+    if (!simulation_is_on && loop->callbacks % 32 == 0 && loop->timers > 0 &&
+        loops_next_deadline(0) < clock_now() - COARSE_CLOCK_MS * LC_MS)
+        kernel_timers_let_fire();
     record(EVENT_END, number, owner, 0);
 }
 
@@ -417,7 +388,6 @@ void interpret(const lc_adapter *adapter, struct request *request)
     frames = host_allocate(DEPTH_LIMIT * sizeof *frames);
     has_fresh_clock = request->fresh_clock;
 
-    starts_threads_or_children = (request->needs & (NEEDS(JOB) | NEEDS(CHILD))) != 0;
     loop = loop_open(adapter, request->needs, request->default_clock ? 0 : LC_NEEDS_PRECISION);
     if ((has_watch(request) || host_is_wrapped()) && !simulation_is_on)
         watchdog_start(loop, request);
