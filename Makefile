@@ -92,7 +92,8 @@ test: test-programs ## run all tests
 	awk '/^(not )?ok/ { lines = /^not/ ? 6 : 0 } lines-- > 0 { print substr($$0, 1, 300) }' \
 		$(TESTS:=.tap) && exit $$status
 
-C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]' -o -name '*.[ch]pp')
+C_FILES = $(shell find .ci impl adapters spec results suites bench -name '*.[ch]' -o -name '*.[ch]pp' \
+	-o -name '*.inc')
 $(BUILD)/lint/%.cpp.ok: %.cpp .clang-tidy $$(wildcard $$(*D)/*.hpp) adapters/include/loopcheck/adapter.h
 	$(call say,tidy) clang-tidy --quiet $< -- -std=gnu++17 -fno-caret-diagnostics $(ALL_CPPFLAGS) && touch $@
 $(BUILD)/lint/%.ok: % .clang-tidy $$(filter %.h,$$(C_FILES)) | generated-headers

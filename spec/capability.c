@@ -19,8 +19,8 @@ struct support_table support_table_for(capabilities native)
 {
     const capabilities hooks = NEEDS(IDLE) | NEEDS(CHECK);
 
-    capabilities possible =
-        NEEDS(TICK) | NEEDS(MICROTASK) | NEEDS(UNREF) | NEEDS(EXIT) | NEEDS(STOP);
+    capabilities possible = NEEDS(TICK) | NEEDS(MICROTASK) | NEEDS(UNREF) | NEEDS(UNREF_INPUT) |
+                            NEEDS(EXIT) | NEEDS(STOP);
     if ((native & NEEDS(TURN)) || (native & hooks) == hooks)
         possible |= NEEDS(IMMEDIATE) | NEEDS(CLOSE);
     if (native & (NEEDS(IO) | NEEDS(WAKE)))

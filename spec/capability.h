@@ -6,8 +6,7 @@
 
 /*
  * A row has the capability, its name for users and drivers, the members or traits of lc_adapter
- * that make it native, and the test of an `adapter` for those. The first ones are also the kinds of
- * handle.
+ * that make it native, and the test of an `adapter` for those.
  */
 #define CAPABILITIES(X)                                                                            \
     X(TIMEOUT, "timeout", "timer_start", true)                                                     \
@@ -25,7 +24,6 @@
     X(PREPARE, "prepare", "prepare", adapter->prepare.start)                                       \
     X(CHECK, "check", "check", adapter->check.start)                                               \
     X(BEFORE_EXIT, "before-exit", "before_exit", adapter->before_exit.start)                       \
-    /* The rest are not kinds of handle. */                                                        \
     X(RESTART, "restart", "timer_restart", adapter->timer_restart)                                 \
     X(NOW, "now", "now, update_time", adapter->now && adapter->update_time)                        \
     X(UNREF, "unref", "set_ref", adapter->set_ref)                                                 \
@@ -42,7 +40,15 @@
     X(SIGNAL, "signal", "signals", adapter->signals)                                               \
     X(CHILD, "child", "children", adapter->children)                                               \
     X(SPAWN, "spawn", "children->spawn", adapter->children && adapter->children->spawn)            \
-    X(FORK, "fork", "on_fork", adapter->on_fork)
+    X(FORK, "fork", "on_fork", adapter->on_fork)                                                   \
+    X(LARGEST_DELAY, "largest-delay", "timer_start_largest", adapter->timer_start_largest)         \
+    X(TRY_WRITE, "try-write", "streams->try_write",                                                \
+      adapter->streams && adapter->streams->try_write)                                             \
+    X(BIND, "bind", "stream_bind", adapter->streams && adapter->stream_bind)                       \
+    X(PASSING, "passing", "passing", adapter->streams && adapter->passing)                         \
+    X(UNREF_INPUT, "unref-input", "set_input_ref", adapter->set_input_ref)                         \
+    X(CHILDREN_ANYWHERE, "children-anywhere", "LC_CHILDREN_ON_MANY_LOOPS",                         \
+      adapter->children && (adapter->traits & LC_CHILDREN_ON_MANY_LOOPS) != 0)
 
 #define CAPABILITY_ENUMERATOR(id, ...) CAP_##id,
 enum capability {

@@ -2,5 +2,6 @@
 
 #include <stddef.h>
 
-const char *const clock_names[] = {"real", "simulated", NULL};
-const char *const injection_names[] = {"EINTR", "EMFILE", "ENOMEM", "ENOSPC", "io_uring", NULL};
+const char *const clock_names[] = {"real", "simulated", "prefer-simulated", NULL};
+const char *const injection_names[] = {"EINTR",    "EMFILE",        "ENOMEM", "ENOSPC",
+                                       "io_uring", "io_uring-trap", NULL};

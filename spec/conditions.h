@@ -17,10 +17,11 @@ enum injection {
     INJECTION_ENOMEM,
     INJECTION_ENOSPC,
     INJECTION_IO_URING,
+    INJECTION_IO_URING_TRAP,
     INJECTION_COUNT
 };
 
-/* The words for CHOOSE_REAL and CHOOSE_SIMULATED, and for each injection but INJECTION_NONE. Both
+/* The words for each clock from CHOOSE_REAL on, and for each injection but INJECTION_NONE. Both
  * are terminated by NULL. */
 extern const char *const clock_names[];
 extern const char *const injection_names[];

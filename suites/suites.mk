@@ -2,8 +2,8 @@ PRODUCTS += $(BIN)/loopcheck $(PRIVATE)/loopcheck-child
 
 suites_DATA := $(sort $(wildcard suites/cases/*/*.loop suites/probes/*.c))
 # The parent never runs a probe. It links them to know their names, rules and needs.
-PROBE_OBJECTS := $(call objects,suites/child/probe*.c suites/child/watchdog.c suites/probes/*.c) \
-	$(CHILD_OBJECTS) $(SIMULATION_OBJECTS)
+PROBE_OBJECTS := $(filter-out %/main.o %/interpreter.o,$(call objects,suites/child/*.c suites/probes/*.c)) \
+	$(CHILD_OBJECTS) $(SIMULATION_OBJECTS) $(call objects,spec/lang/statement.c)
 SUITES_OBJECTS := $(call objects,$(patsubst %,suites/%/*.c,check run fuzz)) $(PROBE_OBJECTS) \
 	$(PARENT_OBJECTS) $(BUILD)/generated/suites.data.o
 
@@ -11,6 +11,8 @@ $(BIN)/loopcheck: $(call objects,suites/cli/*.c) $(SUITES_OBJECTS)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
 $(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS) $(LIBC_OBJECTS)
 	$(LINK) -Wl,--export-dynamic $(CHILD_LIBS)
+
+include suites/repro/repro.mk
 
 # The broken loops wrap phaseloop's adapter, whose one symbol gets another name.
 SOUND_OBJECTS := $(BUILD)/obj/suites/test/broken/sound.o \
@@ -33,7 +35,7 @@ FIXTURES += $(BUILD)/test/legal.so $(BUILD)/test/legal-streams.so
 TESTS += $(BUILD)/test/suites
 $(BUILD)/test/suites: $(call objects,suites/test/*.c suites/test/legal/freedoms.c) $(SUITES_OBJECTS) $(TEST_SUPPORT)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
-$(BUILD)/obj/suites/test/node.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
+$(BUILD)/obj/suites/test/node.o $(BUILD)/obj/suites/test/findings.o: FLAGS += -DSOURCE_FOLDER='"$(CURDIR)"'
 LINT_FLAGS += -DSOURCE_FOLDER='"."'
 
 $(BUILD)/test/checker-cost: $(call objects,suites/prove/checker-cost.c) $(SUITES_OBJECTS)
@@ -48,4 +50,3 @@ LIBRARY ?= libuv
 history: all ## draw which case changed at which release of LIBRARY in FOLDERS, with the loops in BESIDE, into OUT
 	@$(BIN)/loopcheck releases $(FOLDERS:%=--loop '$(LIBRARY)@%') $(BESIDE:%=--loop '%') $(OUT:%=--out '%')
 
-include suites/repro/repro.mk

@@ -300,5 +300,6 @@ const lc_adapter *loopcheck_adapter(void)
     table.on_fork = guarded<on_fork>::call;
     table.release = release;
     table.timer_start_largest = guarded<timer_start_largest>::call;
+    table.stream_bind = asio_bind;
     return &table;
 }

@@ -57,6 +57,7 @@ template <typename... Arguments, int (*function)(Arguments...)> struct guarded<f
 };
 
 extern const lc_streams asio_streams;
+extern lc_bind_fn *const asio_bind;
 extern const lc_signals asio_signals;
 
 #endif

@@ -121,6 +121,16 @@ int stream_listen(void *loop, void *handle, int fd, int backlog)
     return accept_next(loop, handle);
 }
 
+int stream_bind(void *loop, void *handle, const sockaddr *address, size_t length, int backlog)
+{
+    auto &acceptor = construct(loop, handle).acceptor;
+    const protocol::endpoint endpoint(address, length);
+    acceptor.open(endpoint.protocol());
+    acceptor.bind(endpoint);
+    acceptor.listen(backlog);
+    return accept_next(loop, handle);
+}
+
 int stream_accept(void *loop, void *listener, void *handle, int64_t token)
 {
     construct(loop, handle).socket = std::move(stream_of(listener).socket);
@@ -140,6 +150,8 @@ int stream_connect(void *loop, void *handle, const sockaddr *address, size_t len
 int descriptor(void *loop, void *handle)
 {
     stream &self = stream_of(handle);
+    if (self.acceptor.is_open())
+        return self.acceptor.native_handle();
     return self.pipe.is_open() ? self.pipe.native_handle() : self.socket.native_handle();
 }
 
@@ -275,3 +287,4 @@ constexpr lc_streams make_table()
 } // namespace
 
 const lc_streams asio_streams = make_table();
+lc_bind_fn *const asio_bind = guarded<stream_bind>::call;

@@ -218,6 +218,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 /* The other files of this folder define these. Built alone, this file does without them. */
 extern const lc_streams glib_streams __attribute__((weak));
 extern const lc_signals glib_signals __attribute__((weak));
+extern lc_bind_fn glib_bind __attribute__((weak));
 extern const lc_children glib_children __attribute__((weak));
 
 static const lc_note notes[] = {
@@ -239,7 +240,7 @@ static const lc_adapter table = {
     .size = sizeof table,
     .name = "glib",
     .version = version,
-    .traits = LC_MANY_LOOPS,
+    .traits = LC_MANY_LOOPS | LC_CHILDREN_ON_MANY_LOOPS,
     .notes = notes,
     .library_symbol = (void (*)(void))g_main_loop_new,
     .timer_resolution = LC_MS + LC_US, /* a delay is cut to milliseconds, the clock to micro */
@@ -269,6 +270,7 @@ static const lc_adapter table = {
     .children = &glib_children,
     .release = release,
     .timer_start_largest = timer_start_largest,
+    .stream_bind = glib_bind,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -215,16 +215,39 @@ static int accept_next(void *loop, void *handle)
     return 0;
 }
 
+static int accept_from(void *loop, struct gio_stream *listener, GSocket *socket)
+{
+    g_autoptr(GError) error = NULL;
+    listener->fd = g_socket_get_fd(socket);
+    listener->listener = g_socket_listener_new();
+    if (!g_socket_listener_add_socket(listener->listener, socket, NULL, &error))
+        return as_errno(error);
+    return accept_next(loop, listener);
+}
+
 static int stream_listen(void *loop, void *handle, int fd, int backlog)
 {
     struct gio_stream *listener = begin(loop, handle);
     g_autoptr(GError) error = NULL;
     g_autoptr(GSocket) socket = g_socket_new_from_fd(fd, &error);
-    listener->fd = fd;
-    listener->listener = g_socket_listener_new();
-    if (socket == NULL || !g_socket_listener_add_socket(listener->listener, socket, NULL, &error))
+    return socket != NULL ? accept_from(loop, listener, socket) : as_errno(error);
+}
+
+lc_bind_fn glib_bind;
+
+int glib_bind(void *loop, void *handle, const struct sockaddr *address, size_t length, int backlog)
+{
+    struct gio_stream *listener = begin(loop, handle);
+    g_autoptr(GSocketAddress) own = g_socket_address_new_from_native((void *)address, length);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GSocket) socket = g_socket_new(
+        (GSocketFamily)address->sa_family, G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_DEFAULT, &error);
+    if (socket == NULL)
         return as_errno(error);
-    return accept_next(loop, listener);
+    g_socket_set_listen_backlog(socket, backlog);
+    if (!g_socket_bind(socket, own, FALSE, &error) || !g_socket_listen(socket, &error))
+        return as_errno(error);
+    return accept_from(loop, listener, socket);
 }
 
 static int stream_accept(void *loop, void *listener, void *stream, int64_t token)

@@ -1,5 +1,5 @@
 # What the two programs' children link, and what their parents do.
-CHILD_OBJECTS := $(call objects,adapters/harness/child/*.c spec/capability.c spec/description.c)
+CHILD_OBJECTS := $(call objects,adapters/harness/child/*.c spec/capability.c spec/description.c spec/kind.c)
 # The unwinder is linked in, since loading it would slow the start of every child.
 CHILD_LIBS := -ldl -static-libgcc
 # Only loopcheck's child has the simulated clock, and the functions that replace libc's.

@@ -54,6 +54,14 @@ static void set_ref(void *loop, void *watcher, lc_ref_kind kind, bool referenced
     }
 }
 
+static int set_input_ref(void *loop, void *watcher, lc_input_kind kind, bool referenced)
+{
+    set_ref(loop, watcher, LC_REF_IO, referenced);
+    return 0;
+}
+
+void libev_undo_unref(struct ev_loop *loop, void *watcher) __attribute__((alias("undo_unref")));
+
 static const char *version(void)
 {
     static char text[32];
@@ -393,6 +401,7 @@ static const lc_adapter table = {
     .on_fork = on_fork,
     .release = release,
     .timer_start_largest = timer_start_largest,
+    .set_input_ref = set_input_ref,
 };
 
 const lc_adapter *loopcheck_adapter(void)

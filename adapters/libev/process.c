@@ -3,6 +3,9 @@
 #include <loopcheck/adapter.h>
 #include <sys/wait.h>
 
+/* From adapter.c. An unreferenced watcher must be referenced again before it stops. */
+void libev_undo_unref(struct ev_loop *loop, void *watcher);
+
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     lc_report(watcher, LC_SIGNALLED, watcher->signum);
@@ -18,6 +21,7 @@ static int signal_start(void *loop, void *handle, int number)
 
 static int signal_stop(void *loop, void *watcher)
 {
+    libev_undo_unref(loop, watcher);
     ev_signal_stop(loop, watcher);
     return LC_STOPPED;
 }
@@ -31,6 +35,7 @@ const lc_signals libev_signals = {
 /* libev leaves the watcher of a child that has ended for its user to stop. */
 static void on_child(struct ev_loop *loop, ev_child *child, int events)
 {
+    libev_undo_unref(loop, child);
     ev_child_stop(loop, child);
     if (WIFSIGNALED(child->rstatus))
         lc_report(child, LC_KILLED, WTERMSIG(child->rstatus));

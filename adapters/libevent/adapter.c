@@ -211,6 +211,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 /* The other files of this folder define these. Built alone, this file does without them. */
 extern const lc_streams libevent_streams __attribute__((weak));
 extern const lc_signals libevent_signals __attribute__((weak));
+extern lc_bind_fn libevent_bind __attribute__((weak));
 
 static const lc_note notes[] = {
     {"options", "EVENT_BASE_FLAG_PRECISE_TIMER where timers are judged; locks only for wake-ups"},
@@ -261,6 +262,7 @@ static lc_adapter table = {
     .on_fork = on_fork,
     .release = release,
     .timer_start_largest = timer_start_largest,
+    .stream_bind = libevent_bind,
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -15,6 +15,7 @@
 #include "errors.h"
 
 enum {
+    LISTENER_OPTIONS = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
     COPY_LIMIT = 256 * 1024 /* try_write adds nothing to an output buffer that holds this much */
 };
 
@@ -112,15 +113,29 @@ static int accept_resume(void *base, void *handle)
     return evconnlistener_enable(stream->listener) == 0 ? 0 : last_error();
 }
 
-static int stream_listen(void *base, void *handle, int fd, int backlog)
+static int adopt_listener(struct buffered_stream *stream, struct evconnlistener *listener)
 {
-    struct buffered_stream *stream = handle;
-    stream->listener = evconnlistener_new(base, on_connection, stream,
-                                          LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
-    if (stream->listener == NULL)
-        return -ENOMEM;
-    evconnlistener_set_error_cb(stream->listener, on_accept_error);
+    stream->listener = listener;
+    if (listener == NULL)
+        return last_error();
+    evconnlistener_set_error_cb(listener, on_accept_error);
     return 0;
+}
+
+static int stream_listen(void *base, void *stream, int fd, int backlog)
+{
+    return adopt_listener(stream,
+                          evconnlistener_new(base, on_connection, stream, LISTENER_OPTIONS, 0, fd));
+}
+
+lc_bind_fn libevent_bind;
+
+int libevent_bind(void *base, void *stream, const struct sockaddr *address, size_t length,
+                  int backlog)
+{
+    return adopt_listener(stream,
+                          evconnlistener_new_bind(base, on_connection, stream, LISTENER_OPTIONS,
+                                                  backlog, address, (int)length));
 }
 
 static int stream_accept(void *base, void *listener, void *stream, int64_t fd)
@@ -140,9 +155,11 @@ static int stream_connect(void *base, void *handle, const struct sockaddr *addre
     return 0;
 }
 
-static int descriptor(void *base, void *stream)
+static int descriptor(void *base, void *handle)
 {
-    return bufferevent_getfd(((struct buffered_stream *)stream)->buffered);
+    const struct buffered_stream *stream = handle;
+    return stream->listener != NULL ? evconnlistener_get_fd(stream->listener)
+                                    : bufferevent_getfd(stream->buffered);
 }
 
 static int read_start(void *base, void *handle)

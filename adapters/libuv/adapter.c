@@ -1,6 +1,7 @@
-/* libuv. It uses no call newer than 1.23, so that one build serves every release since. */
+/* libuv. It needs no call newer than 1.23, so that one build serves every release since. */
 #include <errno.h>
 #include <loopcheck/adapter.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -130,6 +131,12 @@ static void set_ref(void *loop, void *handle, lc_ref_kind kind, bool referenced)
         uv_unref(handle);
 }
 
+static int set_input_ref(void *loop, void *handle, lc_input_kind kind, bool referenced)
+{
+    set_ref(loop, handle, LC_REF_IO, referenced);
+    return 0;
+}
+
 static void on_wake(uv_async_t *wake)
 {
     lc_notify(wake, 0);
@@ -184,6 +191,21 @@ static void on_done(uv_work_t *job, int status)
 static int job_queue(void *loop, void *job)
 {
     return uv_queue_work(loop, job, on_work, on_done);
+}
+
+static void on_looked_up(uv_getaddrinfo_t *job, int status, struct addrinfo *addresses)
+{
+    uv_freeaddrinfo(addresses);
+    lc_notify(job, status == UV_EAI_CANCELED ? LC_CANCELLED : 0);
+}
+
+/* libuv counts only lookups as slow. The flag keeps this one off the network in any host. */
+static int slow_job_queue(void *loop, void *job)
+{
+    char name[64];
+    snprintf(name, sizeof name, LC_JOB_HOST_NAME, job);
+    return uv_getaddrinfo(loop, job, on_looked_up, name, NULL,
+                          &(struct addrinfo){.ai_flags = AI_NUMERICHOST});
 }
 
 static int job_cancel(void *loop, void *job)
@@ -300,6 +322,8 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 extern const lc_streams libuv_streams __attribute__((weak));
 extern const lc_signals libuv_signals __attribute__((weak));
 extern const lc_children libuv_children __attribute__((weak));
+extern const lc_passing libuv_passing __attribute__((weak));
+extern lc_bind_fn libuv_bind __attribute__((weak));
 
 static const lc_note notes[] = {
     {"options", "none; the loop runs with UV_RUN_DEFAULT"},
@@ -320,7 +344,7 @@ static const lc_adapter table = {
     .name = "libuv",
     .version = uv_version_string,
     .profile = LC_PROFILE_CORE,
-    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS,
+    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS | LC_CHILDREN_ON_MANY_LOOPS,
     .notes = notes,
     .library_symbol = (void (*)(void))uv_version_string,
     .timer_resolution = LC_MS,
@@ -344,6 +368,7 @@ static const lc_adapter table = {
     .wake_send = wake_send,
     .job_size = sizeof(uv_work_t),
     .job_queue = job_queue,
+    .slow_job_queue = slow_job_queue,
     .job_cancel = job_cancel,
     .pending = {sizeof(struct pending), pending_start, NULL},
     .close = {sizeof(uv_timer_t), close_start, NULL},
@@ -357,6 +382,10 @@ static const lc_adapter table = {
     .on_fork = on_fork,
     .release = release,
     .timer_start_largest = timer_start_largest,
+    .stream_bind = libuv_bind,
+    .passing = &libuv_passing,
+    .set_input_ref = set_input_ref,
+    .slow_job_size = sizeof(uv_getaddrinfo_t),
 };
 
 const lc_adapter *loopcheck_adapter(void)

@@ -1,7 +1,16 @@
 /* libuv's streams: uv_tcp_t for TCP, and uv_pipe_t for Unix sockets and pipes. */
+#include <errno.h>
+#include <fcntl.h>
 #include <loopcheck/adapter.h>
+#include <stdlib.h>
 #include <sys/un.h>
 #include <uv.h>
+
+/* Abstract addresses need these two, which are new in 1.46. */
+int uv_pipe_bind2(uv_pipe_t *pipe, const char *name, size_t length, unsigned flags)
+    __attribute__((weak));
+int uv_pipe_connect2(uv_connect_t *request, uv_pipe_t *pipe, const char *name, size_t length,
+                     unsigned flags, uv_connect_cb callback) __attribute__((weak));
 
 struct libuv_stream {
     union {
@@ -40,6 +49,31 @@ static int stream_listen(void *loop, void *listener, int fd, int backlog)
     return error != 0 ? error : uv_listen(listener, backlog, on_connection);
 }
 
+static const char *path_of(const struct sockaddr *address)
+{
+    return ((const struct sockaddr_un *)address)->sun_path;
+}
+
+static int bind_pipe(uv_pipe_t *pipe, const char *path, size_t length)
+{
+    if (*path != '\0')
+        return uv_pipe_bind(pipe, path);
+    return uv_pipe_bind2 != NULL ? uv_pipe_bind2(pipe, path, length, 0) : UV_ENOTSUP;
+}
+
+lc_bind_fn libuv_bind;
+
+int libuv_bind(void *loop, void *listener, const struct sockaddr *address, size_t length,
+               int backlog)
+{
+    const bool is_tcp = address->sa_family != AF_UNIX;
+    int error = init(loop, listener, is_tcp);
+    if (error == 0)
+        error = is_tcp ? uv_tcp_bind(listener, address, 0)
+                       : bind_pipe(listener, path_of(address), length - sizeof(sa_family_t));
+    return error != 0 ? error : uv_listen(listener, backlog, on_connection);
+}
+
 static int stream_accept(void *loop, void *listener, void *stream, int64_t token)
 {
     int error = init(loop, stream, ((uv_handle_t *)listener)->type == UV_TCP);
@@ -60,9 +94,12 @@ static int stream_connect(void *loop, void *handle, const struct sockaddr *addre
         return error;
     if (is_tcp)
         return uv_tcp_connect(&stream->connect, &stream->tcp, address, on_connect);
-    const char *path = ((const struct sockaddr_un *)address)->sun_path;
+    const char *path = path_of(address);
+    if (*path == '\0' && uv_pipe_connect2 == NULL)
+        return UV_ENOTSUP;
     if (*path == '\0')
-        return UV_ENOTSUP; /* an abstract address needs uv_pipe_connect2, of 1.46 */
+        return uv_pipe_connect2(&stream->connect, &stream->pipe, path, length - sizeof(sa_family_t),
+                                0, on_connect);
     uv_pipe_connect(&stream->connect, &stream->pipe, path, on_connect);
     return 0;
 }
@@ -73,6 +110,69 @@ static int descriptor(void *loop, void *stream)
     int error = uv_fileno(stream, &fd);
     return error != 0 ? error : fd;
 }
+
+/* ---- Descriptors, which libuv passes as handles ---- */
+
+static uv_pipe_t *new_carrier(uv_loop_t *loop)
+{
+    uv_pipe_t *carrier = malloc(sizeof *carrier);
+    if (carrier != NULL)
+        uv_pipe_init(loop, carrier, 0);
+    return carrier;
+}
+
+static void free_carrier(uv_handle_t *carrier)
+{
+    free(carrier);
+}
+
+static bool has_descriptor(struct libuv_stream *stream)
+{
+    return stream->handle.type == UV_NAMED_PIPE && stream->pipe.ipc &&
+           uv_pipe_pending_count(&stream->pipe) > 0;
+}
+
+static void report_descriptors(struct libuv_stream *stream)
+{
+    for (uv_pipe_t *carrier;
+         has_descriptor(stream) && (carrier = new_carrier(stream->handle.loop)) != NULL;) {
+        const int error = uv_accept(&stream->stream, (uv_stream_t *)carrier);
+        const int fd = error != 0 ? error : fcntl(descriptor(NULL, carrier), F_DUPFD_CLOEXEC, 0);
+        uv_close((uv_handle_t *)carrier, free_carrier);
+        lc_report(stream, LC_DESCRIPTOR, fd);
+    }
+}
+
+static int open_for_passing(void *loop, void *stream, int fd)
+{
+    int error = uv_pipe_init(loop, stream, 1);
+    return error != 0 ? error : uv_pipe_open(stream, fd);
+}
+
+static void on_passed(uv_write_t *request, int status)
+{
+    uv_close(request->data, free_carrier);
+    lc_report(request, LC_WRITTEN, status);
+}
+
+static int pass(void *loop, void *stream, void *data, const struct iovec *part, int fd)
+{
+    uv_write_t *request = data;
+    request->data = new_carrier(loop);
+    if (request->data == NULL)
+        return UV_ENOMEM;
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    int error = copy < 0 ? -errno : uv_pipe_open(request->data, copy);
+    if (error == 0)
+        error = uv_write2(request, stream, (const uv_buf_t *)part, 1, request->data, on_passed);
+    if (error != 0)
+        uv_close(request->data, free_carrier);
+    return error;
+}
+
+const lc_passing libuv_passing = {sizeof(uv_write_t), open_for_passing, pass};
+
+/* ---- Reading, writing and closing ---- */
 
 /* Each read is reported before the next begins, so all streams of a thread share one buffer. */
 static void on_allocate(uv_handle_t *stream, size_t suggested, uv_buf_t *buffer)
@@ -86,6 +186,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 {
     if (count > 0) {
         lc_report_bytes(stream, buffer->base, (size_t)count);
+        report_descriptors((struct libuv_stream *)stream);
     } else if (count < 0) {
         uv_read_stop(stream);
         lc_report(stream, LC_READ, count == UV_EOF ? 0 : count);
@@ -99,7 +200,8 @@ static int read_start(void *loop, void *stream)
 
 static int read_stop(void *loop, void *stream)
 {
-    return uv_read_stop(stream);
+    const int error = uv_read_stop(stream);
+    return error == 0 && has_descriptor(stream) ? LC_TOO_LATE : error;
 }
 
 static void on_write(uv_write_t *request, int status)

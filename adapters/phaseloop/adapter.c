@@ -1,7 +1,9 @@
 /* phaseloop: everything is native. */
 #include <errno.h>
 #include <loopcheck/adapter.h>
-#include <phaseloop.h>
+#include <phaseloop/process.h>
+#include <phaseloop/signal.h>
+#include <phaseloop/stream.h>
 #include <stdlib.h>
 
 _Static_assert((int)PL_READABLE == LC_READABLE && (int)PL_WRITABLE == LC_WRITABLE &&
@@ -12,6 +14,10 @@ _Static_assert((int)PL_READABLE == LC_READABLE && (int)PL_WRITABLE == LC_WRITABL
  * files. */
 #pragma weak pl_loop_adopt
 #pragma weak pl_node_delay
+#pragma weak pl_spawn_ref
+#pragma weak pl_spawn_unref
+#pragma weak pl_stream_ref
+#pragma weak pl_stream_unref
 
 static bool use_cached_time;
 
@@ -296,10 +302,22 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
     return LC_STOPPED;
 }
 
+static int set_input_ref(void *loop, void *handle, lc_input_kind kind, bool referenced)
+{
+    if (kind == LC_INPUT_CHILD)
+        return referenced ? pl_spawn_ref(handle) : pl_spawn_unref(handle);
+    if (kind == LC_INPUT_STREAM)
+        return referenced ? pl_stream_ref(handle) : pl_stream_unref(handle);
+    set_ref(loop, &((pl_signal *)handle)->io, LC_REF_IO, referenced);
+    return 0;
+}
+
 /* From the other files of this folder. They are weak so that this file can be built alone. */
 extern const lc_streams phaseloop_streams __attribute__((weak));
 extern const lc_signals phaseloop_signals __attribute__((weak));
 extern const lc_children phaseloop_children __attribute__((weak));
+extern const lc_passing phaseloop_passing __attribute__((weak));
+extern lc_bind_fn phaseloop_bind __attribute__((weak));
 
 static const lc_note notes[] = {
     {"options", "none"},
@@ -319,7 +337,8 @@ static lc_adapter table = {
     .name = "phaseloop",
     .version = pl_version,
     .profile = LC_PROFILE_NODE,
-    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS | LC_RESTART_IGNORES_CANCELLED,
+    .traits = LC_EXITS_WHEN_IDLE | LC_MANY_LOOPS | LC_RESTART_IGNORES_CANCELLED |
+              LC_CHILDREN_ON_MANY_LOOPS,
     .notes = notes,
     .library_symbol = (void (*)(void))pl_version,
     .timer_resolution = LC_MS,
@@ -363,6 +382,9 @@ static lc_adapter table = {
     .on_fork = on_fork,
     .release = release,
     .timer_start_largest = timer_start_largest,
+    .stream_bind = phaseloop_bind,
+    .passing = &phaseloop_passing,
+    .set_input_ref = set_input_ref,
 };
 
 const lc_adapter *loopcheck_adapter(void)
@@ -374,6 +396,10 @@ const lc_adapter *loopcheck_adapter(void)
         table.streams = NULL;
         table.children = NULL;
         table.on_fork = NULL;
+    }
+    if (pl_stream_ref == NULL) {
+        table.passing = NULL;
+        table.set_input_ref = NULL;
     }
     return &table;
 }

@@ -2,11 +2,15 @@
 #include <errno.h>
 #include <loopcheck/adapter.h>
 #include <phaseloop/stream.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #pragma weak pl_stream_open_nonblocking
 #pragma weak pl_stream_read_start
 #pragma weak pl_stream_read_stop
+#pragma weak pl_stream_receive_fd
+#pragma weak pl_stream_send_fd
 #pragma weak pl_stream_try_write
 #pragma weak pl_stream_writev
 
@@ -14,13 +18,24 @@ enum {
     IS_CLOSING = 1 /* in the scratch word */
 };
 
+/* Only a single read can take a descriptor, so a stream that passes them reads with this. */
+struct receiver {
+    pl_op op;
+    pl_fd_message message;
+    bool wants_input, is_busy;
+    char bytes[64 * 1024];
+};
+
 struct stream_handle {
     pl_stream stream;
-    pl_op op; /* a connect, an accept, the shutdown or the close */
+    struct receiver *receiver; /* or NULL */
+    pl_op op;                  /* a connect, an accept, the shutdown or the close */
 };
 
 static void on_closed(pl_loop *loop, pl_op *op, int64_t result)
 {
+    const struct stream_handle *stream = op->data;
+    free(stream->receiver);
     lc_report(op->data, LC_CLOSED, result);
 }
 
@@ -69,6 +84,23 @@ static int listen_on(void *loop, void *handle, int fd, int backlog)
     return error != 0 ? error : pl_stream_accept(loop, &listener->op, &listener->stream);
 }
 
+static pl_address address_from(const struct sockaddr *address, size_t length)
+{
+    pl_address copy = {.size = (socklen_t)length};
+    memcpy(&copy.storage, address, length);
+    return copy;
+}
+
+lc_bind_fn phaseloop_bind;
+
+int phaseloop_bind(void *loop, void *listener, const struct sockaddr *address, size_t length,
+                   int backlog)
+{
+    const pl_address own = address_from(address, length);
+    const int fd = pl_listen(&own);
+    return fd < 0 ? fd : listen_on(loop, listener, fd, backlog);
+}
+
 static int accept_connection(void *loop, void *listener, void *stream, int64_t token)
 {
     return pl_stream_open_nonblocking(stream, (int)token);
@@ -83,12 +115,9 @@ static void on_connected(pl_loop *loop, pl_op *op, int64_t result)
 static int connect_to(void *loop, void *handle, const struct sockaddr *address, size_t length)
 {
     struct stream_handle *stream = handle;
-    pl_address copy = {.size = (socklen_t)length};
-    if (length > sizeof copy.storage)
-        return -EINVAL;
-    memcpy(&copy.storage, address, length);
+    const pl_address own = address_from(address, length);
     stream->op = (pl_op){.done = on_connected, .data = stream};
-    return pl_stream_connect(loop, &stream->op, &stream->stream, &copy);
+    return pl_stream_connect(loop, &stream->op, &stream->stream, &own);
 }
 
 static int descriptor(void *loop, void *handle)
@@ -105,15 +134,53 @@ static void on_data(pl_loop *loop, pl_stream *stream, int64_t size, const void *
         lc_report(stream, LC_READ, size);
 }
 
-static int read_start(void *loop, void *stream)
+static int receive(pl_loop *loop, struct stream_handle *stream)
 {
-    return pl_stream_read_start(loop, stream, on_data, NULL);
+    struct receiver *receiver = stream->receiver;
+    if (!receiver->wants_input || receiver->is_busy || !stream->stream.open)
+        return 0;
+    receiver->message = (pl_fd_message){.bytes = receiver->bytes, .size = sizeof receiver->bytes};
+    const int error =
+        pl_stream_receive_fd(loop, &receiver->op, &stream->stream, &receiver->message);
+    receiver->is_busy = error == 0;
+    return error;
 }
 
-static int read_stop(void *loop, void *stream)
+static void on_received(pl_loop *loop, pl_op *op, int64_t result)
 {
-    pl_stream_read_stop(stream);
-    return LC_STOPPED;
+    struct stream_handle *stream = op->data;
+    struct receiver *receiver = stream->receiver;
+    const int fd = result > 0 ? receiver->message.fd : -1;
+    if (result <= 0 && result != -ECANCELED)
+        receiver->wants_input = false;
+    if (result != -ECANCELED && stream->stream.open)
+        on_data(loop, &stream->stream, result, receiver->bytes, NULL);
+    if (fd >= 0 && stream->stream.open)
+        lc_report(stream, LC_DESCRIPTOR, fd);
+    else if (fd >= 0)
+        close(fd);
+    receiver->is_busy = false;
+    receive(loop, stream);
+}
+
+static int read_start(void *loop, void *handle)
+{
+    struct stream_handle *stream = handle;
+    if (stream->receiver == NULL)
+        return pl_stream_read_start(loop, &stream->stream, on_data, NULL);
+    stream->receiver->wants_input = true;
+    return receive(loop, stream);
+}
+
+static int read_stop(void *loop, void *handle)
+{
+    struct stream_handle *stream = handle;
+    if (stream->receiver == NULL) {
+        pl_stream_read_stop(&stream->stream);
+        return LC_STOPPED;
+    }
+    stream->receiver->wants_input = false;
+    return pl_op_cancel(&stream->receiver->op) == 0 ? LC_STOPPED : LC_TOO_LATE;
 }
 
 static void on_written(pl_loop *loop, pl_op *op, int64_t result)
@@ -167,3 +234,28 @@ const lc_streams phaseloop_streams = {
     .shutdown = shut_down,
     .close = close_stream,
 };
+
+static int open_for_passing(void *loop, void *handle, int fd)
+{
+    struct stream_handle *stream = handle;
+    stream->receiver = calloc(1, sizeof *stream->receiver);
+    if (stream->receiver == NULL)
+        return -ENOMEM;
+    stream->receiver->op = (pl_op){.done = on_received, .data = stream};
+    return open_stream(loop, stream, fd);
+}
+
+struct passing_write {
+    pl_op op;
+    pl_fd_message message;
+};
+
+static int pass(void *loop, void *stream, void *data, const struct iovec *part, int fd)
+{
+    struct passing_write *request = data;
+    request->op.done = on_written;
+    request->message = (pl_fd_message){.bytes = part->iov_base, .size = part->iov_len, .fd = fd};
+    return pl_stream_send_fd(loop, &request->op, stream, &request->message);
+}
+
+const lc_passing phaseloop_passing = {sizeof(struct passing_write), open_for_passing, pass};

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/start.h"
 #include "adapters/harness/child/table.h"
 #include "bench/child/cores.h"
 #include "bench/child/load.h"
@@ -94,9 +95,10 @@ static void run(void (*first)(void))
         host_fail(0, "run the loop before the workload has called `open`");
     first_callback = first;
     if (first != NULL)
-        handle_start_timer(handle_new(loop, CAP_TIMEOUT, on_first, NULL), library->min_delay);
+        handle_start_timer(handle_new(loop, KIND_TIMEOUT, on_first, NULL), library->min_delay);
     if (on_client_done != NULL)
-        handle_watch(handle_new(loop, CAP_IO, on_client_ended, NULL), bench.client_fd, LC_READABLE);
+        handle_watch(handle_new(loop, KIND_WATCHER, on_client_ended, NULL), bench.client_fd,
+                     LC_READABLE);
     loop_run(loop);
     if (!loop->stopped)
         host_wrong("the loop ended with callbacks still to come");
@@ -228,5 +230,5 @@ static void serve(const lc_adapter *adapter, void *payload)
 
 int main(int argc, char **argv)
 {
-    host_main(argc, argv, serve);
+    child_main(argc, argv, serve);
 }

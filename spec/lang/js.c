@@ -50,7 +50,9 @@ char *program_to_js(const struct program *program)
     g_string_append(js, "// Save it as FILE.cjs, and run that with node, bun, `deno run -A` or "
                         "`qjs --std`.\n\"use strict\";\n");
 
-    static const char *const parts[] = {"core", "node", "node-inputs", "quickjs", "main"};
+    static const char *const parts[] = {"core",         "node",         "node-inputs",
+                                        "node-process", "node-streams", "node-threads",
+                                        "quickjs",      "main"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_autofree char *path = g_strdup_printf("adapters/harness/javascript/%s.js", parts[i]);
         g_string_append(js, files_built_in(path));

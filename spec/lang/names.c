@@ -1,9 +1,12 @@
 /* Checks each use of a name against what the whole file does with it. */
+#include <string.h>
+
 #include "spec/lang/parser.h"
 
 /* What the whole file does with a word. */
 struct use {
-    op_set assigned;
+    bool assigned[OP_COUNT];
+    bool is_assigned;
     uint32_t def;
     bool logged;
 };
@@ -18,51 +21,63 @@ static bool note_use(const struct parser *parser, uint32_t index, struct use *us
                               parser_edit(parser, use->def)->line);
     if (statement->op == OP_DEF)
         use->def = index;
-    if (op_schedules(statement->op))
-        use->assigned |= OP_BIT(statement->op);
+    use->assigned[statement->op] = op_schedules(statement->op);
+    use->is_assigned |= op_schedules(statement->op);
     use->logged |= statement->op == OP_LOG;
     return true;
 }
 
-static const char *kinds_phrase(enum op op)
+/* Such as "a timeout, an interval or a watcher", in a new string. */
+static char *kinds_phrase(enum op op)
 {
-    switch (op) {
-    case OP_RELEASE:
-        return "a hold";
-    case OP_REFRESH:
-        return "a timer";
-    case OP_SEND:
-        return "a watch, a stream or a signal";
-    case OP_SEND_LATER:
-        return "a watch";
-    case OP_HANG_UP:
-        return "a watch or a stream";
-    case OP_CLEAR:
-        return "a timer, an immediate, a watcher or a hook";
-    default:
-        return "a timer, an immediate or an io";
+    if (op == OP_RELEASE)
+        return g_strdup("a hold");
+    GString *phrase = g_string_new(NULL);
+    for (kind_set left = syntax[op].acts_on; left != 0; left &= left - 1) {
+        const char *name = kind_info[g_bit_nth_lsf(left, -1)].name;
+        const char *separator = (left & (left - 1)) != 0 ? ", " : " or ";
+        g_string_append_printf(phrase, "%s%s %s", phrase->len > 0 ? separator : "",
+                               strchr("aeiou", *name) != NULL ? "an" : "a", name);
     }
+    return g_string_free(phrase, FALSE);
 }
 
-static bool resolve(const struct parser *parser, struct statement *statement, struct use use)
+static bool can_act_on(enum op action, enum op maker)
 {
-    const char *name = word_of(parser->program, statement);
-    const op_set kinds = statement->word != NO_WORD ? syntax[statement->op].acts_on : 0;
-    if (statement->op == OP_CALL) {
-        statement->number = use.def;
-        return use.def != 0 ||
-               parser_fail_at(parser, statement->line, statement->column,
-                              "expected the name of a def, but there is no def '%s'", name);
-    }
-    if (kinds != 0 && use.assigned == 0)
+    return op_makes(maker, syntax[action].acts_on) &&
+           (action != OP_RELEASE || (syntax[maker].variant & IS_HELD));
+}
+
+static bool resolve_target(const struct parser *parser, const struct statement *statement,
+                           const struct use *use)
+{
+    const char *name = target_of(parser->program, statement);
+    if (!use->is_assigned)
         return parser_fail_at(parser, statement->line, statement->column,
                               "expected a name that is assigned, but nothing assigns '%s'", name);
-    if (kinds == 0 || (use.assigned & ~kinds) == 0)
+    for (enum op maker = 0; maker < OP_COUNT; maker++) {
+        if (!use->assigned[maker] || can_act_on(statement->op, maker))
+            continue;
+        g_autofree char *kinds = kinds_phrase(statement->op);
+        return parser_fail_at(parser, statement->line, statement->column,
+                              "expected the name of %s, but '%s' names a '%s'", kinds, name,
+                              syntax[maker].keyword);
+    }
+    return true;
+}
+
+static bool resolve(const struct parser *parser, struct statement *statement,
+                    const struct use *uses)
+{
+    if (statement->target != NO_WORD)
+        return resolve_target(parser, statement, &uses[statement->target]);
+    if (statement->op != OP_CALL)
         return true;
-    return parser_fail_at(parser, statement->line, statement->column,
-                          "expected the name of %s, but '%s' names a '%s'",
-                          kinds_phrase(statement->op), name,
-                          syntax[g_bit_nth_lsf(use.assigned & ~kinds, -1)].keyword);
+    statement->number = uses[statement->word].def;
+    return statement->number != 0 ||
+           parser_fail_at(parser, statement->line, statement->column,
+                          "expected the name of a def, but there is no def '%s'",
+                          word_of(parser->program, statement));
 }
 
 static void warn_of_unlogged_labels(struct parser *parser, struct use *uses)
@@ -87,7 +102,7 @@ bool resolve_names(struct parser *parser)
     for (uint32_t i = 1; ok && i < count; i++)
         ok = note_use(parser, i, &uses[parser_edit(parser, i)->word]);
     for (uint32_t i = 1; ok && i < count; i++)
-        ok = resolve(parser, parser_edit(parser, i), uses[parser_edit(parser, i)->word]);
+        ok = resolve(parser, parser_edit(parser, i), uses);
     if (ok)
         warn_of_unlogged_labels(parser, uses);
     g_free(uses);

@@ -9,9 +9,34 @@
 static uint32_t add(struct parser *parser, enum op op, uint32_t word, struct token at)
 {
     uint32_t index = parser->program->statements->len;
-    struct statement statement = {0, op, index + 1, word, at.line, at.column};
+    struct statement statement = {0, op, index + 1, word, NO_WORD, at.line, at.column};
     g_array_append_val(parser->program->statements, statement);
     return index;
+}
+
+static bool parse_target(struct parser *parser, struct statement *statement)
+{
+    if (syntax[statement->op].acts_on == 0)
+        return true;
+    if (parser->token.kind != TOKEN_WORD)
+        return parser_expected(parser, "a name");
+    statement->target = parser_intern(parser, parser_take(parser));
+    return true;
+}
+
+static bool parse_choice(struct parser *parser, struct statement *statement)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (const struct choice *choice = syntax[statement->op].choices; choice->word != NULL;
+         choice++) {
+        if (token_is(parser->token, choice->word)) {
+            statement->number = choice->number;
+            parser_take(parser);
+            return true;
+        }
+        g_string_append_printf(words, "%s%s", words->len == 0 ? "one of " : ", ", choice->word);
+    }
+    return parser_expected(parser, words->str);
 }
 
 static bool parse_argument(struct parser *parser, struct statement *statement)
@@ -19,6 +44,11 @@ static bool parse_argument(struct parser *parser, struct statement *statement)
     enum argument argument = syntax[statement->op].argument;
     if (argument == ARGUMENT_NONE)
         return true;
+    if (argument == ARGUMENT_CHOICE)
+        return parse_choice(parser, statement);
+    if (argument == ARGUMENT_SIZE &&
+        (!token_to_count(parser->token, SIZE_LIMIT, &statement->number) || statement->number == 0))
+        return parser_expected(parser, "a number of bytes, from 1 to 16777216");
     if (argument == ARGUMENT_MS && !token_to_ns(parser->token, MS_LIMIT, &statement->number))
         return parser_expected(parser, "milliseconds, such as 5 or 0.5, from 0 to 10^12");
     if (argument == ARGUMENT_COUNT && !token_to_count(parser->token, INT64_MAX, &statement->number))
@@ -28,12 +58,12 @@ static bool parse_argument(struct parser *parser, struct statement *statement)
         return parser_expected(parser, "an exit status, from 0 to 255");
     if (parser->token.kind != TOKEN_WORD)
         return parser_expected(parser, argument == ARGUMENT_LABEL ? "a label" : "a name");
-    if (argument == ARGUMENT_LABEL || argument == ARGUMENT_NAME)
+    if (argument == ARGUMENT_LABEL || argument == ARGUMENT_DEF)
         statement->word = parser_intern(parser, parser->token);
     parser_take(parser);
     /* In `timeout 5 ms` it is a label, as there is no other body. */
     if (argument == ARGUMENT_MS && token_is(parser->token, "ms") &&
-        (!syntax[statement->op].has_body || parser_peek(parser).kind == TOKEN_WORD ||
+        (!op_has_body(statement->op) || parser_peek(parser).kind == TOKEN_WORD ||
          parser_peek(parser).kind == '{'))
         parser_take(parser);
     return true;
@@ -84,20 +114,22 @@ static enum op op_named(struct token token)
     return op;
 }
 
-static bool expected_keyword(const struct parser *parser, const char *what, enum op end)
+static bool expected_keyword(const struct parser *parser, bool must_schedule)
 {
-    g_autoptr(GString) text = g_string_new(what);
     g_autoptr(GPtrArray) keywords = g_ptr_array_new();
-    if (end == OP_SCRIPT)
+    if (!must_schedule)
         add_heading_keywords(keywords);
-    for (enum op op = 0; op < end; op++) {
-        g_string_append_printf(text, "%s%s", op == 0 ? " (" : ", ", syntax[op].keyword);
-        g_ptr_array_add(keywords, (char *)syntax[op].keyword);
-    }
+    for (enum op op = 0; op < OP_SCRIPT; op++)
+        if (!must_schedule || op_schedules(op))
+            g_ptr_array_add(keywords, (char *)syntax[op].keyword);
     g_ptr_array_add(keywords, NULL);
     g_autofree char *typed = g_strndup(parser->token.text, (size_t)parser->token.length);
     g_autofree char *hint = text_suggest(typed, (const char *const *)keywords->pdata);
-    return parser_expected_with_hint(parser, g_string_append_c(text, ')')->str, hint);
+    return parser_expected_with_hint(
+        parser,
+        must_schedule ? "a statement that schedules (see `loopcheck list statements`)"
+                      : "a statement (see `loopcheck list statements`)",
+        hint);
 }
 
 static bool parse_statement(struct parser *parser, int depth)
@@ -110,16 +142,17 @@ static bool parse_statement(struct parser *parser, int depth)
     }
     enum op op = op_named(parser->token);
     if (name != NO_WORD && !op_schedules(op))
-        return expected_keyword(parser, "a statement that schedules", OP_SIGNAL + 1);
+        return expected_keyword(parser, true);
     if (op == OP_SCRIPT)
-        return expected_keyword(parser, "a statement", OP_SCRIPT);
+        return expected_keyword(parser, false);
     if (op == OP_DEF && depth > 0)
         return parser_expected(parser, "a statement other than def, which is for the top level");
     parser_take(parser);
 
     uint32_t index = add(parser, op, name, start);
-    if (!parse_argument(parser, parser_edit(parser, index)) ||
-        (syntax[op].has_body && !parse_body(parser, depth)))
+    if (!parse_target(parser, parser_edit(parser, index)) ||
+        !parse_argument(parser, parser_edit(parser, index)) ||
+        (op_has_body(op) && !parse_body(parser, depth)))
         return false;
     parser_edit(parser, index)->end = parser->program->statements->len;
     if (strchr("\n;}", parser->token.kind) == NULL)
@@ -170,10 +203,11 @@ struct program *program_parse(const char *file, const char *text, GError **error
         .error = error,
     };
     add(&parser, OP_SCRIPT, NO_WORD, parser_take(&parser));
-    if (!parse_statements(&parser, 0) || !resolve_names(&parser)) {
+    const bool is_parsed = parse_statements(&parser, 0);
+    parser_edit(&parser, 0)->end = parser.program->statements->len;
+    if (!is_parsed || !resolve_names(&parser) || !check_places(&parser)) {
         program_free(parser.program);
         return NULL;
     }
-    parser_edit(&parser, 0)->end = parser.program->statements->len;
     return parser.program;
 }

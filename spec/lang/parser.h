@@ -39,4 +39,7 @@ void add_heading_keywords(GPtrArray *keywords);
 /* names.c */
 bool resolve_names(struct parser *parser);
 
+/* places.c */
+bool check_places(const struct parser *parser);
+
 #endif

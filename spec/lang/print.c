@@ -20,12 +20,16 @@ void append_head(GString *text, const struct program *program, const struct stat
 {
     enum argument argument = syntax[statement->op].argument;
     g_string_append(text, syntax[statement->op].keyword);
+    if (statement->target != NO_WORD)
+        g_string_append_printf(text, " %s", target_of(program, statement));
     if (argument != ARGUMENT_NONE)
         g_string_append_c(text, ' ');
     if (argument == ARGUMENT_MS)
         append_ms(text, statement->number);
-    else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_STATUS)
+    else if (argument == ARGUMENT_COUNT || argument == ARGUMENT_STATUS || argument == ARGUMENT_SIZE)
         g_string_append_printf(text, "%" PRIu64, statement->number);
+    else if (argument == ARGUMENT_CHOICE)
+        g_string_append(text, choice_word(statement));
     else if (argument != ARGUMENT_NONE)
         g_string_append(text, word_of(program, statement));
 }
@@ -69,7 +73,7 @@ static char *print_statement(const struct program *program, uint32_t index, int 
     if (op_schedules(statement->op) && statement->word != NO_WORD)
         g_string_printf(text, "%s = ", word_of(program, statement));
     append_head(text, program, statement);
-    if (syntax[statement->op].has_body)
+    if (op_has_body(statement->op))
         append_body(text, program, index, depth);
     return g_string_free(text, FALSE);
 }

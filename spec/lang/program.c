@@ -1,53 +1,5 @@
 #include "spec/lang/program.h"
 
-#define TIMERS (OP_BIT(OP_TIMEOUT) | OP_BIT(OP_INTERVAL))
-#define HANDLES (TIMERS | OP_BIT(OP_IMMEDIATE) | OP_BIT(OP_IO))
-#define READERS (OP_BIT(OP_WATCH) | OP_BIT(OP_WATCH_PIPE) | OP_BIT(OP_STREAM))
-#define WATCHERS (READERS | OP_BIT(OP_SIGNAL))
-
-const struct syntax syntax[OP_COUNT] = {
-    [OP_TICK] = {"tick", .has_body = true, .needs = NEEDS(TICK)},
-    [OP_MICRO] = {"micro", .has_body = true, .needs = NEEDS(MICROTASK)},
-    [OP_TIMEOUT] = {"timeout", ARGUMENT_MS, .has_body = true, .needs = NEEDS(TIMEOUT)},
-    [OP_INTERVAL] = {"interval", ARGUMENT_MS, .has_body = true, .needs = NEEDS(INTERVAL)},
-    [OP_PENDING] = {"pending", .has_body = true, .needs = NEEDS(PENDING)},
-    [OP_IO] = {"io", .has_body = true, .needs = NEEDS(IO)},
-    [OP_WORK] = {"work", .has_body = true, .needs = NEEDS(JOB)},
-    [OP_HOLD] = {"hold", .has_body = true, .needs = NEEDS(JOB)},
-    [OP_IMMEDIATE] = {"immediate", .has_body = true, .needs = NEEDS(IMMEDIATE)},
-    [OP_CLOSE] = {"close", .has_body = true, .needs = NEEDS(CLOSE)},
-    [OP_BEFORE_EXIT] = {"before-exit", .has_body = true, .needs = NEEDS(BEFORE_EXIT)},
-    [OP_CHILD] = {"child", ARGUMENT_STATUS, .has_body = true, .needs = NEEDS(CHILD)},
-    [OP_WATCH] = {"watch", .has_body = true, .is_optional = true, .needs = NEEDS(IO)},
-    [OP_WATCH_PIPE] = {"watch-pipe", .has_body = true, .is_optional = true, .needs = NEEDS(IO)},
-    [OP_STREAM] = {"stream", .has_body = true, .needs = NEEDS(STREAM)},
-    [OP_SIGNAL] = {"signal", .has_body = true, .needs = NEEDS(SIGNAL)},
-    [OP_CLEAR] = {"clear", ARGUMENT_NAME, .acts_on = HANDLES | WATCHERS | OP_BIT(OP_BEFORE_EXIT)},
-    [OP_REFRESH] = {"refresh", ARGUMENT_NAME, .acts_on = TIMERS, .needs = NEEDS(RESTART)},
-    [OP_REF] = {"ref", ARGUMENT_NAME, .acts_on = HANDLES, .needs = NEEDS(UNREF)},
-    [OP_UNREF] = {"unref", ARGUMENT_NAME, .acts_on = HANDLES, .needs = NEEDS(UNREF)},
-    [OP_RELEASE] = {"release", ARGUMENT_NAME, .acts_on = OP_BIT(OP_HOLD)},
-    [OP_SEND] = {"send", ARGUMENT_NAME, .acts_on = WATCHERS},
-    [OP_SEND_LATER] = {"send-later", ARGUMENT_NAME, .is_optional = true,
-                       .acts_on = OP_BIT(OP_WATCH)},
-    [OP_HANG_UP] = {"hang-up", ARGUMENT_NAME, .acts_on = READERS},
-    [OP_WITHIN] = {"within", ARGUMENT_MS, .is_optional = true},
-    [OP_BEYOND] = {"beyond", ARGUMENT_MS, .is_optional = true},
-    [OP_ON_TIME] = {"on-time", .is_optional = true},
-    [OP_CPU_START] = {"cpu-start", .is_optional = true},
-    [OP_CPU_UNDER] = {"cpu-under", ARGUMENT_MS, .is_optional = true},
-    [OP_RELEASE_ALL] = {"release-all", .is_optional = true, .acts_on = OP_BIT(OP_HOLD)},
-    [OP_POOL_ENV] = {"pool-env", ARGUMENT_COUNT, .is_optional = true},
-    [OP_LOG] = {"log", .argument = ARGUMENT_LABEL},
-    [OP_SPIN] = {"spin", .argument = ARGUMENT_MS},
-    [OP_DEF] = {"def", ARGUMENT_NAME, .has_body = true},
-    [OP_CALL] = {"call", .argument = ARGUMENT_NAME},
-    [OP_REPEAT] = {"repeat", ARGUMENT_COUNT, .has_body = true},
-    [OP_FIRST] = {"first", ARGUMENT_COUNT, .has_body = true},
-    [OP_AT] = {"at", ARGUMENT_COUNT, .has_body = true},
-    [OP_SCRIPT] = {"the script", .has_body = true},
-};
-
 void program_free(struct program *program)
 {
     g_free(program->title);
@@ -59,20 +11,59 @@ void program_free(struct program *program)
     g_free(program);
 }
 
+/* What a statement needs because of what its target may be. */
+static capabilities needs_for_target(enum op op, kind_set kinds)
+{
+    if (op == OP_CLEAR && (kinds & JOB_KINDS))
+        return NEEDS(JOB_CANCEL);
+    return (op == OP_REF || op == OP_UNREF) && (kinds & INPUT_KINDS) ? NEEDS(UNREF_INPUT) : 0;
+}
+
 capabilities program_needs(const struct program *program)
 {
+    kind_set *named = g_new0(kind_set, program->words->len);
     capabilities needs = 0;
-    for (uint32_t i = 0; i < program->statements->len; i++)
-        needs |= syntax[statement_at(program, i)->op].needs;
+    for (uint32_t i = 1; i < program->statements->len; i++) {
+        const struct statement *statement = statement_at(program, i);
+        needs |= op_needs(statement->op);
+        if (statement->op == OP_OPEN && statement->number == CHANNEL_PASSING)
+            needs |= NEEDS(PASSING);
+        if (op_schedules(statement->op) && statement->word != NO_WORD)
+            named[statement->word] |= (kind_set)1 << syntax[statement->op].makes;
+    }
+    for (uint32_t i = 1; i < program->statements->len; i++) {
+        const struct statement *statement = statement_at(program, i);
+        needs |= needs_for_target(statement->op, named[statement->target]);
+    }
+    g_free(named);
+    if ((needs & NEEDS(CHILD)) && (needs & NEEDS(SECOND_LOOP)))
+        needs |= NEEDS(CHILDREN_ANYWHERE);
     return needs;
 }
 
-unsigned program_count(const struct program *program, op_set ops)
+unsigned program_count(const struct program *program, enum op op)
 {
     unsigned count = 0;
     for (uint32_t i = 0; i < program->statements->len; i++)
-        count += (ops & OP_BIT(statement_at(program, i)->op)) != 0;
+        count += statement_at(program, i)->op == op;
     return count;
+}
+
+bool program_needs_real_clock(const struct program *program)
+{
+    for (uint32_t i = 1; i < program->statements->len; i++)
+        if (op_has(statement_at(program, i)->op, IS_REAL_TIME) ||
+            statement_is_tcp(statement_at(program, i)))
+            return true;
+    return false;
+}
+
+const char *choice_word(const struct statement *statement)
+{
+    const struct choice *choice = syntax[statement->op].choices;
+    while (choice->word != NULL && choice->number != statement->number)
+        choice++;
+    return choice->word;
 }
 
 const char *first_label(const struct program *program, uint32_t index)

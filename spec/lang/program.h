@@ -16,26 +16,6 @@ enum {
     TIMES_LIMIT = 1000000,
 };
 
-enum argument {
-    ARGUMENT_NONE,
-    ARGUMENT_MS,
-    ARGUMENT_COUNT,
-    ARGUMENT_STATUS,
-    ARGUMENT_LABEL,
-    ARGUMENT_NAME,
-};
-
-struct syntax {
-    const char *keyword;
-    enum argument argument;
-    bool has_body;
-    bool is_optional; /* no capability stands for it, so a driver must declare the statement */
-    capabilities needs;
-    op_set acts_on; /* what the name may stand for */
-};
-
-extern const struct syntax syntax[OP_COUNT];
-
 struct program {
     char *title;
     GPtrArray *rules;    /* char * */
@@ -66,9 +46,21 @@ static inline const char *word_of(const struct program *program, const struct st
     return program->words->pdata[statement->word];
 }
 
+static inline const char *target_of(const struct program *program,
+                                    const struct statement *statement)
+{
+    return program->words->pdata[statement->target];
+}
+
 capabilities program_needs(const struct program *program);
 
-unsigned program_count(const struct program *program, op_set ops);
+unsigned program_count(const struct program *program, enum op op);
+
+/* Whether it has a statement that cannot run on the simulated clock. */
+bool program_needs_real_clock(const struct program *program);
+
+/* The word for a statement's choice. */
+const char *choice_word(const struct statement *statement);
 
 /* The label if the body starts with a `log`, or else NULL. */
 const char *first_label(const struct program *program, uint32_t index);
@@ -79,7 +71,7 @@ bool body_is_one_label(const struct program *program, uint32_t index);
 /* Nanoseconds as the milliseconds of the source, such as 1.5. */
 void append_ms(GString *text, uint64_t ns);
 
-/* Such as `timeout 5`: the keyword and its argument. */
+/* Such as `timeout 5`: the keyword, its target and its argument. */
 void append_head(GString *text, const struct program *program, const struct statement *statement);
 
 /* The statements as source text, and the `pool` line. An op of OP_COUNT is left out with its body;

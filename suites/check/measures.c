@@ -1,15 +1,15 @@
 /*
- * The statements that measure: `within`, `beyond`, `cpu-under` and `on-time`. A busy machine can
- * spoil any one try, so each of the first three is judged by its best, when the loop has ended. No
- * pause can make a timer early, so `on-time` is judged by its worst.
+ * The statements that measure. A busy machine can spoil any one try, so most are judged by their
+ * best, when the program has ended. No pause can make a timer early, so `on-time` is judged by its
+ * worst, and so is `prompt` on the simulated clock.
  */
 #include "suites/check/judges.h"
 
 /* What has been seen at one statement. */
 struct measure {
-    uint32_t statement;
+    uint32_t statement, event;
     unsigned tries;
-    int64_t extreme; /* the least for `within` and `cpu-under`, and else the greatest */
+    int64_t extreme; /* of the try by which it is judged */
     uint64_t promise;
 };
 
@@ -33,29 +33,35 @@ static struct measure *measure_for(struct checker *checker, uint32_t statement)
 
 static void add_try(struct checker *checker, int64_t value, bool keeps_least)
 {
-    const struct event *event = event_at(&checker->replay, checker->replay.at);
+    const struct event *event = event_at(&checker->model, checker->model.at);
     struct measure *measure = measure_for(checker, event->statement);
     if (measure->tries++ == 0 || (value < measure->extreme) == keeps_least)
         measure->extreme = value;
     measure->promise = event->value;
+    measure->event = checker->model.at;
 }
 
 void take_measure(struct checker *checker)
 {
-    const struct replay *replay = &checker->replay;
-    const struct event *event = event_at(replay, replay->at);
-    const struct handle_state *running = replay->running;
-    const enum op op = statement_at(replay->program, event->statement)->op;
+    const struct model *model = &checker->model;
+    const struct event *event = event_at(model, model->at);
+    const struct handle_state *running = model->running;
+    const enum op op = statement_at(model->program, event->statement)->op;
     const int64_t waited =
-        (int64_t)(time_at(replay, running->changed) - time_at(replay, running->scheduled));
+        (int64_t)(time_at(model, running->changed) - time_at(model, running->scheduled));
     if (op == OP_CPU_START)
         checker->cpu_start = event->value;
     else if (op == OP_CPU_UNDER)
         add_try(checker, (int64_t)(event->value - checker->cpu_start), true);
-    else if (op != OP_ON_TIME)
+    else if (op == OP_PROMPT && running->caused != 0 && running->caused < running->changed)
+        add_try(checker,
+                (int64_t)(time_at(model, running->changed) - time_at(model, running->caused)),
+                !model->facts.is_simulated);
+    else if (op == OP_WITHIN || op == OP_BEYOND)
         add_try(checker, waited, op == OP_WITHIN);
-    else if (running->op == OP_TIMEOUT && running->scheduled < running->changed)
-        add_try(checker, (int64_t)delay_of(replay, running) - waited, false);
+    else if (op == OP_ON_TIME && running->kind == KIND_TIMEOUT &&
+             running->scheduled < running->changed)
+        add_try(checker, (int64_t)running->argument - waited, false);
 }
 
 /* A bound on time is the scenario's own, so missing it breaks the rule that the scenario names. */
@@ -65,22 +71,32 @@ static const char *named_rule(const struct program *program, const char *fallbac
     return rule != NULL ? rule->id : fallback;
 }
 
-/* NULL if the bound was kept. */
-static const char *rule_broken_by(const struct program *program, const struct measure *measure)
+/* Returns whether the bound was kept. */
+static bool judge_measure(struct checker *checker, const struct measure *measure)
 {
-    const struct statement *statement = statement_at(program, measure->statement);
-    const int64_t bound = (int64_t)statement->number;
-    switch (statement->op) {
-    case OP_WITHIN:
-        return measure->extreme > bound ? named_rule(program, "no-stall") : NULL;
-    case OP_BEYOND:
-        return measure->extreme < bound ? named_rule(program, "never-early") : NULL;
-    case OP_CPU_UNDER:
-        return measure->extreme > bound ? "sleeps-when-idle" : NULL;
-    default:
-        return measure->promise > 0 && measure->extreme >= (int64_t)measure->promise ? "never-early"
-                                                                                     : NULL;
-    }
+    const struct model *model = &checker->model;
+    const struct statement *statement = statement_at(model->program, measure->statement);
+    const enum op op = statement->op;
+    const bool is_exact = op == OP_PROMPT && model->facts.is_simulated;
+    int64_t bound = (int64_t)statement->number;
+    if (op == OP_PROMPT)
+        bound = (int64_t)(is_exact ? SIMULATED_WAKING_US * LC_US : REAL_WAKING_MS * LC_MS);
+    if (op == OP_ON_TIME)
+        bound = measure->promise > 0 ? (int64_t)(measure->promise - 1) : INT64_MAX;
+    if (op == OP_BEYOND ? measure->extreme >= bound : measure->extreme <= bound)
+        return true;
+
+    struct evidence evidence = {.since = measure->event,
+                                .word = is_exact ? "worst" : "best",
+                                .figures = {(uint64_t)MAX(measure->extreme, 0), measure->tries}};
+    if (op == OP_WITHIN || op == OP_BEYOND)
+        evidence.rule = named_rule(model->program, op == OP_WITHIN ? "no-stall" : "never-early");
+    add_finding(checker,
+                op == OP_CPU_UNDER ? FAULT_CPU_BOUND_MISSED
+                : op == OP_ON_TIME ? FAULT_PROMISE_MISSED
+                                   : FAULT_BOUND_MISSED,
+                &evidence);
+    return false;
 }
 
 static char *describe_measure(const struct statement *statement, const struct measure *measure)
@@ -91,26 +107,20 @@ static char *describe_measure(const struct statement *statement, const struct me
     if (statement->op == OP_CPU_UNDER)
         return g_strdup_printf("in the best of %u tries it used %.2f ms of processor time",
                                measure->tries, ms);
+    if (statement->op == OP_PROMPT)
+        return g_strdup_printf("it ran %.3f ms after its cause", ms);
     return g_strdup_printf("in the best of %u tries it ran after %.1f ms", measure->tries, ms);
 }
 
 char *judge_measures(struct checker *checker)
 {
-    const struct program *program = checker->replay.program;
+    const struct program *program = checker->model.program;
     char *note = NULL;
     for (GTreeNode *node = checker->measures != NULL ? g_tree_node_first(checker->measures) : NULL;
          node != NULL; node = g_tree_node_next(node)) {
         const struct measure *measure = g_tree_node_value(node);
-        const struct statement *statement = statement_at(program, measure->statement);
-        const char *rule = rule_broken_by(program, measure);
-        g_autofree char *text = describe_measure(statement, measure);
-        g_autoptr(GString) head = g_string_new(NULL);
-        append_head(head, program, statement);
-        if (rule != NULL)
-            REPORT(checker, rule, NULL, "`%s` (line %u) was not met: %s", head->str,
-                   statement->line, text);
-        else if (note == NULL)
-            note = g_steal_pointer(&text);
+        if (judge_measure(checker, measure) && note == NULL)
+            note = describe_measure(statement_at(program, measure->statement), measure);
     }
     return note;
 }

@@ -44,23 +44,23 @@ struct path {
     bool met_timers;
 };
 
-/* The op that stands for the phase. */
-static enum op op_of_phase(enum phase phase)
+/* The kind of handle that stands for the phase. */
+static enum kind kind_of_phase(enum phase phase)
 {
     switch (phase) {
     case PHASE_SCRIPT:
-        return OP_SCRIPT;
+        return KIND_SCRIPT;
     case PHASE_FIRST_TIMERS:
     case PHASE_TIMERS:
-        return OP_TIMEOUT;
+        return KIND_TIMEOUT;
     case PHASE_POLL:
-        return OP_IO;
+        return KIND_IO;
     case PHASE_CHECK:
-        return OP_IMMEDIATE;
+        return KIND_IMMEDIATE;
     case PHASE_CLOSE:
-        return OP_CLOSE;
+        return KIND_CLOSE;
     default:
-        return OP_PENDING;
+        return KIND_PENDING;
     }
 }
 
@@ -73,48 +73,48 @@ static bool runs_in(const struct handle_state *handle, enum phase phase)
 {
     if (handle == NULL)
         return false;
-    enum op op = handle->op;
-    if (op_is_job(op) || op_is_external(op))
+    if (is_of(handle, JOB_KINDS | INPUT_KINDS))
         return phase == PHASE_POLL;
-    return op_of_phase(phase) == (op_is_timer(op) ? OP_TIMEOUT : op);
+    return kind_of_phase(phase) == (handle->timer != NULL ? KIND_TIMEOUT : handle->kind);
 }
 
 /* A handle that was certainly ready for a pass that began after that time, and before that event.
  */
-static const struct handle_state *ready_for(const struct replay *replay, enum phase phase,
+static const struct handle_state *ready_for(const struct model *model, enum phase phase,
                                             uint64_t time, uint32_t event)
 {
-    enum op op = op_of_phase(phase);
-    if (op == OP_SCRIPT || (op == OP_IO && replay->queues[OP_IO].length >= POLL_BATCH))
+    const enum kind kind = kind_of_phase(phase);
+    if (kind == KIND_SCRIPT ||
+        (kind == KIND_IO && model->loop->queues[KIND_IO].length >= POLL_BATCH))
         return NULL;
     const struct handle_state *handle =
-        op == OP_TIMEOUT ? first_due(replay) : oldest_of(replay, op);
+        kind == KIND_TIMEOUT ? first_due(model) : oldest_of(model, kind);
     if (handle == NULL)
         return NULL;
-    return (op == OP_TIMEOUT ? handle->timer->due <= time : handle->scheduled < event) ? handle
-                                                                                       : NULL;
+    return (kind == KIND_TIMEOUT ? handle->timer->due <= time : handle->scheduled < event) ? handle
+                                                                                           : NULL;
 }
 
 /* Whether `next` can be in the snapshot that the pass took. */
-static bool may_hold(const struct replay *replay, const struct pass *pass,
+static bool may_hold(const struct model *model, const struct pass *pass,
                      const struct handle_state *next)
 {
     if (!runs_in(next, pass->phase))
         return false;
     if (next->timer != NULL)
         return next->timer->joined_until < pass->first &&
-               next->timer->earliest <= time_at(replay, pass->first);
-    if (op_is_job(next->op))
+               next->timer->earliest <= time_at(model, pass->first);
+    if (is_of(next, JOB_KINDS))
         return pass->first_job == 0 || next->scheduled < pass->first_job;
     /* A loop may read a descriptor, or look for children, until there is nothing more. */
-    return op_is_external(next->op) || next->scheduled < pass->first;
+    return is_of(next, INPUT_KINDS) || next->scheduled < pass->first;
 }
 
-static const char *rule_for_skipping(const struct replay *replay, const struct pass *from,
+static const char *rule_for_skipping(const struct model *model, const struct pass *from,
                                      struct obstacle obstacle, const struct handle_state *next)
 {
     const struct handle_state *skipped = obstacle.skipped;
-    if (skipped->timer != NULL && delay_of(replay, skipped) > NODE_DELAY_MAX)
+    if (skipped->timer != NULL && is_too_long_for_node(skipped))
         return "timer-delay";
     if (obstacle.phase == PHASE_FIRST_TIMERS)
         return "timers-first";
@@ -122,8 +122,8 @@ static const char *rule_for_skipping(const struct replay *replay, const struct p
         return "last-turn";
     /* It would not be due yet if its period were counted from the end of its callback. */
     if (skipped->timer != NULL && skipped->timer->firings > 0 &&
-        time_at(replay, skipped->timer->joined_until) + skipped->timer->list->delay >
-            replay->last_time)
+        time_at(model, skipped->timer->joined_until) + skipped->timer->list->delay >
+            model->last_time)
         return "interval-period";
     if (runs_in(next, from->phase))
         return is_after_poll(from->phase) ? "pending-after-poll" : "phase-snapshot";
@@ -135,21 +135,22 @@ static const char *rule_for_skipping(const struct replay *replay, const struct p
 static const struct handle_state *skipped_in(const struct checker *checker, enum phase phase,
                                              bool met_timers)
 {
-    const struct replay *replay = &checker->replay;
+    const struct model *model = &checker->model;
     /* Node's timers phase may run nothing within a millisecond of the last one. */
-    bool may_skip = met_timers || replay->last_time < checker->timers_may_skip_until;
-    if (op_of_phase(phase) == OP_TIMEOUT && may_skip)
+    bool may_skip = met_timers || model->last_time < checker->timers_may_skip_until;
+    if (kind_of_phase(phase) == KIND_TIMEOUT && may_skip)
         return NULL;
-    return ready_for(replay, phase, replay->last_time, replay->at);
+    return ready_for(model, phase, model->last_time, model->at);
 }
 
 /* The shortest path out of a pass to one that `next` can run in; or, if it is NULL, to the exit. */
 static struct path walk(const struct checker *checker, const struct pass *from,
                         const struct handle_state *next)
 {
-    const struct replay *replay = &checker->replay;
-    struct path path = {.end = from->phase, .met_timers = op_of_phase(from->phase) == OP_TIMEOUT};
-    const struct handle_state *skipped = ready_for(replay, from->phase, from->after, from->first);
+    const struct model *model = &checker->model;
+    struct path path = {.end = from->phase,
+                        .met_timers = kind_of_phase(from->phase) == KIND_TIMEOUT};
+    const struct handle_state *skipped = ready_for(model, from->phase, from->after, from->first);
     if (skipped != NULL)
         path.obstacle = (struct obstacle){"whole-snapshot", skipped, from->phase};
 
@@ -157,7 +158,7 @@ static struct path walk(const struct checker *checker, const struct pass *from,
         bool may_end_here = path.end == PHASE_SCRIPT || path.end == PHASE_TIMERS;
         if (may_end_here && next == NULL)
             return path;
-        if (may_end_here && replay->referenced == 0 && !replay->has_unseen_close &&
+        if (may_end_here && model->loop->referenced == 0 && !model->has_unseen_close &&
             path.obstacle.rule == NULL)
             path.obstacle.rule = "no-turn-when-idle";
         path.end = path.end == PHASE_TIMERS ? PHASE_PENDING : path.end + 1;
@@ -167,9 +168,9 @@ static struct path walk(const struct checker *checker, const struct pass *from,
         skipped = skipped_in(checker, path.end, path.met_timers);
         if (skipped != NULL && path.obstacle.rule == NULL) {
             path.obstacle = (struct obstacle){NULL, skipped, path.end};
-            path.obstacle.rule = rule_for_skipping(replay, from, path.obstacle, next);
+            path.obstacle.rule = rule_for_skipping(model, from, path.obstacle, next);
         }
-        path.met_timers |= op_of_phase(path.end) == OP_TIMEOUT;
+        path.met_timers |= kind_of_phase(path.end) == KIND_TIMEOUT;
     }
 }
 
@@ -194,28 +195,25 @@ static struct path best_path(const struct checker *checker, const struct handle_
 static void report(struct checker *checker, struct obstacle obstacle,
                    const struct handle_state *next)
 {
-    static const char *const phases[OP_COUNT] = {
-        [OP_TIMEOUT] = "timers",  [OP_PENDING] = "pending", [OP_IO] = "poll",
-        [OP_IMMEDIATE] = "check", [OP_CLOSE] = "close",
+    const struct model *model = &checker->model;
+    const struct evidence evidence = {
+        .subject = next,
+        .other = obstacle.skipped,
+        .since = last_dispatch(model)->begin,
+        .word = kind_info[kind_of_phase(obstacle.phase)].phase,
+        .rule = obstacle.rule,
+        .pattern = obstacle.skipped == NULL ? liveness_pattern(model) : NULL,
     };
-    const struct replay *replay = &checker->replay;
-    const struct handle_state *last = handle_at(replay, last_dispatch(replay)->begin);
-    double now = ms_at(checker, replay->at);
-    if (obstacle.skipped == NULL)
-        REPORT(checker, obstacle.rule, liveness_pattern(checker),
-               "%s ran at %.3f ms in a new turn, though nothing referenced was left after %s",
-               name_of(checker, next), now, name_of(checker, last));
-    else
-        REPORT(checker, obstacle.rule, NULL,
-               "after %s, %s %s at %.3f ms; but %s was ready for the %s phase, which comes first",
-               name_of(checker, last), next != NULL ? name_of(checker, next) : "the loop",
-               next != NULL ? "ran" : "ended", now, name_of(checker, obstacle.skipped),
-               phases[op_of_phase(obstacle.phase)]);
+    add_finding(checker,
+                obstacle.skipped == NULL ? FAULT_TURN_WHEN_IDLE
+                : next != NULL           ? FAULT_PHASE_SKIPPED
+                                         : FAULT_PHASE_SKIPPED_AT_END,
+                &evidence);
 }
 
 static void add_pass(struct checker *checker, enum phase phase)
 {
-    struct pass pass = {phase, checker->replay.at, 0, checker->replay.last_time};
+    struct pass pass = {phase, checker->model.at, 0, checker->model.last_time};
     g_array_append_val(checker->passes, pass);
 }
 
@@ -230,13 +228,12 @@ static void add_first_turn(struct checker *checker, const struct handle_state *n
 static void judge_close_order(struct checker *checker, const struct handle_state *next,
                               bool is_first)
 {
-    const struct replay *replay = &checker->replay;
+    const struct model *model = &checker->model;
     const struct handle_state *newest =
-        is_first ? replay->queues[OP_CLOSE].tail->data : checker->next_close;
+        is_first ? g_queue_peek_tail(&model->loop->queues[KIND_CLOSE]) : checker->next_close;
     if (newest != next)
-        REPORT(checker, "close-order", NULL,
-               "%s ran at %.3f ms, ahead of %s, which was closed later", name_of(checker, next),
-               ms_at(checker, replay->at), name_of(checker, newest));
+        REPORT(checker, OVERTOOK, .subject = next, .other = newest,
+               .word = "which was closed later", .rule = "close-order");
     else
         newest = next->link.prev != NULL ? next->link.prev->data : NULL;
     checker->next_close = newest;
@@ -244,10 +241,12 @@ static void judge_close_order(struct checker *checker, const struct handle_state
 
 void judge_phases(struct checker *checker, const struct handle_state *next)
 {
-    const struct replay *replay = &checker->replay;
+    const struct model *model = &checker->model;
+    if (checker->are_phases_unknown)
+        return;
     struct path path = best_path(checker, next);
     while (checker->oldest_pass < checker->passes->len &&
-           !may_hold(replay, pass_at(checker, checker->oldest_pass), next))
+           !may_hold(model, pass_at(checker, checker->oldest_pass), next))
         checker->oldest_pass++;
 
     bool must_have_left = checker->oldest_pass == checker->passes->len;
@@ -266,25 +265,24 @@ void judge_phases(struct checker *checker, const struct handle_state *next)
         add_first_turn(checker, next);
 
     for (guint i = checker->passes->len;
-         op_is_job(next->op) && i-- > 0 && pass_at(checker, i)->first_job == 0;)
-        pass_at(checker, i)->first_job = replay->at;
-    if (next->op == OP_CLOSE)
+         is_of(next, JOB_KINDS) && i-- > 0 && pass_at(checker, i)->first_job == 0;)
+        pass_at(checker, i)->first_job = model->at;
+    if (next->kind == KIND_CLOSE)
         judge_close_order(checker, next, must_have_left);
     /* Any number of turns may have gone by before a job's callback, or an external one. */
-    if ((must_have_left && path.met_timers) || op_is_job(next->op) || op_is_external(next->op))
-        checker->timers_may_skip_until = time_at(replay, replay->at) + 2 * replay->margin;
+    if ((must_have_left && path.met_timers) || is_of(next, JOB_KINDS) || is_of(next, INPUT_KINDS))
+        checker->timers_may_skip_until = time_at(model, model->at) + 2 * model->margin;
 }
 
 void judge_before_exit(struct checker *checker, const struct handle_state *hook)
 {
-    const struct replay *replay = &checker->replay;
-    if (replay->referenced > 0 && !follows_before_exit(replay))
-        REPORT(checker, "before-exit", NULL, "%s ran at %.3f ms, while referenced work was left",
-               name_of(checker, hook), ms_at(checker, replay->at));
+    const struct model *model = &checker->model;
+    if (model->loop->referenced > 0 && !follows_before_exit(model))
+        REPORT(checker, HOOK_TOO_SOON, .subject = hook);
     else
         judge_phases(checker, NULL);
     g_array_set_size(checker->passes, 0);
     checker->oldest_pass = 0;
     add_pass(checker, PHASE_SCRIPT);
-    checker->timers_may_skip_until = time_at(replay, replay->at) + 2 * replay->margin;
+    checker->timers_may_skip_until = time_at(model, model->at) + 2 * model->margin;
 }

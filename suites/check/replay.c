@@ -1,12 +1,14 @@
 #include "suites/check/replay.h"
 
-void replay_open(struct replay *replay, const struct program *program, struct history history,
+#include "suites/check/flow.h"
+
+void replay_open(struct model *model, const struct program *program, struct history history,
                  struct facts facts)
 {
     uint32_t handles = 1;
     for (uint32_t i = 0; i < history.length; i++)
         handles += history.events[i].type == EVENT_SCHEDULE;
-    *replay = (struct replay){
+    *model = (struct model){
         .program = program,
         .history = history,
         .facts = facts,
@@ -14,144 +16,171 @@ void replay_open(struct replay *replay, const struct program *program, struct hi
         .handles = g_new0(struct handle_state, handles),
         .handle_count = 1,
         .dispatches = g_array_new(FALSE, FALSE, sizeof(struct dispatch)),
-        .timers = g_sequence_new(NULL),
-        .lists = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
     };
-    replay->handles[0].op = OP_SCRIPT;
-}
-
-void replay_close(struct replay *replay)
-{
-    for (uint32_t i = 0; i < replay->handle_count; i++)
-        g_free(replay->handles[i].timer);
-    g_free(replay->handles);
-    g_array_unref(replay->dispatches);
-    g_sequence_free(replay->timers);
-    g_hash_table_unref(replay->lists);
-}
-
-static enum event_type event_of_action(enum op op)
-{
-    static const enum event_type types[OP_COUNT] = {
-        [OP_CLEAR] = EVENT_CLEAR, [OP_REFRESH] = EVENT_REFRESH, [OP_REF] = EVENT_REF,
-        [OP_UNREF] = EVENT_UNREF, [OP_RELEASE] = EVENT_RELEASE, [OP_RELEASE_ALL] = EVENT_RELEASE,
-        [OP_SEND] = EVENT_SEND,   [OP_SEND_LATER] = EVENT_SEND, [OP_HANG_UP] = EVENT_HANG_UP,
-    };
-    return types[op];
-}
-
-bool replay_is_sound(const struct replay *replay)
-{
-    const struct event *event = event_at(replay, replay->at);
-    if (event->statement >= replay->program->statements->len)
-        return false;
-    enum op op = statement_at(replay->program, event->statement)->op;
-    if (replay->at == 0)
-        return event->type == EVENT_BEGIN && event->handle == 0 && op == OP_SCRIPT;
-    if (event->type == EVENT_SCHEDULE)
-        return replay->running != NULL && event->handle == replay->handle_count && op_schedules(op);
-    if (event->handle >= replay->handle_count)
-        return false;
-
-    const struct handle_state *handle = &replay->handles[event->handle];
-    switch (event->type) {
-    case EVENT_ARMED:
-        return handle->timer != NULL;
-    case EVENT_BEGIN:
-    case EVENT_WRONG_THREAD:
-        return event->handle != 0 && event->statement == handle->statement;
-    case EVENT_END:
-        return handle == replay->running;
-    case EVENT_LOG:
-        return handle == replay->running && op == OP_LOG;
-    case EVENT_MEASURE:
-        return handle == replay->running && op_measures(op);
-    case EVENT_EXIT:
-        return replay->running == NULL;
-    case EVENT_WORK_BEGIN:
-    case EVENT_WORK_END:
-        return op_is_job(handle->op);
-    case EVENT_WAIT:
-    case EVENT_SLEEP:
-    case EVENT_PAUSE:
-    case EVENT_SPIN:
-        return true;
-    default:
-        return event->type == event_of_action(op) && (syntax[op].acts_on & OP_BIT(handle->op)) != 0;
+    model->loop = model->selected = &model->loops[0];
+    for (size_t i = 0; i < LOOP_LIMIT; i++) {
+        model->loops[i].timers = g_sequence_new(NULL);
+        model->loops[i].lists = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     }
 }
 
-struct handle_state *first_due(const struct replay *replay)
+void replay_close(struct model *model)
 {
-    return g_sequence_is_empty(replay->timers)
-               ? NULL
-               : g_sequence_get(g_sequence_get_begin_iter(replay->timers));
+    for (uint32_t i = 0; i < model->handle_count; i++) {
+        g_free(model->handles[i].timer);
+        g_free(model->handles[i].flow);
+    }
+    g_free(model->handles);
+    g_array_unref(model->dispatches);
+    for (size_t i = 0; i < LOOP_LIMIT; i++) {
+        g_sequence_free(model->loops[i].timers);
+        g_hash_table_unref(model->loops[i].lists);
+    }
 }
+
+/* ---- Soundness ---- */
+
+static bool is_sound_schedule(const struct model *model, const struct event *event)
+{
+    if (model->running == NULL || event->handle != model->handle_count ||
+        event->kind == KIND_CONNECT)
+        return false;
+    if (kind_in(event->kind, TIMER_KINDS))
+        return true;
+    return event->value < model->handle_count && (!kind_in(event->kind, REQUEST_KINDS) ||
+                                                  model->handles[event->value].kind == KIND_STREAM);
+}
+
+bool replay_is_sound(const struct model *model)
+{
+    const struct event *event = current_event(model);
+    if (event->statement >= model->program->statements->len || event->type >= EVENT_TYPE_COUNT ||
+        event->kind >= KIND_COUNT || !kind_in(event->kind, event_info[event->type].kinds))
+        return false;
+    if (model->at == 0)
+        return event->type == EVENT_BEGIN && event->handle == 0 && event->statement == 0;
+    if (event->type == EVENT_SCHEDULE)
+        return is_sound_schedule(model, event);
+    if (event->handle >= model->handle_count || event->kind != model->handles[event->handle].kind)
+        return false;
+
+    const struct handle_state *handle = &model->handles[event->handle];
+    const enum op op = statement_at(model->program, event->statement)->op;
+    switch (event->type) {
+    case EVENT_BEGIN:
+        return event->handle != 0 && event->statement == event_at(model, handle->made)->statement;
+    case EVENT_END:
+    case EVENT_RUN:
+    case EVENT_EXIT:
+        return handle == model->running;
+    case EVENT_RETURN:
+        return model->running == NULL;
+    case EVENT_LOG:
+        return handle == model->running && op == OP_LOG;
+    case EVENT_MEASURE:
+        return handle == model->running && op_has(op, MEASURES);
+    case EVENT_SWITCH:
+        return event->value < LOOP_LIMIT;
+    case EVENT_DISTURB:
+        return event->value < DISTURBANCE_COUNT;
+    case EVENT_SEEN:
+        return event->value < SIGHTING_COUNT;
+    default:
+        return true;
+    }
+}
+
+/* ---- Liveness and queues ---- */
 
 static bool keeps_alive(const struct handle_state *handle)
 {
-    return handle->state == STATE_WAITING && !handle->unreferenced;
+    const struct flow *flow = handle->flow;
+    if (flow != NULL && (flow->is_connecting || flow->awaits_close))
+        return true;
+    return handle->state == STATE_WAITING && !handle->unreferenced &&
+           (flow == NULL || flow->is_reading);
 }
 
-static void update(struct replay *replay, struct handle_state *handle, enum state state,
-                   bool unreferenced)
+/* Call this after any change to a handle. */
+static void recount(struct model *model, struct handle_state *handle)
 {
-    bool was_idle = replay->referenced == 0;
-    replay->referenced -= keeps_alive(handle);
-    handle->state = (uint8_t)state;
-    handle->unreferenced = unreferenced;
-    replay->referenced += keeps_alive(handle);
-    if (replay->referenced == 0 && !was_idle)
-        replay->idle_since = replay->at;
+    struct loop_state *loop = &model->loops[handle->loop];
+    const bool now_keeps_alive = handle->kind != KIND_SCRIPT && keeps_alive(handle);
+    loop->referenced += (uint32_t)now_keeps_alive - handle->keeps_alive;
+    if (handle->keeps_alive && loop->referenced == 0)
+        loop->idle_since = model->at;
+    handle->keeps_alive = now_keeps_alive;
+    if (handle->flow != NULL)
+        flow_update_owed(model, handle);
 }
 
-static GQueue *queue_of(struct replay *replay, const struct handle_state *handle)
+static GQueue *queue_of(struct model *model, const struct handle_state *handle)
 {
-    return &replay->queues[handle->op == OP_HOLD ? OP_WORK : handle->op];
+    return &model->loops[handle->loop].queues[is_of(handle, JOB_KINDS) ? KIND_JOB : handle->kind];
 }
 
-static void dequeue(struct replay *replay, struct handle_state *handle)
+/* A timer joins its list only when it is armed, and a request waits in its stream. */
+static void set_state(struct model *model, struct handle_state *handle, enum state state)
 {
     struct timer *timer = handle->timer;
-    if (timer == NULL && handle->state == STATE_WAITING) {
-        g_queue_unlink(queue_of(replay, handle), &handle->link);
-    } else if (timer != NULL && timer->by_due != NULL) {
+    const bool is_queued = !is_of(handle, TIMER_KINDS | REQUEST_KINDS);
+    if (is_queued && handle->state == STATE_WAITING)
+        g_queue_unlink(queue_of(model, handle), &handle->link);
+    if (timer != NULL && timer->by_due != NULL) {
         g_queue_unlink(&timer->list->timers, &handle->link);
         g_sequence_remove(g_steal_pointer(&timer->by_due));
     }
+    handle->state = (uint8_t)state;
+    if (is_queued && state == STATE_WAITING)
+        g_queue_push_tail_link(queue_of(model, handle), &handle->link);
 }
 
-static struct timer_list *list_for(struct replay *replay, uint64_t written)
+/* ---- Starting ---- */
+
+static struct timer_list *list_for(const struct loop_state *loop, const struct handle_state *timer)
 {
-    uint64_t delay = written < LC_MS || written > NODE_DELAY_MAX ? LC_MS : written / LC_MS * LC_MS;
-    struct timer_list *list = g_hash_table_lookup(replay->lists, &delay);
+    const bool counts_as_one = timer->argument < LC_MS || is_too_long_for_node(timer);
+    const uint64_t delay =
+        counts_as_one ? LC_MS : MIN(timer->argument, UINT64_MAX / 4) / LC_MS * LC_MS;
+    struct timer_list *list = g_hash_table_lookup(loop->lists, &delay);
     if (list == NULL) {
         list = g_new(struct timer_list, 1);
         *list = (struct timer_list){.delay = delay, .place = UINT64_MAX};
-        g_hash_table_insert(replay->lists, &list->delay, list);
+        g_hash_table_insert(loop->lists, &list->delay, list);
     }
     return list;
 }
 
-static void schedule(struct replay *replay, const struct event *event)
+static void start(struct model *model, struct handle_state *handle)
 {
-    const struct statement *statement = statement_at(replay->program, event->statement);
-    struct handle_state *handle = &replay->handles[replay->handle_count++];
+    set_state(model, handle, STATE_WAITING);
+    handle->argument = current_event(model)->argument;
+    handle->scheduled = model->at;
+    handle->origin = model->dispatches->len - 1;
+    handle->was_cleared = handle->work_began = handle->work_ended = false;
+    handle->was_cancelled_in_queue = false;
+    if (handle->timer != NULL) {
+        handle->timer->list = list_for(&model->loops[handle->loop], handle);
+        handle->timer->firings = 0;
+    }
+}
+
+static void schedule(struct model *model, struct handle_state *handle)
+{
+    model->handle_count++;
     *handle = (struct handle_state){
         .link.data = handle,
-        .statement = event->statement,
-        .scheduled = replay->at,
-        .origin = replay->dispatches->len - 1,
-        .op = (uint8_t)statement->op,
-        .unreferenced = statement->op == OP_BEFORE_EXIT,
+        .made = model->at,
+        .kind = (uint8_t)current_event(model)->kind,
+        .state = STATE_DONE,
+        .loop = (uint8_t)(model->selected - model->loops),
     };
-    replay->referenced += keeps_alive(handle);
-    if (op_is_timer(statement->op)) {
+    handle->unreferenced = is_of(handle, HOOK_KINDS);
+    if (is_of(handle, TIMER_KINDS))
         handle->timer = g_new0(struct timer, 1);
-        handle->timer->list = list_for(replay, statement->number);
-    } else {
-        g_queue_push_tail_link(queue_of(replay, handle), &handle->link);
-    }
+    start(model, handle);
+    if (is_of(handle, INPUT_KINDS | REQUEST_KINDS))
+        flow_begin(model, handle);
 }
 
 static int by_due(const void *a, const void *b, void *unused)
@@ -161,180 +190,280 @@ static int by_due(const void *a, const void *b, void *unused)
 }
 
 /* The loop read its clock for the timer at some time from `low` to `high`. */
-static void arm(struct replay *replay, struct handle_state *handle, uint64_t low, uint64_t high,
+static void arm(struct model *model, struct handle_state *handle, uint64_t low, uint64_t high,
                 uint32_t joined_from)
 {
     struct timer *timer = handle->timer;
     struct timer_list *list = timer->list;
-    uint64_t earliest = low + list->delay;
-    timer->earliest = earliest > replay->margin ? earliest - replay->margin : 0;
+    if (handle->state != STATE_WAITING || timer->by_due != NULL)
+        return;
+    const uint64_t earliest = low + list->delay;
+    timer->earliest = earliest > model->margin ? earliest - model->margin : 0;
     /* It cannot run before those ahead of it in its list. */
-    timer->due = list->last_due = MAX(list->last_due, high + list->delay + replay->margin);
-    timer->ready = time_at(replay, replay->at) + MAX(delay_of(replay, handle), LC_MS) +
-                   replay->facts.resolution + COARSE_CLOCK;
+    timer->due = list->last_due = MAX(list->last_due, high + list->delay + model->margin);
+    timer->ready = add_times(current_event(model)->time + model->facts.resolution + COARSE_CLOCK,
+                             MAX(handle->argument, LC_MS));
     timer->joined_from = joined_from;
-    timer->joined_until = replay->at;
+    timer->joined_until = model->at;
     list->place = MIN(list->place, timer->earliest);
     g_queue_push_tail_link(&list->timers, &handle->link);
-    timer->by_due = g_sequence_insert_sorted(replay->timers, handle, by_due, NULL);
+    timer->by_due =
+        g_sequence_insert_sorted(model->loops[handle->loop].timers, handle, by_due, NULL);
 }
 
 /* Such an interval is put back when its callback ends, whether or not that refreshes it. */
-static bool is_running_interval(const struct replay *replay, const struct handle_state *handle)
+static bool is_running_interval(const struct model *model, const struct handle_state *handle)
 {
-    return handle == replay->running && handle->op == OP_INTERVAL;
+    return handle == model->running && handle->kind == KIND_INTERVAL;
 }
 
-static void refresh(struct replay *replay, struct handle_state *handle)
+static void refresh(struct model *model, struct handle_state *handle)
 {
-    replay->refreshed_cleared |= handle->was_cleared && handle->has_run;
-    if (handle->was_cleared || is_running_interval(replay, handle))
-        return;
-    dequeue(replay, handle);
-    update(replay, handle, STATE_WAITING, handle->unreferenced);
-    handle->scheduled = replay->at;
-    handle->origin = replay->dispatches->len - 1;
-    handle->timer->firings = 0;
+    model->refreshed_cleared |= handle->was_cleared && handle->has_run;
+    if (!handle->was_cleared && !is_running_interval(model, handle))
+        start(model, handle);
 }
 
-static void armed(struct replay *replay, struct handle_state *handle)
+/* ---- Clearing ---- */
+
+/* After the pool has come to rest, a job with an older one still waiting has no thread. */
+static bool is_certainly_in_queue(const struct model *model, const struct handle_state *job)
 {
-    if (handle->state == STATE_WAITING && handle->timer->by_due == NULL &&
-        !is_running_interval(replay, handle))
-        arm(replay, handle, time_at(replay, handle->scheduled), time_at(replay, replay->at),
-            replay->at);
+    const struct handle_state *older = job->link.prev != NULL ? job->link.prev->data : NULL;
+    return model->settled > job->scheduled && !job->work_began && older != NULL &&
+           !older->work_began && !older->was_cleared && !model->facts.is_from_driver;
 }
 
-static void clear(struct replay *replay, struct handle_state *handle, uint64_t answer)
+static void drop_requests(struct model *model, struct flow *flow)
+{
+    for (struct handle_state *request; (request = first_in(&flow->requests)) != NULL;) {
+        g_queue_unlink(&flow->requests, &request->link);
+        request->state = STATE_CLEARED;
+        recount(model, request);
+    }
+}
+
+static void clear(struct model *model, struct handle_state *handle, uint64_t answer)
 {
     handle->was_cleared = true;
-    replay->has_unseen_close |= handle->op == OP_STREAM || handle->op == OP_SIGNAL;
     if (handle->state != STATE_WAITING)
         return;
-    dequeue(replay, handle);
-    update(replay, handle, answer == LC_STOPPED ? STATE_CLEARED : STATE_MAY_RUN,
-           handle->unreferenced);
-    handle->changed = replay->at;
+    handle->changed = model->at;
+    if (is_of(handle, JOB_KINDS)) {
+        handle->was_cancelled_in_queue |= is_certainly_in_queue(model, handle);
+        handle->caused = model->at;
+        if (answer != LC_STOPPED)
+            return; /* It will be called back, as cancelled or as done. */
+    }
+    const bool may_run = answer != LC_STOPPED && !is_of(handle, SOCKET_KINDS | KIND(SIGNAL));
+    set_state(model, handle, may_run ? STATE_MAY_RUN : STATE_CLEARED);
+    if (handle->flow != NULL && answer != LC_LATER)
+        drop_requests(model, handle->flow);
 }
 
-static void fire(struct replay *replay, struct handle_state *handle)
+/* ---- Callbacks ---- */
+
+static void fire(struct model *model, struct handle_state *handle)
 {
     struct timer *timer = handle->timer;
-    const GList *next = timer->list->timers.head;
-    timer->list->place =
-        next != NULL ? ((struct handle_state *)next->data)->timer->earliest : UINT64_MAX;
+    const struct handle_state *next = first_in(&timer->list->timers);
+    timer->list->place = next != NULL ? next->timer->earliest : UINT64_MAX;
     timer->firings++;
     /* An interval's next period counts from a reading between this time and its callback. */
-    timer->earliest = MIN(MAX(timer->earliest, replay->last_time), time_at(replay, replay->at));
+    timer->earliest = MIN(MAX(timer->earliest, model->last_time), current_event(model)->time);
+    model->last_timer_start = MAX(model->last_timer_start, handle->scheduled);
 }
 
-static void send_to(struct handle_state *watcher)
+/* A library may hand over one read in many pieces, so those are one link of a chain. */
+static bool continues_a_read(const struct model *model, const struct handle_state *handle)
 {
-    if (watcher->state != STATE_WAITING || watcher->hung_up)
-        return;
-    watcher->unread++;
-    watcher->is_signalled = true;
+    enum {
+        READ_SIZE = 64 * 1024
+    };
+    if (handle->kind != KIND_STREAM || !(current_event(model)->argument & GOT_DATA))
+        return false;
+    const uint64_t before = handle->flow->delivered, after = before + current_event(model)->value;
+    return after < bytes_offered(handle) && after / READ_SIZE == before / READ_SIZE &&
+           handle_at(model, dispatch_at(model, handle->origin)->begin) == handle;
 }
 
-/* Returns whether the handle goes on waiting after this callback. */
-static bool take_input(struct handle_state *handle, uint64_t count)
+static void add_dispatch(struct model *model, struct handle_state *handle)
 {
-    if (!op_is_watcher(handle->op))
-        return handle->op == OP_BEFORE_EXIT;
-    handle->unread -= (uint32_t)MIN(count, handle->unread);
-    handle->is_signalled = false;
-    return count > 0 && count != INPUT_FAILED;
+    struct dispatch dispatch = {model->at, handle->origin, ready_time(model, handle)};
+    if (handle->kind == KIND_SCRIPT)
+        dispatch.origin = 0;
+    else if (continues_a_read(model, handle))
+        dispatch.origin = dispatch_at(model, handle->origin)->origin;
+    handle->origin = model->dispatches->len;
+    g_array_append_val(model->dispatches, dispatch);
 }
 
-static void begin(struct replay *replay, struct handle_state *handle)
+static void take_call(struct model *model, struct handle_state *handle)
 {
-    replay->running = handle;
-    if (!op_is_checkpoint(handle->op)) {
-        struct dispatch dispatch = {replay->at, handle->origin, ready_time(replay, handle)};
-        if (op_is_watcher(handle->op) && handle->has_run) /* It has not waited since its start. */
-            dispatch.ready = time_at(replay, handle->changed);
-        handle->origin = replay->dispatches->len;
-        g_array_append_val(replay->dispatches, dispatch);
-    }
-    if (handle->op == OP_SCRIPT)
-        return;
-    if (take_input(handle, event_at(replay, replay->at)->value) && handle->state == STATE_WAITING) {
-        handle->changed = replay->at;
-        handle->has_run = true;
-        return;
-    }
-    dequeue(replay, handle);
+    const bool repeats =
+        is_of(handle, KIND(INTERVAL) | KIND(IDLE) | HOOK_KINDS) || flow_outlasts(model, handle);
+    const bool goes_on = repeats && handle->state == STATE_WAITING;
+    if (handle->state != STATE_CLEARED && (!goes_on || handle->timer != NULL))
+        set_state(model, handle, goes_on ? STATE_WAITING : STATE_DONE);
     if (handle->timer != NULL)
-        fire(replay, handle);
+        fire(model, handle);
     if (handle->state == STATE_CLEARED)
         return;
-    if (handle->op != OP_INTERVAL || handle->state == STATE_MAY_RUN)
-        update(replay, handle, STATE_DONE, handle->unreferenced);
-    handle->changed = replay->at;
+    handle->changed = model->at;
     handle->has_run = true;
 }
 
-static void end(struct replay *replay, struct handle_state *handle)
+static void end(struct model *model, struct handle_state *handle)
 {
-    replay->running = NULL;
-    if (handle->op == OP_INTERVAL && handle->state == STATE_WAITING)
-        arm(replay, handle, handle->timer->earliest, time_at(replay, handle->changed),
+    model->running = NULL;
+    if (handle->caused < handle->changed)
+        handle->caused = 0;
+    if (handle->kind == KIND_INTERVAL)
+        arm(model, handle, handle->timer->earliest, time_at(model, handle->changed),
             handle->changed);
 }
 
-void replay_apply(struct replay *replay)
+/* ---- Events ---- */
+
+static void take_work(struct model *model, struct handle_state *job, bool has_ended)
 {
-    const struct event *event = event_at(replay, replay->at);
-    struct handle_state *handle = handle_at(replay, replay->at);
+    const unsigned step = (unsigned)!has_ended - (job->work_began && !job->work_ended);
+    model->working += step;
+    model->working_slowly += job->kind == KIND_SLOW_JOB ? step : 0;
+    job->work_began = true;
+    job->work_ended = has_ended;
+    job->worked_by = model->dispatches->len - 1;
+    job->caused = has_ended ? model->at : job->caused;
+}
+
+static void begin_run(struct model *model)
+{
+    struct loop_state *loop = model->loop = model->selected;
+    model->running = NULL;
+    loop->run = model->at;
+    loop->run_dispatch = model->dispatches->len;
+    loop->runs++;
+}
+
+static void apply_to_handle(struct model *model, struct handle_state *handle)
+{
+    const struct event *event = current_event(model);
     switch (event->type) {
-    case EVENT_SCHEDULE:
-        schedule(replay, event);
-        break;
+    case EVENT_START:
+        return start(model, handle);
     case EVENT_REFRESH:
-        refresh(replay, handle);
-        break;
-    case EVENT_ARMED:
-        armed(replay, handle);
-        break;
+        return refresh(model, handle);
+    case EVENT_RESUME:
+        return handle->kind == KIND_WATCHER ? start(model, handle) : (void)0;
+    case EVENT_PAUSE:
+        return handle->kind == KIND_WATCHER ? clear(model, handle, event->value) : (void)0;
     case EVENT_CLEAR:
-        clear(replay, handle, event->value);
-        break;
+        return clear(model, handle, event->value);
+    case EVENT_ARMED:
+        if (!is_running_interval(model, handle))
+            arm(model, handle, time_at(model, handle->scheduled), event->time, model->at);
+        return;
     case EVENT_REF:
     case EVENT_UNREF:
-        update(replay, handle, handle->state, event->type == EVENT_UNREF);
-        break;
+        handle->unreferenced = event->type == EVENT_UNREF;
+        return;
     case EVENT_RELEASE:
         handle->released = true;
-        break;
-    case EVENT_SEND:
-        send_to(handle);
-        break;
-    case EVENT_HANG_UP:
-        handle->hung_up = true;
-        break;
-    case EVENT_BEGIN:
-        begin(replay, handle);
-        break;
-    case EVENT_END:
-        end(replay, handle);
-        break;
-    case EVENT_WORK_BEGIN:
-        handle->work_began = true;
+        handle->caused = model->at;
+        model->settled = 0;
         return;
+    case EVENT_BEGIN:
+    case EVENT_ANSWERED:
+        return take_call(model, handle);
+    case EVENT_END:
+        return end(model, handle);
+    case EVENT_WORK_BEGIN:
     case EVENT_WORK_END:
-        handle->work_ended = true;
-        handle->worked_by = replay->dispatches->len - 1;
+        return take_work(model, handle, event->type == EVENT_WORK_END);
+    default:
+        return;
+    }
+}
+
+static void apply_to_run(struct model *model)
+{
+    const struct event *event = current_event(model);
+    switch (event->type) {
+    case EVENT_RUN:
+        return begin_run(model);
+    case EVENT_RETURN:
+        model->loop->was_stopped_before = model->loop->stop != 0;
+        model->loop->stop = 0;
+        return;
+    case EVENT_STOP:
+        model->selected->stop = model->at;
+        return;
+    case EVENT_SWITCH:
+        model->selected = &model->loops[event->value];
+        model->has_many_loops = true;
+        return;
+    case EVENT_SETTLED:
+        model->settled = model->at;
+        return;
+    case EVENT_DISTURB:
+        model->disturbances |= 1U << event->value;
+        return;
+    case EVENT_EXIT:
+    case EVENT_QUIT:
+        model->exit = model->at;
         return;
     case EVENT_SLEEP:
-    case EVENT_PAUSE:
-        replay->slept_until = MAX(replay->slept_until, event->time) + event->value;
-        return;
-    case EVENT_WAIT:
-    case EVENT_SPIN:
+    case EVENT_SUSPEND:
+        model->slept_until = add_times(MAX(model->slept_until, event->time), event->value);
         return;
     default:
-        break;
+        return;
     }
-    replay->last_time = event->time;
-    replay->time_awake = event->time - MAX(replay->slept_until, time_at(replay, 0));
+}
+
+void replay_apply(struct model *model)
+{
+    const struct event *event = current_event(model);
+    struct handle_state *handle = handle_at(model, model->at);
+    if (event->type == EVENT_BEGIN || event->type == EVENT_RETURN) {
+        model->running = handle;
+        if (!is_of(handle, CHECKPOINT_KINDS))
+            add_dispatch(model, handle);
+    }
+    if (event->type == EVENT_SCHEDULE) {
+        schedule(model, handle);
+    } else if (event->handle != 0) {
+        if (is_of(handle, INPUT_KINDS | REQUEST_KINDS))
+            flow_apply(model, handle);
+        apply_to_handle(model, handle);
+    } else {
+        apply_to_run(model);
+    }
+    recount(model, handle);
+    if (event->is_from_thread || event_is_of_clock(event) || event->type == EVENT_SEEN)
+        return;
+    model->last = model->at;
+    model->last_time = event->time;
+    model->time_awake = event->time - MIN(event->time, MAX(model->slept_until, time_at(model, 0)));
+}
+
+void replay_enter_fork(struct model *model)
+{
+    model->disturbances = 1U << DISTURBANCE_BEING_FORKED;
+    for (const GList *link = model->loop->queues[KIND_SIGNAL].head; link != NULL;
+         link = link->next) {
+        struct flow *flow = ((const struct handle_state *)link->data)->flow;
+        flow->delivered = flow->sent;
+    }
+}
+
+void replay_skip_forked(struct model *model, const struct event *event)
+{
+    struct handle_state *handle = &model->handles[MIN(event->handle, model->handle_count - 1)];
+    const bool moves_bytes =
+        event->type == EVENT_BEGIN || event->type == EVENT_SEND || event->type == EVENT_HANG_UP;
+    if (event->handle >= model->handle_count || handle->kind != KIND_WATCHER || !moves_bytes)
+        return;
+    handle->flow->is_loose = true;
+    recount(model, handle);
 }

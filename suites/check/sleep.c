@@ -10,13 +10,6 @@ enum {
     JOB_TRIES = 20,
 };
 
-static const char *duration_phrase(struct checker *checker, uint64_t duration)
-{
-    if (duration == UINT64_MAX)
-        return "for ever";
-    return keep_phrase(checker, g_strdup_printf("for %.3f ms", (double)duration / LC_MS));
-}
-
 static const struct handle_state *first_referenced(const GQueue *queue)
 {
     for (const GList *link = queue->head; link != NULL; link = link->next)
@@ -25,38 +18,48 @@ static const struct handle_state *first_referenced(const GQueue *queue)
     return NULL;
 }
 
-/* A job whose work has returned; or else one that has not started, though no thread is busy. */
-static const struct handle_state *ignored_job(const struct replay *replay)
+/* A job whose work has returned, or that has been cancelled; or else one that has not started,
+ * though no thread is busy. */
+static const struct handle_state *ignored_job(const struct model *model)
 {
-    bool is_any_working = false;
-    for (const GList *link = replay->queues[OP_WORK].head; link != NULL; link = link->next) {
+    for (const GList *link = model->loop->queues[KIND_JOB].head; link != NULL; link = link->next) {
         const struct handle_state *job = link->data;
-        if (job->work_ended)
+        if (job->work_ended || job->was_cancelled_in_queue)
             return job;
-        is_any_working |= job->work_began;
     }
-    return is_any_working ? NULL : oldest_of(replay, OP_WORK);
+    return model->working > 0 ? NULL : oldest_of(model, KIND_JOB);
 }
 
-static const struct handle_state *ready_at_sleep(const struct replay *replay)
+static const struct handle_state *ready_at_sleep(const struct model *model)
 {
-    static const enum op ops[] = {OP_TICK, OP_MICRO, OP_PENDING, OP_IO, OP_IMMEDIATE, OP_CLOSE};
-    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++)
-        if (first_referenced(&replay->queues[ops[i]]) != NULL)
-            return first_referenced(&replay->queues[ops[i]]);
-    return ignored_job(replay);
+    static const enum kind kinds[] = {KIND_TICK,      KIND_MICROTASK, KIND_PENDING, KIND_IO,
+                                      KIND_IMMEDIATE, KIND_CLOSE,     KIND_IDLE};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (first_referenced(&model->loop->queues[kinds[i]]) != NULL)
+            return first_referenced(&model->loop->queues[kinds[i]]);
+    return ignored_job(model);
+}
+
+/* Whether that is a stall or a lost input shows only later. */
+static void note_slept_on(const struct model *model, const GQueue *inputs)
+{
+    for (const GList *link = inputs->head; link != NULL; link = link->next) {
+        struct flow *flow = ((const struct handle_state *)link->data)->flow;
+        if (flow->slept_on == 0 && (flow->is_owed || flow->arrived > flow->delivered))
+            flow->slept_on = model->at;
+    }
 }
 
 /* The timers are in Node's order, where every delay that is too long comes first. */
-static const struct handle_state *first_ready_timer(const struct replay *replay)
+static const struct handle_state *first_ready_timer(const struct model *model)
 {
     const struct handle_state *first = NULL;
-    for (GSequenceIter *at = g_sequence_get_begin_iter(replay->timers); !g_sequence_iter_is_end(at);
-         at = g_sequence_iter_next(at)) {
+    for (GSequenceIter *at = g_sequence_get_begin_iter(model->loop->timers);
+         !g_sequence_iter_is_end(at); at = g_sequence_iter_next(at)) {
         const struct handle_state *timer = g_sequence_get(at);
         if (first == NULL || timer->timer->ready < first->timer->ready)
             first = timer;
-        if (delay_of(replay, timer) <= NODE_DELAY_MAX)
+        if (!is_too_long_for_node(timer))
             break;
     }
     return first;
@@ -65,64 +68,67 @@ static const struct handle_state *first_ready_timer(const struct replay *replay)
 static void report_oversleep(struct checker *checker, const char *rule,
                              const struct handle_state *timer, uint64_t duration)
 {
-    REPORT(checker, rule, "slept-past-a-timer",
-           "at %.3f ms the loop slept %s, past the deadline of %s, which was started on %s",
-           ms_at(checker, checker->replay.at), duration_phrase(checker, duration),
-           name_of(checker, timer), place_of(checker, timer->scheduled));
+    REPORT(checker, SLEPT_PAST_TIMER, .subject = timer, .since = timer->scheduled,
+           .figures = {duration}, .rule = rule);
 }
 
-static const char *node_rule_for_oversleep(const struct replay *replay,
+static const char *node_rule_for_oversleep(const struct model *model,
                                            const struct handle_state *due, uint64_t end)
 {
-    if (delay_of(replay, due) > NODE_DELAY_MAX)
+    if (is_too_long_for_node(due))
         return "timer-delay";
     /* It would be on time if its period were counted from the end of its callback. */
     if (due->timer->firings > 0 &&
-        end <= time_at(replay, due->timer->joined_until) + due->timer->list->delay + LC_MS)
+        end <= time_at(model, due->timer->joined_until) + due->timer->list->delay + LC_MS)
         return "interval-period";
     return "fresh-sleep";
 }
 
 static void judge_deadlines(struct checker *checker, uint64_t duration, uint64_t end)
 {
-    const struct replay *replay = &checker->replay;
-    const struct handle_state *ready = first_ready_timer(replay), *due = first_due(replay);
+    const struct model *model = &checker->model;
+    const struct handle_state *ready = first_ready_timer(model), *due = first_due(model);
     if (ready == NULL)
         return;
     /* A loop that caches its clock is late by the time that its callbacks took. */
-    if (end > ready->timer->ready + replay->time_awake)
+    if (end > add_times(ready->timer->ready, model->time_awake))
         report_oversleep(checker, "no-stall", ready, duration);
     else if (end > due->timer->due + LC_MS && !checker->core_is_broken)
-        report_oversleep(checker, node_rule_for_oversleep(replay, due, end), due, duration);
+        report_oversleep(checker, node_rule_for_oversleep(model, due, end), due, duration);
 }
 
 void judge_sleep(struct checker *checker)
 {
-    const struct replay *replay = &checker->replay;
-    const struct event *event = event_at(replay, replay->at);
-    if (event->type == EVENT_SPIN) {
-        REPORT(checker, "sleeps-when-idle", NULL,
-               "at %.3f ms the loop had polled %d times, with no sleep and no callback",
-               ms_at(checker, replay->at), SPINNING_POLLS);
+    const struct model *model = &checker->model;
+    const struct loop_state *loop = model->loop;
+    if (model->running != NULL)
         return;
-    }
-    if (event->type != EVENT_SLEEP || replay->running != NULL)
-        return;
+    note_slept_on(model, &loop->owed);
+    note_slept_on(model, &loop->queues[KIND_SIGNAL]);
 
-    const struct handle_state *ready = ready_at_sleep(replay);
-    const uint64_t duration = event->value,
-                   end = event->time + MIN(duration, UINT64_MAX - event->time);
-    if (ready != NULL)
-        REPORT(checker, "no-stall", "slept-while-ready",
-               "at %.3f ms the loop slept %s, though %s %s", ms_at(checker, replay->at),
-               duration_phrase(checker, duration), name_of(checker, ready),
-               op_is_job(ready->op) && !ready->work_ended ? "had not been started" : "was ready");
-    else if (replay->referenced > 0)
+    const struct handle_state *ready = ready_at_sleep(model);
+    const uint64_t duration = current_event(model)->value;
+    const uint64_t end = add_times(current_event(model)->time, duration);
+    const bool is_long = end - model->last_time > IDLE_SLEEP_MS * LC_MS;
+    if (run_mode_of(model) == RUN_ONE_TURN_NOWAIT)
+        REPORT(checker, NOWAIT_WENT_ON, .since = loop->run, .word = "slept");
+    else if (is_stopping(model) && is_long)
+        REPORT(checker, STOP_IGNORED, .since = loop->stop, .word = "slept on");
+    else if (is_stopping(model))
+        return;
+    else if (ready != NULL)
+        REPORT(checker, SLEPT_WHILE_READY, .subject = ready, .since = model->at,
+               .figures = {duration},
+               .word = is_of(ready, JOB_KINDS) && !ready->work_ended && !ready->was_cleared
+                           ? "had not been started"
+                           : "was ready",
+               .rule = ready->kind == KIND_IDLE        ? "idle-and-prepare"
+                       : ready->was_cancelled_in_queue ? "job-cancel"
+                                                       : NULL);
+    else if (loop->referenced > 0)
         judge_deadlines(checker, duration, end);
-    else if (end - replay->last_time > IDLE_SLEEP_MS * LC_MS && replay->facts.owed_notices == 0)
-        REPORT(checker, "ends-when-idle", liveness_pattern(checker),
-               "nothing referenced was left, but at %.3f ms the loop slept %s",
-               ms_at(checker, replay->at), duration_phrase(checker, duration));
+    else if (is_long && model->facts.owed_notices == 0)
+        REPORT(checker, SLEPT_WHEN_IDLE, .figures = {duration}, .pattern = liveness_pattern(model));
 }
 
 static void add_delay(struct delays *delays, uint64_t delay, uint64_t limit)
@@ -133,29 +139,29 @@ static void add_delay(struct delays *delays, uint64_t delay, uint64_t limit)
 
 void measure_delay(struct checker *checker, const struct handle_state *next)
 {
-    const struct replay *replay = &checker->replay;
+    const struct model *model = &checker->model;
     /* The loop did nothing else between scheduling it and running it. */
-    if (next->origin != replay->dispatches->len - 1 || next->unreferenced)
+    if (next->origin != model->dispatches->len - 1 || next->unreferenced)
         return;
-    const uint64_t delay = time_at(replay, replay->at) - replay->last_time;
-    if (next->op == OP_IMMEDIATE)
+    const uint64_t delay = time_at(model, model->at) - model->last_time;
+    if (next->kind == KIND_IMMEDIATE)
         add_delay(&checker->immediate_delays, delay, IMMEDIATE_DELAY_US * LC_US);
-    else if (next->op == OP_WORK && replay->queues[OP_WORK].length == 1)
+    else if (next->kind == KIND_JOB && !(next->argument & IS_HELD) &&
+             model->loop->queues[KIND_JOB].length == 1)
         add_delay(&checker->job_delays, delay, JOB_DELAY_MS * LC_MS);
 }
 
 static void judge_median(struct checker *checker, struct delays delays, unsigned tries,
-                         double limit_ms, const char *what)
+                         uint64_t limit, const char *what)
 {
     if (delays.count >= tries && 2 * delays.too_long > delays.count)
-        REPORT(checker, "no-stall", "slept-while-ready",
-               "%u of %u %s waited more than %g ms, on a loop that had nothing else to do",
-               delays.too_long, delays.count, what, limit_ms);
+        REPORT(checker, SLOW_TO_RUN, .word = what,
+               .figures = {delays.too_long, delays.count, limit});
 }
 
 void judge_delays(struct checker *checker)
 {
-    judge_median(checker, checker->immediate_delays, IMMEDIATE_TRIES, IMMEDIATE_DELAY_US / 1e3,
+    judge_median(checker, checker->immediate_delays, IMMEDIATE_TRIES, IMMEDIATE_DELAY_US * LC_US,
                  "immediates");
-    judge_median(checker, checker->job_delays, JOB_TRIES, JOB_DELAY_MS, "jobs");
+    judge_median(checker, checker->job_delays, JOB_TRIES, JOB_DELAY_MS * LC_MS, "jobs");
 }

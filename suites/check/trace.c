@@ -3,36 +3,8 @@
 #include <string.h>
 
 enum {
-    LABEL_LENGTH = 40,
-    COLUMN_WIDTH = 32,
+    COLUMN_WIDTH = 32
 };
-
-static const char *const phase_names[OP_COUNT] = {
-    [OP_TICK] = "ticks",      [OP_MICRO] = "microtasks", [OP_TIMEOUT] = "timers",
-    [OP_INTERVAL] = "timers", [OP_PENDING] = "pending",  [OP_IO] = "poll",
-    [OP_WORK] = "poll",       [OP_HOLD] = "poll",        [OP_IMMEDIATE] = "check",
-    [OP_CLOSE] = "close",     [OP_SCRIPT] = "script",    [OP_BEFORE_EXIT] = "exit",
-    [OP_CHILD] = "poll",      [OP_WATCH] = "poll",       [OP_WATCH_PIPE] = "poll",
-    [OP_STREAM] = "poll",     [OP_SIGNAL] = "poll",
-};
-
-static char *callback_name(const struct program *program, uint32_t statement)
-{
-    GString *text = g_string_new(NULL);
-    append_head(text, program, statement_at(program, statement));
-    const char *label = statement != 0 ? first_label(program, statement) : NULL;
-    if (label != NULL && strlen(label) <= LABEL_LENGTH)
-        g_string_append_printf(text, " %s", label);
-    return g_string_free(text, FALSE);
-}
-
-char *callback_phrase(const struct program *program, uint32_t statement)
-{
-    g_autofree char *name = callback_name(program, statement);
-    if (statement == 0)
-        return g_steal_pointer(&name);
-    return g_strdup_printf("`%s` (line %u)", name, statement_at(program, statement)->line);
-}
 
 static const char *label_of(const struct program *program, const struct event *event)
 {
@@ -94,6 +66,57 @@ static char *timeout_phrase(struct history history, uint32_t index)
     return g_strdup_printf("a timeout of %.3f ms", (double)wait->value / LC_MS);
 }
 
+/* What a callback was told, such as " (1000 bytes)", in a new string. */
+static char *outcome_phrase(const struct event *event)
+{
+    if (!kind_in(event->kind, KIND(STREAM) | REQUEST_KINDS | KIND(CHILD) | JOB_KINDS))
+        return g_strdup("");
+    if ((event->argument & GOT_DATA) && event->kind == KIND_STREAM)
+        return g_strdup_printf(": %" G_GUINT64_FORMAT " bytes", event->value);
+    for (const struct choice *choice = syntax[OP_ON].choices; choice->word != NULL; choice++)
+        if (event->argument & choice->number)
+            return g_strconcat(": ", choice->word, NULL);
+    return g_strdup("");
+}
+
+/* Whether it is of the program's own doing. The last run and the closing are not. */
+static bool is_shown(struct history history, uint32_t index)
+{
+    const struct event *event = &history.events[index];
+    if (event->type == EVENT_RETURN)
+        return index + 1 < history.length && event[1].type != EVENT_EXIT;
+    return event_info[event->type].name != NULL && event->type != EVENT_ARMED;
+}
+
+/* What follows the exit matters only if the finding is there. */
+static uint32_t shown_length(struct history history, uint32_t focus)
+{
+    uint32_t length = history.length;
+    while (length > 0 && history.events[length - 1].type != EVENT_EXIT)
+        length--;
+    return length > focus ? length : history.length;
+}
+
+static void add_row(GString *table, const struct program *program, struct history history,
+                    uint32_t index, uint32_t origin)
+{
+    const struct event *event = &history.events[index];
+    const double ms = (double)since_start(history, index) / LC_MS;
+    if (event->type == EVENT_BEGIN || event->type == EVENT_RETURN) {
+        g_autofree char *name = handle_phrase(program, event), *outcome = outcome_phrase(event);
+        g_autofree char *callback = g_strconcat(name, outcome, NULL);
+        g_autofree char *by = handle_phrase(program, &history.events[origin]);
+        start_row(table, ms, kind_info[event->kind].phase, callback, event->handle != 0 ? by : "");
+    } else if (event->type == EVENT_LOG) {
+        g_string_append_printf(table, "%s ", label_of(program, event));
+    } else if (event->type >= EVENT_EXIT && event->type <= EVENT_JOIN) {
+        start_row(table, ms, event_info[event->type].name, "", "");
+    } else if (event_is_of_clock(event)) {
+        g_autofree char *phrase = clock_phrase(event), *timeout = timeout_phrase(history, index);
+        start_row(table, ms, "wait", phrase, timeout);
+    }
+}
+
 char *trace_table(const struct program *program, struct history history,
                   const struct finding *finding)
 {
@@ -101,27 +124,18 @@ char *trace_table(const struct program *program, struct history history,
     append_cell(table, "callback");
     append_cell(table, "scheduled by");
     g_string_append(table, "output");
-    uint32_t *origins = g_new0(uint32_t, history.length + 1); /* a statement, by handle */
+    history.length = shown_length(history, finding != NULL ? finding->event : 0);
+    uint32_t *origins = g_new0(uint32_t, history.length + 1); /* an event, by handle */
     uint32_t running = 0;
     for (uint32_t i = 0; i < history.length; i++) {
         const struct event *event = &history.events[i];
-        double ms = (double)since_start(history, i) / LC_MS;
-        if (event->type == EVENT_SCHEDULE || event->type == EVENT_REFRESH) {
-            origins[event->handle] = running;
-        } else if (event->type == EVENT_BEGIN) {
-            running = event->statement;
-            g_autofree char *callback = callback_phrase(program, running);
-            g_autofree char *origin = callback_phrase(program, origins[event->handle]);
-            start_row(table, ms, phase_names[statement_at(program, running)->op], callback,
-                      i > 0 ? origin : "");
-        } else if (event->type == EVENT_LOG) {
-            g_string_append_printf(table, "%s ", label_of(program, event));
-        } else if (event->type == EVENT_EXIT) {
-            start_row(table, ms, "exit", "", "");
-        } else if (event_is_of_clock(event) && event->type != EVENT_WAIT) {
-            g_autofree char *phrase = clock_phrase(event), *timeout = timeout_phrase(history, i);
-            start_row(table, ms, "wait", phrase, timeout);
-        }
+        const uint32_t handle = MIN(event->handle, history.length);
+        if (event->type >= EVENT_SCHEDULE && event->type <= EVENT_REFRESH)
+            origins[handle] = running;
+        else if (event->type == EVENT_BEGIN || event->type == EVENT_RETURN)
+            running = i;
+        if (is_shown(history, i))
+            add_row(table, program, history, i, origins[handle]);
         if (finding != NULL && finding->event == i)
             g_string_append_printf(table, "[breaks %s] ", finding->rule->id);
     }
@@ -131,40 +145,21 @@ char *trace_table(const struct program *program, struct history history,
 
 static struct step *step_for(const struct program *program, struct history history, uint32_t index)
 {
-    static const char *const names[EVENT_TYPES] = {
-        [EVENT_SCHEDULE] = "schedule",
-        [EVENT_REFRESH] = "refresh",
-        [EVENT_CLEAR] = "clear",
-        [EVENT_REF] = "ref",
-        [EVENT_UNREF] = "unref",
-        [EVENT_RELEASE] = "release",
-        [EVENT_SEND] = "send",
-        [EVENT_HANG_UP] = "hang-up",
-        [EVENT_BEGIN] = "begin",
-        [EVENT_END] = "end",
-        [EVENT_LOG] = "log",
-        [EVENT_EXIT] = "exit",
-        [EVENT_WORK_BEGIN] = "work-begin",
-        [EVENT_WORK_END] = "work-end",
-        [EVENT_WRONG_THREAD] = "wrong-thread",
-        [EVENT_SLEEP] = "sleep",
-        [EVENT_PAUSE] = "pause",
-        [EVENT_SPIN] = "spin",
-    };
     const struct event *event = &history.events[index];
     const struct statement *statement = statement_at(program, event->statement);
-    if (names[event->type] == NULL)
-        return NULL;
     struct step *step = schema_new(&step_schema);
     step->time = since_start(history, index);
-    step->event = g_strdup(names[event->type]);
+    step->event = g_strdup(event_info[event->type].name);
     if (event_is_of_clock(event))
         step->what = clock_phrase(event);
-    if (event->type == EVENT_EXIT || event_is_of_clock(event))
+    if (event->handle == 0 && event->type != EVENT_BEGIN && event->type != EVENT_LOG)
         return step;
-    step->phase = g_strdup(phase_names[statement->op]);
-    step->what = step->phase != NULL ? callback_name(program, event->statement)
-                                     : g_strdup(word_of(program, statement));
+    const bool has_own_statement = event->statement == 0 || op_schedules(statement->op);
+    step->phase = has_own_statement ? g_strdup(kind_info[event->kind].phase) : NULL;
+    step->what = has_own_statement
+                     ? handle_name(program, event)
+                     : g_strdup(statement->target != NO_WORD ? target_of(program, statement)
+                                                             : word_of(program, statement));
     step->line = event->statement != 0 ? statement->line : 0;
     return step;
 }
@@ -173,11 +168,10 @@ void trace_steps(const struct program *program, struct history history, uint32_t
                  uint32_t limit, GPtrArray *steps)
 {
     uint32_t first = focus >= limit ? focus - limit * 3 / 4 : 0;
-    for (uint32_t i = first; i < MIN(history.length, first + limit); i++) {
-        struct step *step = step_for(program, history, i);
-        if (step != NULL)
-            g_ptr_array_add(steps, step);
-    }
+    history.length = shown_length(history, focus);
+    for (uint32_t i = first; i < MIN(history.length, first + limit); i++)
+        if (is_shown(history, i) && history.events[i].type != EVENT_MEASURE)
+            g_ptr_array_add(steps, step_for(program, history, i));
 }
 
 /* The first event of a type that is about a victim, or the history's length. */
@@ -196,11 +190,11 @@ char *trace_victim(const struct program *program, struct history history)
 {
     uint32_t scheduled = find_victim(program, history, EVENT_SCHEDULE);
     uint32_t ran = find_victim(program, history, EVENT_BEGIN);
-    if (ran == history.length)
+    if (ran == history.length || scheduled > ran)
         return NULL;
-    const struct statement *victim = statement_at(program, history.events[scheduled].statement);
-    uint64_t ready =
-        history.events[scheduled].time + (op_is_timer(victim->op) ? victim->number : 0);
+    const struct event *victim = &history.events[scheduled];
+    const uint64_t ready =
+        victim->time + (kind_in(victim->kind, TIMER_KINDS) ? victim->argument : 0);
     uint64_t time = history.events[ran].time;
     unsigned others = 0;
     for (uint32_t i = scheduled; i < ran; i++)

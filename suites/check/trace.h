@@ -3,10 +3,7 @@
 #define CHECK_TRACE_H
 
 #include "results/format/results.h"
-#include "suites/check/check.h"
-
-/* The callback that a statement schedules, such as `timeout 5 A (line 3)`. */
-char *callback_phrase(const struct program *program, uint32_t statement);
+#include "suites/check/finding.h"
 
 /* The labels that were logged, joined by spaces. NULL if that is more than `limit` bytes. */
 char *trace_order(const struct program *program, struct history history, size_t limit);

@@ -1,345 +1,228 @@
+/* Running a scenario: its bodies, and the statements that steer the run. */
 #include "suites/child/interpreter.h"
 
-#include <errno.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <stdnoreturn.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "adapters/harness/child/host.h"
-#include "adapters/harness/child/kernel_timers.h"
-#include "adapters/harness/child/loop.h"
+#include "adapters/harness/child/process.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
-#include "spec/allowances.h"
-#include "suites/child/inputs.h"
+#include "suites/child/children.h"
+#include "suites/child/invariants.h"
+#include "suites/child/senders.h"
+#include "suites/child/streams.h"
+#include "suites/child/tasks.h"
 #include "suites/child/watchdog.h"
-
-enum {
-    /* A descriptor is closed only after this many more, so that each `io` gets a fresh number. */
-    RETIRED_DESCRIPTORS = 64
-};
-
-/* The handle that one execution of a scheduling statement made. */
-struct scheduled {
-    struct handle *handle; /* it has either this or an input */
-    struct input *input;
-    struct scheduled *older; /* in `inputs` or `unreleased` */
-    uint32_t number, statement;
-    bool cleared;
-    bool released; /* under `holds` */
-};
+#include "suites/child/watchers.h"
 
 /* A body that is being run. */
 struct frame {
     uint32_t owner, next;
     uint64_t repeats;
+    unsigned outcome; /* that `on` asks about */
 };
 
-static const struct statement *statements;
-static struct loop *loop;
-static struct scheduled **named;
-static struct scheduled *inputs;     /* so that a leak checker finds them */
-static struct scheduled *unreleased; /* the holds since the last `release-all`, newest first */
-static bool has_fresh_clock;
-static uint32_t scheduled_count;
-static uint64_t *reached; /* by each `first` and `at` */
-static struct frame *frames;
+static const struct request *request;
+static struct loop *first_loop, *other_loop;
+static const struct handle *running; /* NULL for the script */
+static uint64_t *reached;            /* by each `first` and `at` */
+static struct frame frames[DEPTH_LIMIT];
 static size_t depth;
-static bool exited;
+static bool has_ended, is_forked;
 
-static struct event *events;
-static _Atomic uint32_t event_count;
-
-static pthread_mutex_t holds = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-
-static void record(enum event_type type, uint32_t number, uint32_t statement, uint64_t value)
+static uint32_t index_of(const struct statement *statement)
 {
-    uint32_t index = event_count++;
-    if (index >= EVENT_LIMIT)
-        host_fail(0, "record more than the limit of %d events", EVENT_LIMIT);
-    struct event event = {clock_now(), value, number, statement & 0xFFFFFF, EVENT_NONE};
-    events[index] = event;
-    /* The type goes last, so that a child that is killed leaves no half event. */
-    atomic_signal_fence(memory_order_seq_cst);
-    events[index].type = type;
+    return (uint32_t)(statement - scenario.statements);
 }
 
-/* Another thread may be half-way through an earlier event, and a history ends at its first gap. */
-static noreturn void complete_early(void)
+static void enter(uint32_t owner, uint64_t times, unsigned outcome)
 {
-    for (uint32_t count = event_count, i = 0; i < count && i < EVENT_LIMIT; i++)
-        while (((const volatile struct event *)events)[i].type == EVENT_NONE)
-            sched_yield();
-    host_complete();
-}
-
-static uint64_t time_for(const struct scheduled *scheduled)
-{
-    return op_is_timer(statements[scheduled->statement].op) ? loop_now(loop) : 0;
-}
-
-static void retire_descriptor(struct handle *io)
-{
-    static int retired[RETIRED_DESCRIPTORS];
-    static size_t count;
-    int *slot = &retired[count % RETIRED_DESCRIPTORS];
-    if (count++ >= RETIRED_DESCRIPTORS)
-        close(*slot);
-    *slot = io->fd;
-}
-
-static void work(const struct scheduled *scheduled, bool on_loop_thread)
-{
-    record(EVENT_WORK_BEGIN, scheduled->number, scheduled->statement, on_loop_thread);
-    if (statements[scheduled->statement].op == OP_HOLD && !on_loop_thread) {
-        pthread_mutex_lock(&holds);
-        while (!scheduled->released)
-            pthread_cond_wait(&released, &holds);
-        pthread_mutex_unlock(&holds);
-    }
-    record(EVENT_WORK_END, scheduled->number, scheduled->statement, on_loop_thread);
-}
-
-static void run_body(uint32_t number, uint32_t owner, uint64_t value);
-
-/* Nothing here is safe to touch from two threads, so a callback on another one ends the run. */
-static void require_loop_thread(const struct scheduled *scheduled)
-{
-    if (pthread_equal(pthread_self(), loop->thread))
-        return;
-    record(EVENT_WRONG_THREAD, scheduled->number, scheduled->statement, 0);
-    complete_early();
-}
-
-static void on_input(void *data, uint64_t value)
-{
-    const struct scheduled *scheduled = data;
-    require_loop_thread(scheduled);
-    if (!exited)
-        run_body(scheduled->number, scheduled->statement, value);
-}
-
-static void on_callback(struct handle *handle, unsigned flags)
-{
-    const struct scheduled *scheduled = handle->data;
-    if (flags & LC_WORK)
-        return work(scheduled, pthread_equal(pthread_self(), loop->thread));
-    require_loop_thread(scheduled);
-    if (!exited && !(flags & LC_CANCELLED)) {
-        if (handle->kind == CAP_IO)
-            handle_stop(handle); /* an `io` is for one call */
-        run_body(scheduled->number, scheduled->statement, time_for(scheduled));
-    }
-}
-
-static void start(const struct scheduled *scheduled, const struct statement *statement)
-{
-    if (op_is_timer(statement->op)) {
-        if (has_fresh_clock)
-            loop_update_time(loop);
-        handle_start_timer(scheduled->handle, statement->number);
-        record(EVENT_ARMED, scheduled->number, scheduled->statement, 0);
-    } else if (statement->op == OP_IO) {
-        int fd = eventfd(1, EFD_NONBLOCK | EFD_CLOEXEC);
-        scheduled->handle->on_stopped = retire_descriptor;
-        handle_watch(scheduled->handle, host_require(fd < 0 ? -errno : fd, "open a descriptor"),
-                     LC_READABLE);
-    } else {
-        handle_start(scheduled->handle);
-    }
-}
-
-static void schedule(uint32_t index)
-{
-    static const enum capability kinds[] = {
-        [OP_TICK] = CAP_TICK,
-        [OP_MICRO] = CAP_MICROTASK,
-        [OP_TIMEOUT] = CAP_TIMEOUT,
-        [OP_INTERVAL] = CAP_INTERVAL,
-        [OP_PENDING] = CAP_PENDING,
-        [OP_IO] = CAP_IO,
-        [OP_WORK] = CAP_JOB,
-        [OP_HOLD] = CAP_JOB,
-        [OP_IMMEDIATE] = CAP_IMMEDIATE,
-        [OP_CLOSE] = CAP_CLOSE,
-        [OP_BEFORE_EXIT] = CAP_BEFORE_EXIT,
-    };
-    const struct statement *statement = &statements[index];
-    struct scheduled *scheduled = host_allocate(sizeof *scheduled);
-    *scheduled = (struct scheduled){.number = ++scheduled_count, .statement = index};
-    named[statement->word] = scheduled;
-    record(EVENT_SCHEDULE, scheduled->number, index, time_for(scheduled));
-    if (op_is_external(statement->op)) {
-        scheduled->older = inputs;
-        inputs = scheduled;
-        scheduled->input = input_start(loop, statement, on_input, scheduled);
-        return;
-    }
-    if (statement->op == OP_HOLD) {
-        scheduled->older = unreleased;
-        unreleased = scheduled;
-    }
-    scheduled->handle = handle_new(loop, kinds[statement->op], on_callback, scheduled);
-    start(scheduled, statement);
-}
-
-/* A callback that the loop announces with its answer is part of the scenario's outcome. */
-static void clear(struct scheduled *scheduled, uint32_t index)
-{
-    struct handle *handle = scheduled->handle;
-    scheduled->cleared = true;
-    handle->gets_late_notice |= handle->active;
-    record(EVENT_CLEAR, scheduled->number, index, handle_stop(handle));
-}
-
-static void refresh(const struct scheduled *scheduled, uint32_t index)
-{
-    record(EVENT_REFRESH, scheduled->number, index, loop_now(loop));
-    if (scheduled->cleared)
-        handle_restart_cancelled_timer(scheduled->handle);
-    else
-        handle_restart_timer(scheduled->handle, statements[scheduled->statement].number);
-    record(EVENT_ARMED, scheduled->number, index, 0);
-}
-
-static void set_ref(const struct scheduled *scheduled, uint32_t index, bool referenced)
-{
-    record(referenced ? EVENT_REF : EVENT_UNREF, scheduled->number, index, 0);
-    /* A timer that has fired keeps the setting, for when it is refreshed. */
-    if (!scheduled->cleared &&
-        (scheduled->handle->active || scheduled->handle->kind == CAP_TIMEOUT))
-        handle_set_ref(scheduled->handle, referenced);
-}
-
-static void release(struct scheduled *scheduled, uint32_t index)
-{
-    record(EVENT_RELEASE, scheduled->number, index, 0);
-    pthread_mutex_lock(&holds);
-    scheduled->released = true;
-    pthread_cond_broadcast(&released);
-    pthread_mutex_unlock(&holds);
-}
-
-/* One broadcast serves all, since each would wake every thread of a large pool. */
-static void release_all(uint32_t index)
-{
-    pthread_mutex_lock(&holds);
-    for (; unreleased != NULL; unreleased = unreleased->older) {
-        record(EVENT_RELEASE, unreleased->number, index, 0);
-        unreleased->released = true;
-    }
-    pthread_cond_broadcast(&released);
-    pthread_mutex_unlock(&holds);
-}
-
-static void act_on_input(const struct scheduled *scheduled, uint32_t index)
-{
-    const enum op op = statements[index].op;
-    if (op == OP_CLEAR) {
-        input_stop(scheduled->input);
-        record(EVENT_CLEAR, scheduled->number, index, LC_STOPPED);
-    } else if (op == OP_HANG_UP) {
-        record(EVENT_HANG_UP, scheduled->number, index, 0);
-        input_hang_up(scheduled->input);
-    } else {
-        record(EVENT_SEND, scheduled->number, index, 0);
-        (op == OP_SEND ? input_send : input_send_later)(scheduled->input);
-    }
-}
-
-static void act_on(struct scheduled *scheduled, uint32_t index)
-{
-    enum op op = statements[index].op;
-    if (scheduled->input != NULL) {
-        act_on_input(scheduled, index);
-    } else if (op == OP_CLEAR) {
-        clear(scheduled, index);
-    } else if (op == OP_REFRESH) {
-        refresh(scheduled, index);
-    } else if (op == OP_RELEASE) {
-        release(scheduled, index);
-    } else {
-        set_ref(scheduled, index, op == OP_REF);
-    }
-}
-
-/* The simulation uses processor time of its own, and it sees a loop that spins for itself. */
-static uint64_t processor_time(void)
-{
-    return simulation_is_on ? 0 : clock_read(CLOCK_PROCESS_CPUTIME_ID);
-}
-
-static void set_pool_variable(uint64_t size)
-{
-    char text[24];
-    snprintf(text, sizeof text, "%llu", (unsigned long long)size);
-    setenv("UV_THREADPOOL_SIZE", text, 1);
-}
-
-static void enter(uint32_t owner, uint64_t times)
-{
-    if (times == 0 || statements[owner].end == owner + 1)
+    if (times == 0 || scenario.statements[owner].end == owner + 1)
         return;
     if (depth == DEPTH_LIMIT)
         host_fail(0, "go deeper than the limit of %d open calls and bodies, at line %u",
-                  DEPTH_LIMIT, statements[owner].line);
-    frames[depth++] = (struct frame){owner, owner + 1, times - 1};
+                  DEPTH_LIMIT, scenario.statements[owner].line);
+    frames[depth++] = (struct frame){owner, owner + 1, times - 1, outcome};
 }
 
-static void execute(uint32_t number, uint32_t index)
+static void run_body(uint32_t owner, unsigned outcome);
+
+/* ---- Statements ---- */
+
+static unsigned do_block(const struct statement *statement, struct object *target)
 {
-    const struct statement *statement = &statements[index];
-    switch (statement->op) {
-    case OP_LOG:
-        return record(EVENT_LOG, number, index, 0);
-    case OP_SPIN:
-        return simulation_is_on ? simulation_spin(statement->number)
-                                : clock_spin(statement->number);
-    case OP_WITHIN:
-    case OP_BEYOND:
-    case OP_ON_TIME:
-        return record(EVENT_MEASURE, number, index, 0);
-    case OP_CPU_START:
-    case OP_CPU_UNDER:
-        return record(EVENT_MEASURE, number, index, processor_time());
-    case OP_RELEASE_ALL:
-        return release_all(index);
-    case OP_POOL_ENV:
-        return set_pool_variable(statement->number);
-    case OP_DEF:
+    const uint32_t index = index_of(statement);
+    const unsigned outcome = frames[depth - 1].outcome;
+    if (statement->op == OP_CALL)
+        enter((uint32_t)statement->number, 1, outcome);
+    else if (statement->op == OP_REPEAT)
+        enter(index, statement->number, outcome);
+    else if (statement->op == OP_FIRST)
+        enter(index, ++reached[index] <= statement->number, outcome);
+    else if (statement->op == OP_AT)
+        enter(index, ++reached[index] == statement->number, outcome);
+    else if (statement->op == OP_ON)
+        enter(index, (outcome & statement->number) != 0, outcome);
+    return 0;
+}
+
+/* The simulation uses processor time of its own, and it sees a loop that spins for itself. */
+static unsigned do_note(const struct statement *statement, struct object *target)
+{
+    const bool is_of_cpu = statement->op == OP_CPU_START || statement->op == OP_CPU_UNDER;
+    record(statement->op == OP_LOG ? EVENT_LOG : EVENT_MEASURE,
+           running != NULL ? &running->id : NULL,
+           is_of_cpu && !simulation_is_on ? clock_read(CLOCK_PROCESS_CPUTIME_ID) : 0, 0);
+    return 0;
+}
+
+/* A loop that does not count its work would sleep for ever in a turn with nothing to wait for. */
+static unsigned do_run(const struct statement *statement, struct object *target)
+{
+    process_join();
+    if (statement->op == OP_RUN)
+        loop_run(scenario.loop);
+    else if (statement->op == OP_TURN_NOWAIT || scenario.loop->referenced > 0)
+        loop_turn(scenario.loop, statement->op == OP_TURN);
+    return 0;
+}
+
+static unsigned do_stop(const struct statement *statement, struct object *target)
+{
+    if (running == NULL && scenario.loop->by_turns)
+        host_unsupported("the library has no stop of its own");
+    loop_stop(scenario.loop);
+    return 0;
+}
+
+static unsigned do_other_loop(const struct statement *statement, struct object *target)
+{
+    struct loop *const usual = scenario.loop;
+    if (other_loop == NULL)
+        other_loop = invariants_open_loop(first_loop->adapter, request);
+    scenario.loop = other_loop;
+    run_body(index_of(statement), 0);
+    scenario.loop = usual;
+    return 0;
+}
+
+static void require_fit_for_fork(void)
+{
+    const kind_set carried_over = TIMER_KINDS | WATCHER_KINDS | KIND(SIGNAL);
+    for (const struct object *object = scenario.newest; object != NULL; object = object->older)
+        if (!is_among(object->handle, carried_over) && is_active(object->handle))
+            host_unsupported("only timers and watchers of descriptors and signals carry on after a "
+                             "fork, and a %s is active",
+                             kind_info[object->handle->id.kind].name);
+    if (other_loop != NULL || scenario.peers.has_thread)
+        host_unsupported("a fork cannot take a second loop or a busy peer along");
+}
+
+/* The new process runs the body in place of the rest of the callback or the script. */
+static unsigned do_fork(const struct statement *statement, struct object *target)
+{
+    static unsigned forks;
+    if (is_forked)
+        return 0;
+    if (++forks > FORK_LIMIT)
+        host_fail(0, "fork more than the limit of %d times", FORK_LIMIT);
+    senders_join();
+    require_fit_for_fork();
+    if (process_fork(scenario.loop) != 0)
+        return 0;
+    is_forked = true;
+    run_body(index_of(statement), 0);
+    depth = 0;
+    return 0;
+}
+
+static unsigned do_join(const struct statement *statement, struct object *target)
+{
+    senders_join();
+    process_join();
+    return 0;
+}
+
+static unsigned do_exit(const struct statement *statement, struct object *target)
+{
+    process_join();
+    if (is_forked)
+        process_end_fork();
+    watchdog_exit();
+}
+
+static unsigned do_pause_or_resume(const struct statement *statement, struct object *target)
+{
+    if (target->handle->id.kind == KIND_WATCHER)
+        return do_want(statement, target);
+    return (statement->op == OP_PAUSE ? do_pause : do_resume)(statement, target);
+}
+
+/* clang-format off */
+static statement_fn *const functions[OP_COUNT] = {
+    [OP_TICK] = do_task, [OP_MICRO] = do_task, [OP_PENDING] = do_task, [OP_IMMEDIATE] = do_task,
+    [OP_CLOSE] = do_task, [OP_BEFORE_EXIT] = do_task, [OP_IDLE] = do_task, [OP_PREPARE] = do_task,
+    [OP_CHECK] = do_task, [OP_WAKE] = do_task,
+    [OP_TIMEOUT] = do_timer, [OP_INTERVAL] = do_timer, [OP_TIMEOUT_LONGEST] = do_timer,
+    [OP_WORK] = do_job, [OP_HOLD] = do_job, [OP_HOLD_SLOW] = do_job,
+    [OP_CLEAR] = do_clear, [OP_FREE] = do_free, [OP_REFRESH] = do_refresh,
+    [OP_RESTART] = do_refresh, [OP_START] = do_start, [OP_REF] = do_ref, [OP_UNREF] = do_ref,
+    [OP_RELEASE] = do_release, [OP_RELEASE_ALL] = do_release_all, [OP_POOL_ENV] = do_pool_env,
+
+    [OP_IO] = do_io, [OP_WATCH] = do_watch, [OP_WATCH_PIPE] = do_watch, [OP_WATCH_FULL] = do_watch,
+    [OP_WATCH_FILE] = do_watch_file, [OP_WATCH_SAME] = do_watch_same,
+    [OP_WATCH_REUSE] = do_watch_reuse, [OP_WANT] = do_want, [OP_PAUSE] = do_pause_or_resume,
+    [OP_RESUME] = do_pause_or_resume, [OP_SEND] = do_send, [OP_SEND_LATER] = do_thread,
+    [OP_HANG_UP] = do_hang_up,
+
+    [OP_STREAM] = do_open, [OP_OPEN] = do_open, [OP_OPEN_PEER] = do_open_peer,
+    [OP_LISTEN] = do_listen, [OP_BIND] = do_bind, [OP_ACCEPT] = do_accept,
+    [OP_CONNECT] = do_connect, [OP_CONNECT_NOWHERE] = do_connect_nowhere, [OP_WRITE] = do_write,
+    [OP_PASS] = do_write, [OP_TRY_WRITE] = do_try_write, [OP_SHUTDOWN] = do_shutdown,
+    [OP_PEER_WRITE] = do_peer_write, [OP_PEER_PASS] = do_peer_write, [OP_PEER_READ] = do_peer_read,
+    [OP_PEER_SHUTDOWN] = do_hang_up, [OP_PEER_RESET] = do_hang_up,
+    [OP_PEER_CONNECT] = do_peer_connect,
+
+    [OP_SIGNAL] = do_signal, [OP_SIGNAL_OF] = do_signal, [OP_CHILD] = do_child,
+    [OP_CHILD_WAITING] = do_child, [OP_CHILD_CAT] = do_child, [OP_CHILD_MISSING] = do_child,
+    [OP_KILL] = do_kill, [OP_FORK] = do_fork, [OP_EXIT] = do_exit,
+
+    [OP_THREAD] = do_thread, [OP_INTERRUPT] = do_interrupt, [OP_JOIN] = do_join,
+    [OP_SETTLE] = do_settle,
+
+    [OP_RUN] = do_run, [OP_TURN] = do_run, [OP_TURN_NOWAIT] = do_run, [OP_STOP] = do_stop,
+    [OP_OTHER_LOOP] = do_other_loop,
+
+    [OP_WITHIN] = do_note, [OP_BEYOND] = do_note, [OP_ON_TIME] = do_note, [OP_PROMPT] = do_note,
+    [OP_CPU_START] = do_note, [OP_CPU_UNDER] = do_note, [OP_LOG] = do_note, [OP_SPIN] = do_spin,
+    [OP_DEF] = do_block, [OP_CALL] = do_block, [OP_REPEAT] = do_block, [OP_FIRST] = do_block,
+    [OP_AT] = do_block, [OP_ON] = do_block,
+};
+/* clang-format on */
+
+/* ---- Bodies ---- */
+
+static void execute(uint32_t index)
+{
+    const struct statement *statement = &scenario.statements[index];
+    struct object *target = statement->target != NO_WORD ? scenario.named[statement->target] : NULL;
+    if (statement->target != NO_WORD && target == NULL)
         return;
-    case OP_CALL:
-        return enter((uint32_t)statement->number, 1);
-    case OP_REPEAT:
-        return enter(index, statement->number);
-    case OP_FIRST:
-        return enter(index, ++reached[index] <= statement->number);
-    case OP_AT:
-        return enter(index, ++reached[index] == statement->number);
-    default:
-        if (op_schedules(statement->op))
-            schedule(index);
-        else if (named[statement->word] != NULL)
-            act_on(named[statement->word], index);
-    }
+    current_statement = index;
+    const unsigned outcome = functions[statement->op](statement, target);
+    if (outcome != 0)
+        enter(index, 1, outcome);
 }
 
-static void run_body(uint32_t number, uint32_t owner, uint64_t value)
+static void run_body(uint32_t owner, unsigned outcome)
 {
-    record(EVENT_BEGIN, number, owner, value);
-    if (depth > 0)
-        complete_early(); /* one callback inside another: the history shows it, and ends there */
-    for (enter(owner, 1); depth > 0;) {
+    const size_t base = depth;
+    for (enter(owner, 1, outcome); depth > base;) {
         struct frame *frame = &frames[depth - 1];
-        uint32_t index = frame->next;
-        if (index < statements[frame->owner].end) {
-            frame->next = statements[index].end;
-            execute(number, index);
+        const uint32_t index = frame->next;
+        if (index < scenario.statements[frame->owner].end) {
+            frame->next = scenario.statements[index].end;
+            execute(index);
         } else if (frame->repeats > 0) {
             frame->repeats--;
             frame->next = frame->owner + 1;
@@ -347,62 +230,80 @@ static void run_body(uint32_t number, uint32_t owner, uint64_t value)
             depth--;
         }
     }
-    kernel_timers_note_processor();
-    if (!simulation_is_on && loop->callbacks % 32 == 0 && loop->timers > 0 &&
-        loops_next_deadline(0) < clock_now() - COARSE_CLOCK_MS * LC_MS)
-        kernel_timers_let_fire();
-    record(EVENT_END, number, owner, 0);
 }
 
-static void record_sleep(uint64_t duration, uint64_t timeout)
+static void on_callback(struct handle *handle, unsigned outcome)
 {
-    record(EVENT_WAIT, 0, 0, timeout);
-    record(EVENT_SLEEP, 0, 0, duration);
+    struct object *object = handle->data;
+    if (outcome & LC_WORK)
+        return tasks_work(object);
+    struct loop *const usual = scenario.loop;
+    scenario.loop = handle->loop;
+    running = handle;
+    senders_note_call(object);
+    streams_before_body(object, outcome);
+    if (is_among(handle, JOB_KINDS) && !(outcome & LC_CANCELLED))
+        outcome |= GOT_SUCCESS;
+    if (!has_ended && !(handle->id.kind == KIND_LISTENER && is_ended(handle)))
+        run_body(index_of(object->statement), outcome);
+    streams_accept_and_close();
+    process_join();
+    running = NULL;
+    scenario.loop = usual;
 }
 
-static void record_pause(uint64_t duration)
-{
-    record(EVENT_PAUSE, 0, 0, duration);
-}
+/* ---- The run ---- */
 
-static void record_spin(uint64_t last_timeout)
-{
-    record(EVENT_WAIT, 0, 0, last_timeout);
-    record(EVENT_SPIN, 0, 0, 0);
-}
-
-static bool has_watch(const struct request *request)
+static bool needs_watchdog(void)
 {
     for (uint32_t i = 0; i < request->statement_count; i++)
-        if (statements[i].op == OP_WATCH || statements[i].op == OP_WATCH_PIPE)
+        if (op_makes(scenario.statements[i].op, KIND(WATCHER)) ||
+            scenario.statements[i].op == OP_EXIT)
             return true;
-    return false;
+    return host_is_wrapped();
 }
 
-void interpret(const lc_adapter *adapter, struct request *request)
+/* Returns whether the loops have been destroyed. */
+static bool run_round(const lc_adapter *adapter, struct event *events)
 {
-    statements = request->statements;
-    events = (struct event *)(void *)((char *)request + events_offset(request->statement_count));
-    named = host_allocate(request->word_count * sizeof(struct scheduled *));
+    memset(scenario.named, 0, scenario.word_count * sizeof(struct object *));
+    memset(reached, 0, request->statement_count * sizeof *reached);
+    scenario.loop = first_loop = invariants_open_loop(adapter, request);
+    other_loop = NULL;
+    has_ended = false;
+    if (events != NULL)
+        recorder_start(events);
+    run_body(0, 0);
+    process_join();
+    scenario.loop = first_loop;
+    loop_run(first_loop);
+    if (is_forked)
+        process_end_fork();
+    has_ended = true;
+    return invariants_finish();
+}
+
+void interpret(const lc_adapter *adapter, const struct request *new_request, struct event *events)
+{
+    request = new_request;
+    scenario.statements = request->statements;
+    scenario.word_count = request->word_count;
+    scenario.named = host_allocate(request->word_count * sizeof(struct object *));
+    scenario.callback = on_callback;
+    scenario.has_fresh_clock = request->fresh_clock;
     reached = host_allocate(request->statement_count * sizeof *reached);
-    frames = host_allocate(DEPTH_LIMIT * sizeof *frames);
-    has_fresh_clock = request->fresh_clock;
+    if (!simulation_is_on && needs_watchdog())
+        watchdog_start(request->time_limit);
 
-    loop = loop_open(adapter, request->needs, request->default_clock ? 0 : LC_NEEDS_PRECISION);
-    if ((has_watch(request) || host_is_wrapped()) && !simulation_is_on)
-        watchdog_start(loop, request);
-    simulation_set_hooks(&(struct simulation_hooks){
-        .on_sleep = record_sleep,
-        .on_pause = record_pause,
-        .on_spin = record_spin,
-        .next_deadline = loops_next_deadline,
-    });
-    run_body(0, 0, 0);
-    loop_run(loop);
-    exited = true;
-    record(EVENT_EXIT, 0, 0, 0);
-
-    /* A loop that ended too soon holds work that cannot be stopped, so it is not destroyed. */
-    if (loop->referenced == 0)
-        loop_close(loop);
+    /* Only the first round is in the history, but for what each leaves behind. */
+    const int descriptors = count_descriptors();
+    const int64_t heap = host_heap_of_others();
+    for (unsigned round = 0; round <= request->extra_rounds; round++) {
+        if (!run_round(adapter, round == 0 ? events : NULL))
+            return;
+        is_recording = false;
+        const int left_open = count_descriptors() - descriptors;
+        record_event(EVENT_RESIDUE, NULL, (uint64_t)(host_heap_of_others() - heap),
+                     (uint64_t)left_open);
+    }
 }

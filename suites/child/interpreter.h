@@ -3,7 +3,7 @@
 
 #include "suites/child/request.h"
 
-/* Runs the request's program on a new loop, and records its history. It judges nothing. */
-void interpret(const lc_adapter *adapter, struct request *request);
+/* Runs the request's scenario, and leaves its history in `events`. */
+void interpret(const lc_adapter *adapter, const struct request *request, struct event *events);
 
 #endif

@@ -1,19 +1,53 @@
 /* The child that runs one case on one loop. */
+#include <malloc.h>
+#include <string.h>
+
 #include "adapters/harness/child/calls.h"
-#include "adapters/harness/child/host.h"
 #include "adapters/harness/child/simulation/calibrate.h"
 #include "adapters/harness/child/simulation/injection.h"
+#include "adapters/harness/child/start.h"
+#include "adapters/harness/child/turn_trial.h"
 #include "suites/child/interpreter.h"
+#include "suites/child/invariants.h"
 #include "suites/child/probe.h"
+#include "suites/child/watchdog.h"
+
+enum {
+    GARBAGE = 0x5A /* malloc fills freed memory with this, and fresh memory with its complement */
+};
+
+static const struct probe *find_probe(const char *name)
+{
+    for (const struct probe *const *probe = probes_begin; probe < probes_end; probe++)
+        if (strcmp((*probe)->name, name) == 0)
+            return *probe;
+    host_fail(0, "find the probe %s; are loopcheck and its child of one build?", name);
+}
+
+static void run_case(const lc_adapter *adapter, const struct probe *probe, struct request *request)
+{
+    struct event *events = (void *)((char *)request + events_offset(request->statement_count));
+    if (request->spoils_memory)
+        mallopt(M_PERTURB, GARBAGE);
+    invariants_start(request);
+    if (probe == NULL)
+        return interpret(adapter, request, events);
+    struct loop *loop = invariants_open_loop(adapter, request);
+    if (!simulation_is_on)
+        watchdog_start(request->time_limit);
+    recorder_start(events);
+    probe->run(loop);
+    invariants_finish();
+}
 
 static void serve(const lc_adapter *adapter, void *payload)
 {
     struct request *request = payload;
-    host_hide_record_from_forks();
-    const struct probe *probe = request->probe[0] != '\0' ? probe_find(request->probe) : NULL;
+    host_share_record_with_forks(false);
+    const struct probe *probe = request->probe[0] != '\0' ? find_probe(request->probe) : NULL;
     if (request->simulates)
         simulation_start(probe != NULL && probe->uptime > 0 ? probe->uptime : USUAL_UPTIME);
-    calls_observe(&request->observations, probe != NULL);
+    calls_observe(&request->observations);
     if (request->refuses_io_uring)
         injection_refuse_io_uring();
     if (request->attempt > 0)
@@ -25,16 +59,14 @@ static void serve(const lc_adapter *adapter, void *payload)
     if (request->kind == REQUEST_CALIBRATION)
         simulation_calibrate(adapter);
     else if (request->kind == REQUEST_TURN_TRIAL)
-        request->turns_sleep_after_callbacks = loop_try_blocking_turn(adapter);
+        request->turns_sleep_after_callbacks = try_blocking_turn(adapter);
     else if (request->kind == REQUEST_CREATION)
         loop_close(loop_open(adapter, 0, 0));
-    else if (probe != NULL)
-        probe_run(adapter, probe, request);
     else
-        interpret(adapter, request);
+        run_case(adapter, probe, request);
 }
 
 int main(int argc, char **argv)
 {
-    host_main(argc, argv, serve);
+    child_main(argc, argv, serve);
 }

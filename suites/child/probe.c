@@ -1,234 +1,117 @@
 #include "suites/child/probe.h"
 
-#include <errno.h>
-#include <malloc.h>
-#include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
-#include "adapters/harness/child/calls.h"
-#include "suites/child/watchdog.h"
-
-enum {
-    GARBAGE = 0x5A, /* malloc fills freed memory with this, and fresh memory with its complement */
-};
-
-static const struct probe *running;
-static struct probe_report *report;
-
-unsigned readiness_of(const struct handle *io)
-{
-    const int wanted =
-        (io->events & LC_READABLE ? POLLIN : 0) | (io->events & LC_WRITABLE ? POLLOUT : 0);
-    struct pollfd entry = {.fd = io->fd, .events = (short)wanted};
-    while (poll(&entry, 1, 0) < 0 && errno == EINTR)
-        continue;
-    return (entry.revents & POLLIN ? LC_READABLE : 0U) |
-           (entry.revents & POLLOUT ? LC_WRITABLE : 0U) |
-           (entry.revents & POLLHUP ? LC_HANGUP : 0U) |
-           (entry.revents & (POLLERR | POLLNVAL) ? LC_ERROR : 0U);
-}
-
-/* The manuals of libuv and libev allow a spurious call, so only a series of them breaks the rule.
- */
-static bool is_really_ready(struct handle *io)
-{
-    io->spurious = readiness_of(io) != 0 ? 0 : io->spurious + 1;
-    if (io->spurious == SPURIOUS_CALLS)
-        probe_fail("io-readiness",
-                   "a watcher was called %d times in a row, though its descriptor was not ready",
-                   SPURIOUS_CALLS);
-    return io->spurious == 0;
-}
-
-static struct loop *first_loop;
-
-static void fail_for_spinning(uint64_t last_timeout)
-{
-    probe_fail("sleeps-when-idle", "the loop polled %d times, with no sleep and no callback",
-               SPINNING_POLLS);
-}
-
-static void explain_hang(void)
-{
-    if (first_loop != NULL)
-        watchdog_explain(first_loop, report);
-}
-
-const struct probe *probe_find(const char *name)
-{
-    for (const struct probe *const *probe = probes_begin; probe < probes_end; probe++)
-        if (strcmp((*probe)->name, name) == 0)
-            return *probe;
-    host_fail(0, "find the probe %s; are loopcheck and its child of one build?", name);
-}
-
-void probe_run(const lc_adapter *adapter, const struct probe *probe, struct request *request)
-{
-    running = probe;
-    report = &request->report;
-    simulation_set_hooks(&(struct simulation_hooks){
-        .on_sleep = calls_log_sleep,
-        .on_spin = fail_for_spinning,
-        .on_stuck = explain_hang,
-        .next_deadline = loops_next_deadline,
-    });
-    if (strcmp(probe->suite, "lifetime") == 0)
-        mallopt(M_PERTURB, GARBAGE);
-
-    first_loop = loop_open(adapter, probe->needs, probe->default_clock ? 0 : LC_NEEDS_PRECISION);
-    first_loop->filter_readiness = is_really_ready;
-    if (!simulation_is_on)
-        watchdog_start(first_loop, request);
-    probe->run(first_loop);
-}
-
-void probe_log(const char *label)
-{
-    size_t used = strlen(report->order);
-    snprintf(report->order + used, sizeof report->order - used, "%s%s", used > 0 ? " " : "", label);
-}
-
-void probe_expect(const char *order)
-{
-    snprintf(report->expected, sizeof report->expected, "%s", order);
-    probe_require(strcmp(report->order, order) == 0, "the order is not the expected one");
-}
-
-void probe_fail(const char *rule, const char *format, ...)
-{
-    /* The first thread to fail keeps it, until the process is gone. */
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(report->message, sizeof report->message, format, arguments);
-    va_end(arguments);
-    rule = rule != NULL ? rule : running->rules;
-    snprintf(report->rule, sizeof report->rule, "%.*s", (int)strcspn(rule, " "), rule);
-    host_complete();
-}
-
-void require_right_thread(const struct handle *handle, unsigned events)
-{
-    bool on_loop_thread = pthread_equal(pthread_self(), handle->loop->thread);
-    if (on_loop_thread == ((events & LC_WORK) != 0))
-        probe_fail("loop-thread", on_loop_thread ? "a job's work was done on the loop's thread"
-                                                 : "a callback ran on another thread");
-}
-
-void probe_note(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(report->message, sizeof report->message, format, arguments);
-    va_end(arguments);
-}
-
-struct handle *start(struct loop *loop, enum capability kind, handle_fn *callback, const void *data)
-{
-    struct handle *handle = handle_new(loop, kind, callback, (void *)data);
-    handle_start(handle);
-    return handle;
-}
+#include "adapters/harness/child/process.h"
+#include "spec/allowances.h"
+#include "suites/child/senders.h"
 
 struct handle *after(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data)
 {
-    struct handle *timer = handle_new(loop, CAP_TIMEOUT, callback, (void *)data);
-    handle_start_timer(timer, delay);
-    return timer;
-}
-
-struct handle *after_now(struct loop *loop, uint64_t delay, handle_fn *callback, const void *data)
-{
+    struct handle *timer = handle_new(loop, KIND_TIMEOUT, callback, (void *)data);
     loop_update_time(loop);
-    return after(loop, delay, callback, data);
-}
-
-struct handle *every(struct loop *loop, uint64_t period, handle_fn *callback, const void *data)
-{
-    struct handle *timer = handle_new(loop, CAP_INTERVAL, callback, (void *)data);
-    handle_start_timer(timer, period);
+    handle_start_timer(timer, delay);
     return timer;
 }
 
 struct handle *watch(struct loop *loop, int fd, unsigned events, handle_fn *callback,
                      const void *data)
 {
-    struct handle *io = handle_new(loop, CAP_IO, callback, (void *)data);
+    struct handle *io = handle_new(loop, KIND_WATCHER, callback, (void *)data);
+    io->argument = IS_UNTRACKED;
     handle_watch(io, fd, events);
     return io;
 }
 
-void logs(struct handle *handle, unsigned events)
+struct handle *watch_signal(struct loop *loop, int number, handle_fn *callback, const void *data)
 {
-    if (!(events & LC_WORK))
-        probe_log(handle->data);
+    struct handle *watcher = handle_new(loop, KIND_SIGNAL, callback, (void *)data);
+    senders_prepare_signal(number);
+    signal_watch(watcher, number);
+    return watcher;
 }
 
-void logs_and_stops(struct handle *handle, unsigned events)
+void does_nothing(struct handle *handle, unsigned outcome)
 {
-    probe_log(handle->data);
+}
+
+void stops(struct handle *handle, unsigned outcome)
+{
     handle_stop(handle);
 }
 
-void stops(struct handle *handle, unsigned events)
-{
-    handle_stop(handle);
-}
-
-void stops_other(struct handle *handle, unsigned events)
+void stops_other(struct handle *handle, unsigned outcome)
 {
     handle_stop(handle->data);
 }
 
-void close_descriptor_of(struct handle *io)
-{
-    close(io->fd);
-}
-
-void does_nothing(struct handle *handle, unsigned events)
-{
-}
-
-static int counter_at(unsigned count)
-{
-    int fd = eventfd(count, EFD_NONBLOCK | EFD_CLOEXEC);
-    return host_require(fd < 0 ? -errno : fd, "open a descriptor");
-}
-
 int ready_descriptor(void)
 {
-    return counter_at(1);
+    return require_call(eventfd(1, EFD_NONBLOCK | EFD_CLOEXEC), "open a descriptor");
 }
 
 int quiet_descriptor(void)
 {
-    return counter_at(0);
+    return require_call(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "open a descriptor");
 }
 
-void socket_pair(int fds[2])
+/* ---- Sleeping ---- */
+
+enum {
+    TRIES = 4,
+    WAITS_IN_A_TRY = 8,
+};
+
+static struct {
+    handle_fn *then;
+    uint64_t began_at, used, least; /* processor times */
+    long sleeps;                    /* of the loop's thread, before this wait */
+    unsigned tries, waits;          /* the second is for this try */
+} meter;
+
+static long count_sleeps(void)
 {
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds) != 0)
-        host_fail(-errno, "open a pair of sockets");
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
 }
 
-pthread_t start_thread(void *(*body)(void *), void *argument)
+/* A busy machine gives a loop that spins less than the allowance in one wait. So a try goes on
+ * until the thread has slept. */
+static bool has_enough_waits(void)
 {
-    pthread_t thread;
-    host_require(-pthread_create(&thread, NULL, body, argument), "start a thread");
-    return thread;
+    meter.used += clock_read(CLOCK_PROCESS_CPUTIME_ID) - meter.began_at;
+    if (meter.used <= IDLE_CPU_MS * LC_MS)
+        return count_sleeps() > meter.sleeps || ++meter.waits == WAITS_IN_A_TRY;
+    meter.least = MIN(meter.least, meter.used);
+    meter.used = meter.waits = 0;
+    if (++meter.tries == TRIES)
+        record(EVENT_SEEN, NULL, SEEN_BUSY, meter.least);
+    return meter.tries == TRIES;
 }
 
-void sleep_for(uint64_t duration)
+static void begin_wait(struct loop *loop, void *data);
+
+/* The simulation sees a loop that spins for itself. */
+static void end_wait(struct handle *timer, unsigned outcome)
 {
-    if (simulation_is_on)
-        return simulation_spin(duration);
-    struct timespec left = timespec_from_ns(duration);
-    while (nanosleep(&left, &left) != 0)
-        continue;
+    if (simulation_is_on || has_enough_waits())
+        meter.then(timer, outcome);
+    else
+        begin_wait(timer->loop, timer->data);
+}
+
+static void begin_wait(struct loop *loop, void *data)
+{
+    after(loop, IDLE_WAIT_MS * LC_MS, end_wait, data);
+    meter.sleeps = count_sleeps();
+    meter.began_at = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void check_sleep(struct loop *loop, handle_fn *then, void *data)
+{
+    meter = (__typeof__(meter)){.then = then, .least = UINT64_MAX};
+    begin_wait(loop, data);
 }

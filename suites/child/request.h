@@ -11,21 +11,8 @@ enum {
     ATTEMPT_LIMIT = 1000 /* of a case that injects failures */
 };
 
-/* What a probe saw. */
-struct probe_report {
-    char order[1024];
-    char expected[1024];
-    char rule[32]; /* the one that was broken, or empty */
-    char message[512];
-    /* If the probe does not end: the rule that this breaks, where the state of the loop shows
-     * that, and why. */
-    char hang_rule[32];
-    char hang_cause[160];
-};
-
 struct request {
     char probe[96]; /* its name, or empty for a scenario */
-    struct probe_report report;
     struct observations observations;
 
     enum {
@@ -41,6 +28,8 @@ struct request {
     unsigned attempt; /* see injection_start; 0 for no injection */
     bool refuses_io_uring;
     bool fresh_clock, default_clock; /* as in struct program */
+    bool spoils_memory;              /* malloc fills fresh and freed memory with garbage */
+    unsigned extra_rounds;           /* of the scenario, each on a new loop */
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */
     capabilities needs;

@@ -1,55 +1,44 @@
 #include "suites/child/watchdog.h"
 
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/threads.h"
-#include "suites/child/probe.h"
-
-#define LOOK_EVERY (250 * LC_MS)
+#include "adapters/harness/common/clock.h"
+#include "suites/child/senders.h"
+#include "suites/child/watchers.h"
 
 enum {
+    LOOK_EVERY_US = 250000,
     LOOKS_BEFORE_ENDING = 4,
     LOOKS_UNDER_A_WRAPPER = 40, /* as long as the time limit is without one */
 };
 
-static const struct loop *watched;
-static struct probe_report *destination;
-
 static uint64_t time_limit_at;
 static atomic_bool is_exiting;
 
-static const char *readiness_phrase(unsigned events)
+static const struct handle *find_ready_watcher(void)
 {
-    if (events & LC_ERROR)
-        return "has failed";
-    if (events & LC_HANGUP)
-        return "has hung up";
-    return events & LC_READABLE ? "is readable" : "is writable";
+    for (const struct loop *loop = loops_newest(); loop != NULL; loop = loop->older) {
+        const bool is_running = loop->place != LOOP_OUTSIDE && loop->place != LOOP_DESTROYED;
+        for (const struct handle *io = loop->newest; is_running && io != NULL; io = io->older)
+            if (io->id.kind == KIND_WATCHER && io->role == ROLE_CASE && is_active(io) &&
+                readiness_of(io) != 0)
+                return io;
+    }
+    return NULL;
 }
 
-bool watchdog_explain(const struct loop *loop, struct probe_report *report)
+bool watchdog_note_ready_watcher(void)
 {
-    report->hang_rule[0] = report->hang_cause[0] = '\0';
-    if (loop->in_run && loop->referenced == 0) {
-        snprintf(report->hang_rule, sizeof report->hang_rule, "ends-when-idle");
-        snprintf(report->hang_cause, sizeof report->hang_cause, "nothing referenced was left");
-        return false;
-    }
-    for (const struct handle *io = loop->newest; io != NULL; io = io->older) {
-        const unsigned events = io->kind == CAP_IO && io->active ? readiness_of(io) : 0;
-        if (events == 0)
-            continue;
-        snprintf(report->hang_rule, sizeof report->hang_rule, "io-readiness");
-        snprintf(report->hang_cause, sizeof report->hang_cause,
-                 "descriptor %d %s, but the loop does not call its watcher", io->fd,
-                 readiness_phrase(events));
-        return true;
-    }
-    return false;
+    const struct handle *watcher = find_ready_watcher();
+    if (watcher != NULL)
+        record(EVENT_SEEN, &watcher->id, SEEN_READY, readiness_of(watcher));
+    return watcher != NULL;
 }
 
 static bool is_this_thread(pid_t thread)
@@ -75,21 +64,20 @@ static void *watch_for_hang(void *unused)
     uint64_t callbacks = UINT64_MAX;
     for (unsigned stuck_looks = 0, idle_looks = 0;
          stuck_looks < LOOKS_BEFORE_ENDING && idle_looks < LOOKS_UNDER_A_WRAPPER;) {
-        sleep_for(LOOK_EVERY);
+        usleep(LOOK_EVERY_US);
         const bool is_silent = callbacks == calls_callback_count();
-        const bool is_idle = watched->in_run && watched->referenced == 0;
         callbacks = calls_callback_count();
-        destination->hang_rule[0] = destination->hang_cause[0] = '\0';
-        const bool ignores_input = (is_idle || (is_silent && calls_loop_is_waiting())) &&
-                                   watchdog_explain(watched, destination);
+        const bool ignores_input =
+            is_silent && calls_loop_is_waiting() && find_ready_watcher() != NULL;
         const bool is_asleep =
             (ignores_input || is_exiting || host_is_wrapped()) && has_slept_since_last_look();
         stuck_looks = is_asleep && (ignores_input || is_exiting) ? stuck_looks + 1 : 0;
         const bool awaits_nothing = is_asleep && loops_next_deadline(clock_now()) > time_limit_at;
         idle_looks = awaits_nothing ? idle_looks + 1 : 0;
     }
-    host_stuck(is_exiting ? "exit() blocked, and the process would never have ended"
-                          : "would never have ended");
+    if (!is_exiting)
+        watchdog_note_ready_watcher();
+    host_stuck("would never have ended");
 }
 
 /* LeakSanitizer asks this. A case that calls exit() has not freed what it was using. */
@@ -100,20 +88,17 @@ int skips_leak_check(void)
     return is_exiting;
 }
 
-void watchdog_expect_exit(void)
+void watchdog_exit(void)
 {
+    record(EVENT_QUIT, NULL, 0, 0);
+    observations->current = (struct call){0};
     host_expect_exit();
     is_exiting = true;
+    exit(0);
 }
 
-void watchdog_start(const struct loop *loop, struct request *request)
+void watchdog_start(uint64_t time_limit)
 {
-    watched = loop;
-    destination = &request->report;
-    time_limit_at = clock_now() + request->time_limit;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    time_limit_at = clock_now() + time_limit;
     pthread_detach(start_thread(watch_for_hang, NULL));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -14,6 +14,23 @@ static void list_rules(void)
     }
 }
 
+static void list_statements(void)
+{
+    static const char *const arguments[] = {
+        [ARGUMENT_NONE] = "",     [ARGUMENT_MS] = " MS",      [ARGUMENT_COUNT] = " N",
+        [ARGUMENT_STATUS] = " N", [ARGUMENT_SIZE] = " BYTES", [ARGUMENT_LABEL] = " LABEL",
+        [ARGUMENT_DEF] = " NAME", [ARGUMENT_CHOICE] = " ",
+    };
+    for (enum op op = 0; op < OP_SCRIPT; op++) {
+        const struct syntax *row = &syntax[op];
+        printf("%s%s%s", row->keyword, row->acts_on != 0 ? " NAME" : "", arguments[row->argument]);
+        for (const struct choice *choice = row->choices; choice != NULL && choice->word != NULL;
+             choice++)
+            printf("%s%s", choice != row->choices ? "|" : "", choice->word);
+        puts(op_has_body(op) ? " BODY" : "");
+    }
+}
+
 /* Those that name the rule, or all if it is NULL. */
 static void list_cases(const char *indent, const struct rule *rule)
 {
@@ -31,7 +48,7 @@ enum status command_list(char **arguments)
     struct loop_options loops = {0};
     const GOptionEntry entries[] = {LOOP_OPTION(loops), G_OPTION_ENTRY_NULL};
     g_auto(GStrv) rest = cli_parse(
-        arguments, "list loops|rules|cases",
+        arguments, "list loops|rules|cases|statements",
         "Lists what can be named, one to a line. With --loop, `list loops` shows which of that\n"
         "loop's capabilities are native, layered and absent, and what supplying each would add.\n\n"
         "  loopcheck list loops\n"
@@ -46,8 +63,11 @@ enum status command_list(char **arguments)
         list_rules();
     } else if (strcmp(rest[0], "cases") == 0) {
         list_cases("", NULL);
+    } else if (strcmp(rest[0], "statements") == 0) {
+        list_statements();
     } else {
-        cli_unknown("list", rest[0], (const char *[]){"loops", "rules", "cases", NULL});
+        cli_unknown("list", rest[0],
+                    (const char *[]){"loops", "rules", "cases", "statements", NULL});
     }
     loop_options_clear(&loops);
     return STATUS_OK;

@@ -1,7 +1,7 @@
 /* loopcheck list loops: what each loop supports. */
 #include "suites/cli/commands.h"
 #include "suites/run/driver.h"
-#include "suites/run/survey.h"
+#include "suites/run/run.h"
 
 static capabilities bit(enum capability capability)
 {
@@ -33,7 +33,7 @@ static void print_briefly(const char *const *names)
             target_free(target);
             continue;
         }
-        const struct support_table support = survey_support(target);
+        const struct support_table support = run_find_support(target);
         printf("%-10s %-14s %s", *names, target->description.version,
                profile_names[target->description.profile]);
         print_capabilities(support, SUPPORT_LAYERED);
@@ -82,7 +82,7 @@ static void print_gain(const GPtrArray *cases, const struct target *target,
 static void print_in_detail(const GPtrArray *cases, const struct target *target)
 {
     const struct description *loop = &target->description;
-    const struct support_table table = survey_support(target);
+    const struct support_table table = run_find_support(target);
     g_autofree char *heading = g_strdup_printf("%s %s%s%s, profile %s", loop->name, loop->version,
                                                loop->backend[0] != '\0' ? " on " : "",
                                                loop->backend, profile_names[loop->profile]);

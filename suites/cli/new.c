@@ -5,13 +5,14 @@
 #include "suites/cli/commands.h"
 
 #define TEMPLATES "adapters/tinypoll/"
+#define PYTHON "adapters/harness/python/loopcheck_"
 
 struct language {
     const char *name;
     const char *source;    /* the file that the user changes */
     const char *extension; /* if it is renamed after the loop, or else NULL */
     const char *makefile;
-    const char *others[4]; /* they are copied as they are */
+    const char *others[6]; /* they are copied as they are */
     const char *command;   /* for a driver, or else NULL */
 };
 
@@ -24,7 +25,8 @@ static const struct language languages[] = {
                 TEMPLATES "rust/Cargo.toml"}},
     /* A file that was named after the loop would hide the loop's own module. */
     {"python", TEMPLATES "python/driver.py", NULL, TEMPLATES "python/Makefile.in",
-     .others = {TEMPLATES "python/tinyloop.py", "adapters/harness/python/loopcheck_driver.py"},
+     .others = {TEMPLATES "python/tinyloop.py", PYTHON "driver.py", PYTHON "binding.py",
+                PYTHON "handles.py", PYTHON "interpreter.py"},
      .command = "python3 driver.py"},
 };
 

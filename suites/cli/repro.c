@@ -39,72 +39,73 @@ static void print_finding(const struct reproduction *what)
     results_free(results);
 }
 
-static noreturn void refuse(const struct reproduction *what, const char *why)
+static noreturn void refuse(const struct reproduction *what, const char *trace, const char *why)
 {
     print_finding(what);
-    print_indented(stdout, what->trace != NULL ? what->trace : "");
+    print_indented(stdout, trace != NULL ? trace : "");
     cli_die(STATUS_CANNOT_RUN, "this case cannot be exported, because %s; its trace is above", why);
 }
 
-/* Returns false if the scenario has no direct form. */
-static bool write_direct_form(const struct reproduction *what, const char *folder)
+/* `sources` is NULL for a program on the library's own API. */
+static bool write_program(const struct reproduction *what, char **sources, const char *folder,
+                          GError **error)
 {
-    const struct dialect *dialect = dialect_of_library(what->target->description.name);
-    if (dialect == NULL)
+    char *program = reproduction_to_c(
+        what, sources != NULL ? CONTRACT_DIALECT : what->target->description.name, error);
+    if (program == NULL)
         return false;
-    g_autoptr(GError) error = NULL;
-    char *program = what->test_case->probe == NULL ? scenario_to_c(what, dialect, &error) : NULL;
-    if (program == NULL) {
-        printf("It is not written on the API of %s alone, because %s.\n",
-               what->target->description.name, error != NULL ? error->message : "it is a probe");
-        return false;
-    }
     GPtrArray *files = files_new();
     files_add(files, "repro.c", program);
-    files_add(files, "Makefile", direct_makefile(what));
+    files_add(files, "Makefile", reproduction_makefile(what, (const char *const *)sources));
+    GError *problem = NULL;
+    if (sources != NULL)
+        add_adapter_files(files, (const char *const *)sources, &problem);
+    cli_check(problem);
     write_files_below(folder, files);
     return true;
 }
 
-/* The harness counts all calls that can fail, and a direct form those of one function, so the
- * number of the failing call has to be found again. Returns whether the direct form is the result.
- */
-static bool try_direct_form(struct reproduction *what, const char *folder, struct attempt *attempt)
+/* The harness counts all calls that can fail, and a program those of one function, so the number of
+ * the failing call has to be found again. Returns false if no program can be written. */
+static bool write_and_try(struct reproduction *what, char **sources, const char *folder,
+                          struct attempt *attempt, GError **error)
 {
-    const bool injects = what->test_case->program->injection != INJECTION_NONE;
-    const unsigned last = injects ? FAILING_CALLS_TRIED : 1;
+    const unsigned last = what->run.injection != NULL ? FAILING_CALLS_TRIED : 1;
     for (what->failing_call = 1; what->failing_call <= last; what->failing_call++) {
-        if (!write_direct_form(what, folder))
+        if (!write_program(what, sources, folder, error))
             return false;
+        g_free(attempt->output);
         *attempt = try_reproduction(what, folder);
         if (attempt->outcome != FAULT_NOT_SHOWN)
-            return true;
-        g_free(attempt->output);
+            break;
     }
-    printf("A program on the library's API alone did not show the fault.\n");
-    return false;
+    return true;
 }
 
-static void write_adapter_form(const struct reproduction *what, char **given, const char *folder)
+/* Returns whether that program is the result. */
+static bool try_direct_form(struct reproduction *what, const char *folder, struct attempt *attempt)
 {
-    GError *error = NULL;
-    const struct probe *probe = what->test_case->probe;
-    char *program =
-        probe != NULL ? probe_to_c(probe) : scenario_to_c(what, &adapter_dialect, &error);
-    if (error != NULL)
-        refuse(what, error->message);
+    const char *library = what->target->description.name;
+    g_autoptr(GError) error = NULL;
+    if (!has_dialect(library))
+        return false;
+    if (!write_and_try(what, NULL, folder, attempt, &error))
+        printf("It is not written on the API of %s alone, because %s.\n", library, error->message);
+    else if (attempt->outcome == FAULT_NOT_SHOWN)
+        printf("A program on the library's API alone did not show the fault.\n");
+    return error == NULL && attempt->outcome != FAULT_NOT_SHOWN;
+}
+
+static void try_adapter_form(struct reproduction *what, char **given, const char *folder,
+                             struct attempt *attempt)
+{
     g_auto(GStrv) sources = given != NULL ? g_strdupv(given) : find_adapter_sources(what->target);
     if (sources == NULL)
         cli_die(STATUS_USAGE, "name the source of %s with --source ADAPTER.c",
                 what->target->spec.loop);
-
-    GPtrArray *files = files_new();
-    files_add(files, "repro.c", program);
-    files_add(files, "Makefile", adapter_makefile(what, (const char *const *)sources));
-    add_harness_files(files);
-    add_adapter_files(files, (const char *const *)sources, &error);
-    cli_check(error);
-    write_files_below(folder, files);
+    GError *error = NULL;
+    if (!write_and_try(what, sources, folder, attempt, &error))
+        refuse(what, what->run.trace, error->message);
 }
 
 static enum status report_attempt(const struct reproduction *what, const struct attempt *attempt,
@@ -124,21 +125,16 @@ static enum status report_attempt(const struct reproduction *what, const struct 
     if (attempt->outcome == FAULT_SHOWN)
         return STATUS_OK;
     printf("\nThe trace of the run in loopcheck:\n");
-    print_indented(stdout, what->trace != NULL ? what->trace : "");
+    print_indented(stdout, what->run.trace != NULL ? what->run.trace : "");
     return STATUS_CANNOT_RUN;
 }
 
 static enum status write_reproduction(struct reproduction *what, char **sources, const char *folder)
 {
-    if (what->target->driver != NULL)
-        refuse(what, "the loop has a driver, and no C API (for JavaScript, `loopcheck js` writes "
-                     "the program)");
-    struct attempt attempt;
+    struct attempt attempt = {0};
     const bool is_direct = sources == NULL && try_direct_form(what, folder, &attempt);
-    if (!is_direct) {
-        write_adapter_form(what, sources, folder);
-        attempt = try_reproduction(what, folder);
-    }
+    if (!is_direct)
+        try_adapter_form(what, sources, folder, &attempt);
     GPtrArray *files = files_new();
     files_add(files, DRAFT_NAME, draft_report(what, &attempt, is_direct));
     write_files_below(folder, files);
@@ -169,19 +165,17 @@ static enum status run_and_export(const struct test_case *test_case, const struc
     known_apply(known, &target->description, result);
     known_free(known);
 
-    struct reproduction what = {
-        .test_case = test_case,
-        .target = target,
-        .result = result,
-        .trace = trace,
-        .seconds = (unsigned)(time_limit / LC_SECOND),
-        .is_simulated = run_is_simulated(test_case, target, &options),
-    };
-    struct test_case *shorter = shorter_case(&what, &options);
-    if (shorter != NULL)
-        what.test_case = shorter;
+    struct reproduction what = {target, result, .time_limit = time_limit};
+    if (is_driver(target))
+        refuse(&what, trace,
+               "the loop has a driver, and no C API (for JavaScript, `loopcheck js` writes the "
+               "program)");
+    if (test_case->probe != NULL)
+        refuse(&what, trace, "it is a probe, which is C on the harness and not a scenario");
+    if (!reproduction_shrink(&what, test_case))
+        refuse(&what, trace, "its fault did not come again");
     const enum status status = write_reproduction(&what, sources, folder);
-    g_clear_pointer(&shorter, case_free);
+    reproduction_clear(&what);
     schema_free(&case_schema, result);
     return status;
 }
@@ -200,12 +194,14 @@ enum status command_repro(char **arguments)
     };
     g_auto(GStrv) names = cli_parse(
         arguments, "repro CASE|FILE --loop L --out DIR",
-        "Writes a C program that shows a failure or a difference without loopcheck, with a\n"
-        "Makefile and a draft of the bug report. `make -C DIR` builds DIR/repro, which exits with\n"
-        "1 if the fault shows and 0 if not; set CPPFLAGS and LDLIBS for another build of the\n"
-        "library. A scenario on libuv, libev or libevent becomes one file on that library's API.\n"
-        "Anything else is built on the adapter's source. The exit status is 3 if the case cannot\n"
-        "be exported, or if the program does not show the fault.\n\n"
+        "Shrinks a scenario that fails or differs, and writes a C program that shows its fault\n"
+        "without loopcheck, with a Makefile and a draft of the bug report. `make -C DIR` builds\n"
+        "DIR/repro, which exits with 1 if the fault shows and 0 if not; set CPPFLAGS and LDLIBS "
+        "for\n"
+        "another build of the library. On libuv, libev and libevent the program uses the "
+        "library's\n"
+        "own API. On any other loop it calls the adapter, whose source is copied. The exit status\n"
+        "is 3 if the case cannot be exported, or if the program does not show the fault.\n\n"
         "  loopcheck repro starvation/zero-delay-timers-yield-to-io --loop libuv --out bug\n"
         "  loopcheck repro found.loop --loop ./mine.so --source mine.c --out bug",
         entries, 1, 1);

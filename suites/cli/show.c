@@ -65,7 +65,7 @@ static void show_probe(const struct probe *probe)
         for (guint j = 0; all[i].is_shown && j < i; j++)
             all[j].is_shown |= all[j].name != NULL && mentions(lines, &all[i], all[j].name);
     }
-    printf("%s\n\n", probe->file);
+    printf("%s\nIt is a probe because %s.\n\n", probe->file, probe->reason);
     for (guint i = 0; i < paragraphs->len; i++) {
         if (all[i].is_shown)
             print_lines(lines, all[i].first, all[i].end);

@@ -34,7 +34,7 @@ static GArray *faults_of(const struct run *run, const struct target *target)
     const GArray *findings = run->judgement.findings;
     for (guint i = 0; findings != NULL && i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        struct fault fault = {finding->rule->id, finding->pattern, finding->message, NULL};
+        struct fault fault = {finding->rule->id, finding->pattern, run->sentences->pdata[i], NULL};
         if (is_claimed(finding->rule, target) &&
             (i == 0 || finding->rule->profile == LC_PROFILE_CORE))
             g_array_append_val(faults, fault);
@@ -237,7 +237,7 @@ static bool is_quick_on_the_real_clock(const struct program *program)
 {
     for (uint32_t i = 0; i < program->statements->len; i++) {
         const struct statement *statement = statement_at(program, i);
-        if (op_is_timer(statement->op) && statement->number > SHRINKING_TIME_LIMIT / 4)
+        if (op_makes(statement->op, TIMER_KINDS) && statement->number > SHRINKING_TIME_LIMIT / 4)
             return false;
     }
     return true;
@@ -292,7 +292,7 @@ static void free_finding(void *data)
 
 void campaign_set_target(struct campaign *campaign, struct target *target)
 {
-    const struct support_table support = survey_support(target);
+    const struct support_table support = run_find_support(target);
     if (target->clock == CHOOSE_NO_CLOCK && survey_simulation(target) == NULL)
         target->clock = CHOOSE_SIMULATED;
     campaign->target = target;
@@ -300,10 +300,10 @@ void campaign_set_target(struct campaign *campaign, struct target *target)
         .available = support.native | support.layered,
         .is_simulated = target->clock == CHOOSE_SIMULATED,
         .min_delay = target->description.min_delay,
-        .lacking_ops = target->lacking_ops,
     };
-    if (campaign->limits.is_simulated)
-        campaign->limits.lacking_ops |= OP_BIT(OP_STREAM) | OP_BIT(OP_SIGNAL) | OP_BIT(OP_CHILD);
+    for (enum op op = 0; op < OP_COUNT; op++)
+        campaign->limits.lacks[op] =
+            driver_lacks(target, op) || (campaign->limits.is_simulated && op_has(op, IS_REAL_TIME));
 }
 
 void campaign_run(struct campaign *campaign)

@@ -43,8 +43,7 @@ static bool chance(struct generator *generator, unsigned percent)
 
 static bool has(const struct generator *generator, enum op op)
 {
-    return (syntax[op].needs & ~generator->limits->available) == 0 &&
-           (generator->limits->lacking_ops & OP_BIT(op)) == 0;
+    return (op_needs(op) & ~generator->limits->available) == 0 && !generator->limits->lacks[op];
 }
 
 static enum op or_timeout(const struct generator *generator, enum op op)
@@ -113,8 +112,8 @@ static void emit_body(struct generator *generator, int depth, bool repeats)
 
 static void emit_schedule(struct generator *generator, int depth, enum op op)
 {
-    bool named = (syntax[OP_CLEAR].acts_on & OP_BIT(op)) != 0 && generator->names < MAX_NAMES &&
-                 chance(generator, 55);
+    bool named = op_makes(op, TIMER_KINDS | KIND(IMMEDIATE) | KIND(IO)) &&
+                 generator->names < MAX_NAMES && chance(generator, 55);
     if (named) {
         emit(generator, "n%u = ", generator->names);
         generator->kinds[generator->names++] = op;
@@ -217,7 +216,7 @@ static void emit_statement(struct generator *generator, int depth)
         emit_schedule(generator, depth, op);
     else if (syntax[op].acts_on != 0)
         emit_action(generator, op);
-    else if (syntax[op].has_body)
+    else if (op_has_body(op))
         emit_control(generator, depth, op);
     else if (op == OP_CALL && generator->defs > 0)
         emit(generator, "first %u { call d%u }", 1 + below(generator, 3),
@@ -270,7 +269,7 @@ static void emit_external(struct generator *generator, enum op op)
     generator->budget = 6;
     if (!has(generator, op))
         return;
-    if (op_is_watcher(op))
+    if (op_makes(op, INPUT_KINDS & ~KIND(CHILD)))
         return emit_watcher(generator, op);
     if (op == OP_CHILD)
         emit(generator, "child %u ", below(generator, 256));
@@ -297,7 +296,7 @@ static gboolean choose_name(const GMatchInfo *match, GString *result, void *data
     g_autofree char *kind = g_match_info_fetch(match, 2);
     unsigned fitting[MAX_NAMES], count = 0;
     for (unsigned i = 0; i < generator->names; i++)
-        if (*kind == 'h' || op_is_timer(generator->kinds[i]))
+        if (*kind == 'h' || op_makes(generator->kinds[i], TIMER_KINDS))
             fitting[count++] = i;
     if (count > 0)
         g_string_append_printf(result, "%s n%u", action, fitting[below(generator, count)]);

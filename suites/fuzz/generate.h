@@ -8,7 +8,7 @@ struct generator_limits {
     capabilities available;
     uint64_t min_delay;
     bool is_simulated; /* delays may then be of any length */
-    op_set lacking_ops;
+    bool lacks[OP_COUNT];
 };
 
 /* The source of a program that ends on any loop that keeps the `core` rules, and that stays within

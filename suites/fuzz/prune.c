@@ -20,14 +20,17 @@ static void project(const struct pruner *pruner)
     g_array_set_size(pruner->events, 0);
     for (uint32_t i = 0; i < pruner->history.length; i++) {
         struct event event = pruner->history.events[i];
-        const bool is_of_pool = event.type == EVENT_WORK_BEGIN || event.type == EVENT_WORK_END;
-        bool is_kept = !pruner->is_dropped[event.statement] && (is_of_pool || !in_dropped_callback);
+        const bool is_of_thread = event.is_from_thread;
+        bool is_kept =
+            !pruner->is_dropped[event.statement] && (is_of_thread || !in_dropped_callback);
         if (event.type == EVENT_SCHEDULE && is_kept)
             numbers[event.handle] = ++handle_count;
         is_kept &= event.handle == 0 || numbers[event.handle] != 0;
         if (event.type == EVENT_BEGIN || event.type == EVENT_END)
             in_dropped_callback = event.type == EVENT_BEGIN && !is_kept;
-        event.handle = numbers[event.handle];
+        event.handle = numbers[event.handle] & 0xFFFFFF;
+        if (event.type == EVENT_SCHEDULE && !kind_in(event.kind, TIMER_KINDS))
+            event.value = numbers[event.value];
         if (is_kept)
             g_array_append_val(pruner->events, event);
     }
@@ -74,7 +77,7 @@ static void drop_unused(const struct pruner *pruner)
         changed = false;
         for (uint32_t i = 1; i < count; i++) {
             const struct statement *statement = statement_at(pruner->program, i);
-            const bool is_empty = syntax[statement->op].has_body && !op_schedules(statement->op) &&
+            const bool is_empty = op_has_body(statement->op) && !op_schedules(statement->op) &&
                                   is_body_dropped(pruner, i);
             const bool calls_nothing =
                 statement->op == OP_CALL && pruner->is_dropped[statement->number];

@@ -11,7 +11,7 @@ static bool drop(struct program *program, struct statement *statement)
 
 static bool keep_only_body(struct program *program, struct statement *statement)
 {
-    bool applies = syntax[statement->op].has_body;
+    bool applies = op_has_body(statement->op);
     statement->op = OP_SCRIPT;
     return applies;
 }
@@ -20,11 +20,11 @@ static bool keep_only_body(struct program *program, struct statement *statement)
 static bool drop_with_uses(struct program *program, struct statement *statement)
 {
     uint32_t name = statement->word;
-    if (name == NO_WORD || !syntax[statement->op].has_body)
+    if (name == NO_WORD || !op_has_body(statement->op))
         return false;
     for (uint32_t i = 1; i < program->statements->len; i++) {
         struct statement *other = &g_array_index(program->statements, struct statement, i);
-        if (other->word == name && other->op != OP_LOG)
+        if (other->target == name || (other->word == name && other->op != OP_LOG))
             other->op = OP_COUNT;
     }
     return true;
@@ -33,7 +33,7 @@ static bool drop_with_uses(struct program *program, struct statement *statement)
 /* A watcher's body cannot stand alone while anything is sent to the watcher. */
 static bool keep_body_without_uses(struct program *program, struct statement *statement)
 {
-    bool applies = op_is_watcher(statement->op) && drop_with_uses(program, statement);
+    bool applies = op_makes(statement->op, INPUT_KINDS) && drop_with_uses(program, statement);
     statement->op = OP_SCRIPT;
     return applies;
 }
@@ -56,14 +56,16 @@ static bool make_one_shot(struct program *program, struct statement *statement)
 static bool halve_count(struct program *program, struct statement *statement)
 {
     statement->number /= 2;
-    return syntax[statement->op].argument == ARGUMENT_COUNT && statement->number > 0;
+    const enum argument argument = syntax[statement->op].argument;
+    return (argument == ARGUMENT_COUNT || argument == ARGUMENT_SIZE) && statement->number > 0;
 }
 
 /* The shorter it is, the likelier the finding is to show on the real clock too. */
 static bool shorten_long_delay(struct program *program, struct statement *statement,
                                uint64_t divisor)
 {
-    const bool applies = op_is_timer(statement->op) && statement->number / divisor >= 5 * LC_MS;
+    const bool applies =
+        op_makes(statement->op, TIMER_KINDS) && statement->number / divisor >= 5 * LC_MS;
     statement->number = statement->number / divisor / LC_MS * LC_MS;
     return applies;
 }

@@ -42,8 +42,8 @@ struct attempt try_reproduction(const struct reproduction *what, const char *fol
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
     g_autofree char *program = g_build_filename(absolute, "repro", NULL);
     /* The program has a limit of its own, which must come first. */
-    const uint64_t time_limit = (2 * (uint64_t)what->seconds + 5) * LC_SECOND;
-    const unsigned tries = CLAMP(what->test_case->program->times, 1, RACE_TRIES);
+    const uint64_t time_limit = 2 * what->time_limit + 5 * LC_SECOND;
+    const unsigned tries = CLAMP(what->smallest->program->times, 1, RACE_TRIES);
 
     struct process_result result = run_make(absolute, "repro");
     struct attempt attempt = {exited_with(&result, 0) ? FAULT_NOT_SHOWN : NOT_BUILT, NULL};
@@ -84,8 +84,9 @@ static void add_versions(GString *draft, const struct description *loop)
     results_free(results);
 }
 
-static void add_expected(GString *draft, const struct case_result *result)
+static void add_expected(GString *draft, const struct reproduction *what)
 {
+    const struct case_result *result = what->result;
     const struct rule *rule = result->broken_rule != NULL ? rule_find(result->broken_rule) : NULL;
     g_string_append(draft, "## Expected\n\n");
     if (rule != NULL)
@@ -99,21 +100,27 @@ static void add_expected(GString *draft, const struct case_result *result)
     if (result->verdict == VERDICT_DIFFERS)
         g_string_append(draft, "This is how Node behaves. The library does not claim to, so it is "
                                "a difference and need not be a bug.\n\n");
-    for (guint i = 0; i < result->expected->len; i++) {
-        g_autofree char *order = order_phrase(result->expected->pdata[i]);
+    const GPtrArray *expected = what->smallest->program->expected;
+    for (guint i = 0; i < expected->len; i++) {
+        g_autofree char *order = order_phrase(expected->pdata[i]);
         add_block(draft, i == 0 ? "The order on Node:" : "or:", order);
     }
 }
 
-static void add_got(GString *draft, const struct case_result *result)
+static void add_got(GString *draft, const struct reproduction *what)
 {
-    add_block(draft, "## Got", result->message != NULL ? result->message : "another order");
-    if (result->expected->len > 0 && result->outcomes->len > 0) {
-        g_autofree char *order =
-            order_phrase(((struct outcome *)result->outcomes->pdata[0])->order);
+    const struct run *run = &what->run;
+    g_autofree char *sentence =
+        what->finding != NULL
+            ? finding_sentence(what->finding, what->smallest->program,
+                               (struct history){run->events, run->judgement.events})
+            : NULL;
+    add_block(draft, "## Got", sentence ?: run->message ?: "another order");
+    if (what->smallest->program->expected->len > 0 && run->order != NULL) {
+        g_autofree char *order = order_phrase(run->order);
         add_block(draft, "The order:", order);
     }
-    add_block(draft, "The stack:", result->backtrace);
+    add_block(draft, "The stack:", run->backtrace);
 }
 
 static void add_instructions(GString *draft, const struct attempt *attempt, bool is_direct)
@@ -121,8 +128,7 @@ static void add_instructions(GString *draft, const struct attempt *attempt, bool
     g_string_append(draft, "## To reproduce\n\n    make && ./repro\n\n");
     g_string_append(draft, is_direct
                                ? "repro.c uses only the library's own API. "
-                               : "repro.c is the test. It calls the library through adapter/, "
-                                 "and harness/ passes those calls on. ");
+                               : "repro.c calls the library through the source in adapter/. ");
     g_string_append(draft, "It exits with 1 if the fault shows, and with 0 if not.\n\n");
     if (attempt->outcome != FAULT_SHOWN)
         g_string_append(draft, "**The program did not show the fault when it was tried.**\n\n");
@@ -135,8 +141,7 @@ char *draft_report(const struct reproduction *what, const struct attempt *attemp
     const struct case_result *result = what->result;
     const struct description *loop = &what->target->description;
     g_autofree char *title =
-        g_strdup_printf("On %s %s, this does not hold: %s", loop->name, loop->version,
-                        result->title != NULL ? result->title : result->name);
+        g_strdup_printf("%s %s: %s", loop->name, loop->version, reproduction_title(what));
     GString *draft = g_string_new(NULL);
     markdown_paragraph(draft, "# ", title);
     if (result->known_reason != NULL) {
@@ -145,11 +150,11 @@ char *draft_report(const struct reproduction *what, const struct attempt *attemp
                   result->by_design ? "This is by design:" : "This is already known:", known);
     }
     add_versions(draft, loop);
-    add_expected(draft, result);
-    add_got(draft, result);
+    add_expected(draft, what);
+    add_got(draft, what);
     add_instructions(draft, attempt, is_direct);
-    add_block(draft, "## The scenario", what->test_case->probe == NULL ? result->source : NULL);
-    add_block(draft, "## The trace", what->trace);
+    add_block(draft, "## The scenario", what->smallest->source);
+    add_block(draft, "## The trace", what->run.trace);
     add_block(draft, "## In loopcheck", result->command);
     return g_string_free(draft, FALSE);
 }

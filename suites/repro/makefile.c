@@ -3,9 +3,7 @@
 
 #include "adapters/harness/common/files.h"
 #include "adapters/harness/common/text.h"
-#include "suites/child/probe.h"
 #include "suites/repro/repro.h"
-#include "suites/run/survey.h"
 
 struct library_flags {
     const char *adapter, *compile, *link;
@@ -34,6 +32,11 @@ static char *compile_flags(const struct target *target)
     if (strcmp(target->description.name, "phaseloop") == 0) {
         g_autofree char *headers = private_path("../../include");
         add_path(flags, "-I", headers);
+    } else if (target->spec.path != NULL) {
+        g_autofree char *folder = g_path_get_dirname(target->description.library);
+        g_autofree char *headers = g_build_filename(folder, "..", "include", NULL);
+        if (g_file_test(headers, G_FILE_TEST_IS_DIR))
+            add_path(flags, "-I", headers);
     }
     return g_string_free(flags, FALSE);
 }
@@ -80,49 +83,27 @@ static GString *start_makefile(const struct target *target)
     return text;
 }
 
-#define ALWAYS_REBUILT                                                                             \
-    "\n# It is always built again, since make cannot tell that the library has changed.\n"         \
-    ".PHONY: repro clean\n"                                                                        \
-    "repro:\n"
-
-char *direct_makefile(const struct reproduction *what)
-{
-    GString *text = start_makefile(what->target);
-    g_string_append(
-        text, ALWAYS_REBUILT
-        "\t$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o repro repro.c $(LDLIBS) -pthread -ldl -lm\n"
-        "\nclean:\n\trm -f repro\n");
-    return g_string_free(text, FALSE);
-}
-
-/* The adapter stays a shared object, so that its names cannot collide with the harness's. */
-char *adapter_makefile(const struct reproduction *what, const char *const *sources)
+char *reproduction_makefile(const struct reproduction *what, const char *const *sources)
 {
     GString *text = start_makefile(what->target);
     g_autoptr(GString) list = g_string_new(NULL);
     bool is_cxx = false;
-    for (; *sources != NULL; sources++) {
+    for (; sources != NULL && *sources != NULL; sources++) {
         g_autofree char *name = g_path_get_basename(*sources);
         g_autofree char *quoted = text_quote(name);
         g_string_append_printf(list, " adapter/%s", quoted);
         is_cxx = is_cxx || !g_str_has_suffix(name, ".c");
     }
-    add_default(text, "ADAPTER", list->str);
-    const struct probe *probe = what->test_case->probe;
+    if (list->len > 0)
+        add_default(text, "ADAPTER", list->str);
     g_string_append_printf(
         text,
-        ALWAYS_REBUILT
-        "\t$(CC)%s -D_GNU_SOURCE -Iharness $(CPPFLAGS) $(CFLAGS) -fPIC -shared -pthread $(LDFLAGS) "
-        "\\\n"
-        "\t\t-o adapter.so $(ADAPTER) $(LDLIBS)%s -lm\n"
-        "\t$(CC) -D_GNU_SOURCE -Iharness $(CFLAGS) -fvisibility=hidden -rdynamic -pthread \\\n"
-        "\t\t-DPROBE_NAME='\"%s\"' -DTIME_LIMIT=%u -DSIMULATES=%d \\\n"
-        "\t\t-DTURNS_SLEEP_AFTER_CALLBACKS=%d -DREFUSES_IO_URING=%d $(LDFLAGS) \\\n"
-        "\t\t-o repro repro.c $$(find harness -name '*.c') -ldl -lm\n"
-        "\nclean:\n\trm -f repro adapter.so\n",
-        is_cxx ? " -std=gnu++17" : "", is_cxx ? " -lstdc++" : "",
-        probe != NULL ? probe->name : SCENARIO_PROBE, what->seconds, what->is_simulated,
-        survey_turns_sleep_after_callbacks(what->target),
-        run_refuses_io_uring(what->test_case, what->target));
+        "\n# It is always built again, since make cannot tell that the library has changed.\n"
+        ".PHONY: repro clean\n"
+        "repro:\n"
+        "\t$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o repro repro.c%s $(LDLIBS)%s -pthread -ldl "
+        "-lm\n"
+        "\nclean:\n\trm -f repro\n",
+        list->len > 0 ? " -D_GNU_SOURCE -Iadapter $(ADAPTER)" : "", is_cxx ? " -lstdc++" : "");
     return g_string_free(text, FALSE);
 }

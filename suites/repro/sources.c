@@ -1,13 +1,8 @@
-/* The sources that the adapter form copies: the probe's, the harness's and the adapter's. */
-#include <gio/gio.h>
+/* The sources of an adapter, to be copied beside a program that calls it. */
 #include <string.h>
 
-#include "adapters/harness/common/errors.h"
 #include "adapters/harness/common/files.h"
-#include "suites/child/probe.h"
 #include "suites/repro/repro.h"
-
-#define PROBES_FOLDER "suites/probes"
 
 enum {
     ADAPTER_FILE_LIMIT = 16 << 20 /* bytes */
@@ -17,91 +12,6 @@ static int by_text(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
-
-/* Adds the paths of the C files that are built in below a folder. */
-static void list_built_in(GPtrArray *paths, const char *folder)
-{
-    g_autofree char *resource = g_strconcat("/", folder, NULL);
-    g_auto(GStrv) names = g_resources_enumerate_children(resource, 0, NULL);
-    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
-        g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        if (g_str_has_suffix(path, "/"))
-            list_built_in(paths, path);
-        else if (g_str_has_suffix(path, ".c"))
-            g_ptr_array_add(paths, g_steal_pointer(&path));
-    }
-}
-
-static bool matches(const char *text, const char *format, const char *name)
-{
-    g_autoptr(GString) pattern = g_string_new(format);
-    g_string_replace(pattern, "NAME", name, 0);
-    return g_regex_match_simple(pattern->str, text, G_REGEX_MULTILINE, 0);
-}
-
-/* ---- The probe ---- */
-
-/* A macro in capitals at the start of a line, such as PROBE, with the probe's name in it. */
-#define DEFINES_PROBE "^[A-Z_]*PROBE\\w*\\((?:\"[^\"]*\",\\s*)?NAME\\s*,"
-
-/* The name of the one static function or variable that a paragraph defines, or NULL. */
-static char *static_name_in(const char *paragraph)
-{
-    g_autoptr(GRegex) pattern =
-        g_regex_new("\\A(?:/\\*(?:[^*]|\\*(?!/))*\\*/\\n)?" /* a comment */
-                    "static [\\w *]*?(\\w+)"
-                    "(?:\\([^;]*?\\)\\n\\{.*\\n\\}" /* a function's parameters and body */
-                    "|(?:\\[\\w*\\])?(?: = [^;]*)?;)\\z",
-                    G_REGEX_DOTALL, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, paragraph, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
-static bool uses_name(const char *paragraph, const char *name)
-{
-    /* Comments and strings are skipped, and a member is another name. */
-    return matches(
-        paragraph,
-        "(?s:/\\*.*?\\*/|\"(?:\\\\.|[^\"\\\\\\n])*\")(*SKIP)(*FAIL)|(?<![\\w.])(?<!->)NAME\\b",
-        name);
-}
-
-static bool is_unused(const GPtrArray *paragraphs, guint index)
-{
-    g_autofree char *name = static_name_in(paragraphs->pdata[index]);
-    for (guint i = 0; name != NULL && i < paragraphs->len; i++)
-        if (i != index && uses_name(paragraphs->pdata[i], name))
-            return false;
-    return name != NULL;
-}
-
-/* Paragraphs end at the empty lines that are followed by no indentation. */
-static char *without_other_probes(const char *source, const char *name)
-{
-    g_auto(GStrv) all = g_regex_split_simple("\\n\\n(?=\\S)", source, 0, 0);
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    for (char **paragraph = all; *paragraph != NULL; paragraph++)
-        if (matches(*paragraph, DEFINES_PROBE, name) ||
-            !(matches(*paragraph, DEFINES_PROBE, "\\w+") ||
-              g_str_has_prefix(*paragraph, "/* ----")))
-            g_ptr_array_add(kept, g_strchomp(*paragraph));
-    for (guint before = 0; before != kept->len;) {
-        before = kept->len;
-        for (guint i = kept->len; i-- > 0;)
-            if (is_unused(kept, i))
-                g_ptr_array_remove_index(kept, i);
-    }
-    g_ptr_array_add(kept, NULL);
-    g_autofree char *text = g_strjoinv("\n\n", (char **)kept->pdata);
-    return g_strconcat(text, "\n", NULL);
-}
-
-char *probe_to_c(const struct probe *probe)
-{
-    return without_other_probes(files_built_in(probe->file), probe->name);
-}
-
-/* ---- The harness ---- */
 
 /* The names in a source's #include "..." lines. */
 static GPtrArray *includes_of(const char *source)
@@ -123,47 +33,6 @@ static bool is_listed(const GPtrArray *files, const char *path)
             return true;
     return false;
 }
-
-static void add_built_in(GPtrArray *files, const char *path, const char *source);
-
-static void add_built_in_headers(GPtrArray *files, const char *source)
-{
-    g_autoptr(GPtrArray) headers = includes_of(source);
-    for (guint i = 0; i < headers->len; i++)
-        add_built_in(files, headers->pdata[i], files_built_in(headers->pdata[i]));
-}
-
-static void add_built_in(GPtrArray *files, const char *path, const char *source)
-{
-    g_autofree char *destination = g_build_filename("harness", path, NULL);
-    if (is_listed(files, destination))
-        return;
-    files_add(files, destination, g_strdup(source));
-    add_built_in_headers(files, source);
-}
-
-void add_harness_files(GPtrArray *files)
-{
-    add_built_in_headers(files, ((const struct text_file *)files->pdata[0])->text);
-    add_built_in(files, "loopcheck/adapter.h",
-                 files_built_in("adapters/include/loopcheck/adapter.h"));
-    add_built_in(files, "main.c", files_built_in("suites/repro/harness/main.c"));
-
-    static const char *const folders[] = {"adapters/harness/child", "spec", "suites/child",
-                                          PROBES_FOLDER};
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        list_built_in(paths, folders[i]);
-    for (guint i = 0; i < paths->len; i++) {
-        g_autoptr(GString) source = g_string_new(files_built_in(paths->pdata[i]));
-        /* The child becomes a function, which harness/main.c calls after a fork. */
-        g_string_replace(source, "\nint main(", "\nint child_main(", 1);
-        if (!matches(source->str, DEFINES_PROBE, "\\w+"))
-            add_built_in(files, paths->pdata[i], source->str);
-    }
-}
-
-/* ---- The adapter ---- */
 
 /* A header that is not there, or lies outside the source's folder, is left to CPPFLAGS. */
 static bool add_adapter_file(GPtrArray *files, const char *folder, const char *path, GError **error)
@@ -189,6 +58,8 @@ static bool add_adapter_file(GPtrArray *files, const char *folder, const char *p
 
 bool add_adapter_files(GPtrArray *files, const char *const *sources, GError **error)
 {
+    files_add(files, "adapter/loopcheck/adapter.h",
+              g_strdup(files_built_in("adapters/include/loopcheck/adapter.h")));
     for (; *sources != NULL; sources++) {
         g_autofree char *path = g_canonicalize_filename(*sources, NULL);
         g_autofree char *folder = g_path_get_dirname(path);

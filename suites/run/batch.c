@@ -67,8 +67,6 @@ static void take_verdict(struct case_result *result, struct run *run)
     result->backtrace = g_steal_pointer(&run->backtrace);
     if (run->verdict == VERDICT_UNSUPPORTED)
         result->support = SUPPORT_ABSENT;
-    if (run->expected != NULL)
-        g_ptr_array_add(result->expected, g_steal_pointer(&run->expected));
     if (run->steps != NULL)
         g_ptr_array_extend_and_steal(result->history, g_steal_pointer(&run->steps));
 }
@@ -93,9 +91,8 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
         const uint64_t before = clock_now();
         struct run run = run_case(test_case, target, options);
         is_last = is_last_run(&run, clock_now() - before, options);
-        /* Many probes have no output. The count then shows how often one ran. */
-        if (run.order != NULL || (times > 1 && !is_last))
-            count_order(result, seen, run.order != NULL ? run.order : "");
+        if (run.order != NULL)
+            count_order(result, seen, run.order);
         result->support = MAX(result->support, run.support);
         failures_add_all(failures, run.failures);
         const bool is_worse = i == 0 || run.verdict > worst.verdict;

@@ -40,9 +40,11 @@ static void run_with_reader(struct process_request request, struct pipe_reader *
         *result = (struct process_result){.end = PROCESS_NOT_STARTED, .code = EAGAIN};
         return;
     }
-    const int fds[] = {reader->pipe[1], input};
-    request.fds = fds;
-    request.fd_count = G_N_ELEMENTS(fds);
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_vals(fds, (const int[]){reader->pipe[1], input}, 2);
+    g_array_append_vals(fds, request.fds, (guint)request.fd_count);
+    request.fds = (const int *)(const void *)fds->data;
+    request.fd_count = fds->len;
     process_run(&request, result);
     eventfd_write(reader->ended, 1);
     g_thread_join(thread);

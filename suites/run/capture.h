@@ -17,7 +17,7 @@ struct capture {
     void *data;
 };
 
-/* As process_run, but it supplies the request's descriptors itself. All of the output has been
+/* As process_run, but the request's descriptors follow those two. All of the output has been
  * taken when it returns. */
 void capture_run(const struct process_request *request, const struct capture *capture,
                  struct process_result *result);

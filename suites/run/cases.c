@@ -129,10 +129,7 @@ static struct test_case *case_from_probe(const struct probe *probe)
     g_autofree char *heading = g_strdup_printf("title %s\nrules %s", probe->title, probe->rules);
     struct test_case *test_case = case_from_text(probe->suite, name, name, heading, NULL);
     g_clear_pointer(&test_case->source, g_free);
-    test_case->program->pool = probe->pool;
-    test_case->program->may_wait = probe->may_wait;
     test_case->program->clock = probe->clock;
-    test_case->program->injection = probe->injection;
     test_case->probe = probe;
     test_case->needs |= probe->needs;
     return test_case;

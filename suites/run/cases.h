@@ -10,7 +10,7 @@ struct test_case {
     char *suite, *name;
     char *file;   /* a user's file, or NULL */
     char *source; /* NULL for a probe */
-    /* For a probe it has no statements, only the title, the rules and the pool. */
+    /* For a probe it has no statements, only the title, the rules and the clock. */
     struct program *program;
     const struct probe *probe;
     capabilities needs;

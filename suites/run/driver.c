@@ -27,10 +27,14 @@ static void call_driver(const struct target *target, struct driver_call call, st
     g_strv_builder_add_many(command, is_run ? "run" : "describe", CAPTURE_OUTPUT_PATH,
                             is_run ? CAPTURE_INPUT_PATH : NULL, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(command);
+    const GArray *more = reply->served != NULL ? served_descriptors(reply->served) : NULL;
     const struct process_request request = {
         .argv = (const char *const *)argv,
         .environment = (const char *const *)call.environment,
+        .fds = more != NULL ? (const int *)(const void *)more->data : NULL,
+        .fd_count = more != NULL ? more->len : 0,
         .time_limit = call.time_limit,
+        .new_limit = &reply->new_limit,
     };
     struct process_result result;
     capture_run(&request, &(struct capture){is_run ? call.plan : "", reply_take, reply}, &result);
@@ -41,10 +45,12 @@ static void call_driver(const struct target *target, struct driver_call call, st
         reply_finish(reply);
     if (reply->message != NULL)
         return;
-    reply->ending =
-        ending == ENDING_COMPLETE && is_run && !reply->has_exit ? ENDING_CRASHED : ending;
+    reply->ending = ending == ENDING_COMPLETE && is_run && !reply->transcript->has_exit
+                        ? ENDING_CRASHED
+                        : ending;
     if (reply->ending != ENDING_COMPLETE)
-        reply->message = process_describe(&result, call.time_limit);
+        reply->message =
+            process_describe(&result, reply->has_quit ? QUIT_TIME_LIMIT : call.time_limit);
 }
 
 /* The first number with several parts that the program prints for its version, or NULL. */
@@ -90,9 +96,7 @@ static bool ask_description(struct target *target, GError **error)
     struct reply reply = {.description = &target->description};
     call_driver(target, (struct driver_call){NULL, target->setup.environment, DESCRIBE_TIME_LIMIT},
                 &reply);
-    for (enum op op = 0; op < OP_COUNT; op++)
-        if (syntax[op].is_optional)
-            target->lacking_ops |= OP_BIT(op) & ~reply.statements;
+    target->statements = reply.statements != NULL ? reply.statements : g_new0(char *, 1);
     g_autofree char *message = reply.message;
     g_autofree char *cause = reply.ending == ENDING_CRASHED ? explain_old_runtime(target) : NULL;
     return reply.ending == ENDING_COMPLETE ||
@@ -176,7 +180,22 @@ static struct target *open_adapter(const char *text, GError **error)
     g_strv_builder_addv(builder, (const char **)built_in_loops);
     g_strv_builder_addv(builder, (const char **)driver_names());
     g_auto(GStrv) names = g_strv_builder_end(builder);
-    return target_open(text, "loopcheck-child", (const char *const *)names, error);
+    struct target *target = target_open(text, "loopcheck-child", (const char *const *)names, error);
+    if (target == NULL)
+        return NULL;
+    /* Memory that the caches of malloc and of GLib hold would count as still in use. */
+    char ***environment = &target->setup.environment;
+    const char *tunables = g_environ_getenv(*environment, "GLIBC_TUNABLES");
+    g_autofree char *more = g_strjoin(":", "glibc.malloc.tcache_count=0", tunables, NULL);
+    *environment = g_environ_setenv(*environment, "GLIBC_TUNABLES", more, TRUE);
+    *environment = g_environ_setenv(*environment, "G_SLICE", "always-malloc", FALSE);
+    return target;
+}
+
+bool driver_lacks(const struct target *target, enum op op)
+{
+    return is_driver(target) && op_has(op, IS_OPTIONAL) &&
+           !g_strv_contains((const char *const *)target->statements, syntax[op].keyword);
 }
 
 struct target *loop_target_open(const char *text, GError **error)
@@ -212,8 +231,21 @@ void driver_run(struct child *child, const struct target *target, const struct p
     unsigned char *payload = child->record->payload;
     g_autofree char *plan = program_to_plan(program);
     g_auto(GStrv) environment = environment_for(target, (const void *)payload);
-    struct reply reply = {.events = (void *)(payload + events_offset(program->statements->len))};
+    g_autoptr(GError) error = NULL;
+    struct transcript transcript;
+    struct reply reply = {.transcript = &transcript, .served = served_open(program, &error)};
+    if (error != NULL) {
+        child->ending = ENDING_FAILED;
+        child->message = g_strdup(error->message);
+        return;
+    }
+    transcript_open(&transcript, program);
     call_driver(target, (struct driver_call){plan, environment, time_limit}, &reply);
+    if (reply.served != NULL && reply.ending == ENDING_COMPLETE)
+        served_finish(reply.served, reply.time, transcript.events);
+    g_clear_pointer(&reply.served, served_free);
+    transcript_write(&transcript, (void *)(payload + events_offset(program->statements->len)));
+    transcript_clear(&transcript);
     /* A history that cannot be read says nothing about the loop. */
     child->ending = reply.ending == ENDING_REJECTED ? ENDING_FAILED : reply.ending;
     child->message = reply.message;

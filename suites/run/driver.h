@@ -4,16 +4,13 @@
 #define RUN_DRIVER_H
 
 #include "adapters/harness/parent/manifest.h"
-#include "adapters/harness/parent/target.h"
-#include "spec/lang/program.h"
+#include "suites/run/setup.h"
 
 /* Opens any loop that loopcheck can run: a driver, or else an adapter. */
 struct target *loop_target_open(const char *text, GError **error);
 
-static inline bool is_driver(const struct target *target)
-{
-    return target->driver != NULL;
-}
+/* Whether the statement is optional, and the loop is a driver that does not have it. */
+bool driver_lacks(const struct target *target, enum op op);
 
 /* Serves the request in the child's record, as an adapter's child would: it leaves the history in
  * the record, and sets the child's ending and message. */

@@ -2,7 +2,7 @@
 #ifndef RUN_INJECT_H
 #define RUN_INJECT_H
 
-#include "suites/run/judge.h"
+#include "suites/run/setup.h"
 
 /* `result` is the run without an injection. It becomes the worst of all the runs, with the failures
  * of each. */

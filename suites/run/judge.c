@@ -7,22 +7,17 @@
 #include <string.h>
 
 #include "results/format/failure.h"
-#include "suites/check/call_trace.h"
+#include "suites/check/place.h"
 #include "suites/check/trace.h"
 #include "suites/child/probe.h"
-#include "suites/run/driver.h"
+#include "suites/child/request.h"
 
 enum {
     DEFAULT_POOL = 4,
     LARGEST_POOL = 1024,
     ORDER_LIMIT = 64 << 20, /* bytes */
     STEP_LIMIT = 200,
-    CALL_STEP_LIMIT = 60,
 };
-
-/* The loop under test can have overwritten the terminator. NULL if the text is empty. */
-#define TEXT_IN(array)                                                                             \
-    ((array)[0] != '\0' ? g_utf8_make_valid(array, (gssize)strnlen(array, sizeof(array))) : NULL)
 
 static const struct request *request_in(const struct child *child)
 {
@@ -74,7 +69,7 @@ static void blame_on_node_profile(struct run *run, const struct run_setup *setup
           setup->target->description.profile == LC_PROFILE_NODE, g_strdup(message));
 }
 
-/* ---- Scenarios ---- */
+/* ---- Findings ---- */
 
 /* The output of a run that did not complete need only be the start of an expected one. */
 static bool is_expected(const struct program *program, const char *order, bool complete)
@@ -134,7 +129,7 @@ static const struct finding *cause_of_hang(const GArray *findings, struct histor
         return NULL;
     const struct finding *last = &g_array_index(findings, struct finding, findings->len - 1);
     for (uint32_t i = last->event + 1; i < history.length; i++)
-        if (!event_is_of_clock(&history.events[i]))
+        if (history.events[i].type == EVENT_BEGIN)
             return NULL;
     return last->rule->profile == LC_PROFILE_CORE ? last : NULL;
 }
@@ -143,7 +138,7 @@ static unsigned pool_size_of(const struct run_setup *setup)
 {
     char **environment = setup->target->setup.environment;
     const struct program *program = setup->test_case->program;
-    if (program_count(program, OP_BIT(OP_POOL_ENV)) > 0)
+    if (program_count(program, OP_POOL_ENV) > 0)
         return 0;
     if (program->pool > 0)
         return MIN(program->pool, LARGEST_POOL);
@@ -160,7 +155,9 @@ static struct facts facts_of(const struct run *run, const struct run_setup *setu
     return (struct facts){
         .resolution = setup->target->description.timer_resolution,
         .pool = pool_size_of(setup),
-        .sees_work = !is_driver(setup->target),
+        .is_from_driver = is_driver(setup->target),
+        .is_simulated = setup->simulates,
+        .is_injected = setup->attempt > 0,
         .hung_for = hung_in_its_wait ? setup->options->time_limit : 0,
         .is_stuck = child->was_stuck,
         .owed_notices = request_in(child)->observations.owed_notices,
@@ -205,9 +202,11 @@ static void judge_findings(struct run *run, const struct run_setup *setup, struc
         run->ending != ENDING_WAITING)
         finding = NULL;
 
+    run->decisive =
+        finding != NULL ? (int)(finding - (const struct finding *)(void *)findings->data) : -1;
     if (finding != NULL)
         blame(run, finding->rule, is_claimed(finding->rule, setup->target),
-              g_strdup(finding->message));
+              g_strdup(run->sentences->pdata[run->decisive]));
     else if (run->ending == ENDING_WAITING)
         blame_on_node_profile(run, setup, "the loop waits where Node would go on");
     else if (unexpected && (complete || run->ending == ENDING_TIMED_OUT))
@@ -225,14 +224,17 @@ static void overrule(struct run *run, enum ending ending, char *message)
     run->message = join(run->message, message);
 }
 
-static void judge_scenario(struct run *run, const struct run_setup *setup,
-                           const struct child *child)
+static void judge_history(struct run *run, const struct run_setup *setup, const struct child *child)
 {
     const struct program *program = setup->test_case->program;
     struct history history = history_in(child, program);
     run->facts = facts_of(run, setup, child);
     run->judgement = check_history(program, history, run->facts);
     history.length = run->judgement.events;
+    for (guint i = 0; i < run->judgement.findings->len; i++)
+        g_ptr_array_add(run->sentences,
+                        finding_sentence(&g_array_index(run->judgement.findings, struct finding, i),
+                                         program, history));
     if (setup->options->wants_events)
         run->events = g_memdup2(history.events, history.length * sizeof *history.events);
     if (!run->judgement.sound ||
@@ -247,61 +249,13 @@ static void judge_scenario(struct run *run, const struct run_setup *setup,
         judge_findings(run, setup, history);
 }
 
-/* ---- Probes ---- */
-
-static void blame_by_id(struct run *run, const struct run_setup *setup, const char *id,
-                        char *message)
-{
-    const struct rule *rule = rule_find(id);
-    blame(run, rule, rule == NULL || is_claimed(rule, setup->target), message);
-}
-
-static void judge_hung_probe(struct run *run, const struct run_setup *setup,
-                             const struct request *request)
-{
-    const struct test_case *test_case = setup->test_case;
-    g_autofree char *seen = TEXT_IN(request->report.hang_rule);
-    if (request->observations.owed_notices > 0)
-        blame_by_id(run, setup, "runs-once", g_strdup(OWED_NOTICE_MESSAGE));
-    else if (test_case->probe->if_hung != NULL && g_strcmp0(seen, "ends-when-idle") != 0)
-        blame_by_id(run, setup, test_case->probe->if_hung, TEXT_IN(request->report.hang_cause));
-    else if (seen != NULL)
-        blame_by_id(run, setup, seen, TEXT_IN(request->report.hang_cause));
-    else
-        blame_by_id(run, setup, test_case->program->rules->pdata[0], NULL);
-}
-
-static void judge_probe(struct run *run, const struct run_setup *setup, const struct child *child)
-{
-    const struct request *request = request_in(child);
-    const struct probe_report *report = &request->report;
-    g_autofree char *broken = TEXT_IN(report->rule);
-    run->expected = TEXT_IN(report->expected);
-    run->order = TEXT_IN(report->order);
-    if (run->order == NULL && run->expected != NULL)
-        run->order = g_strdup("");
-
-    if (child->ending == ENDING_TIMED_OUT && !run->hung_in_a_call)
-        judge_hung_probe(run, setup, request);
-    else if (broken != NULL)
-        blame_by_id(run, setup, broken, TEXT_IN(report->message));
-    else
-        run->message = join(run->message, TEXT_IN(report->message));
-    if (run->verdict == VERDICT_CRASH && setup->test_case->probe->if_crashed != NULL)
-        run->rule = rule_find(setup->test_case->probe->if_crashed);
-    if (setup->options->wants_trace)
-        run->trace = call_trace_table(&request->observations);
-    if (setup->options->wants_steps)
-        call_trace_steps(&request->observations, CALL_STEP_LIMIT, run->steps);
-}
-
-/* ---- Both ---- */
+/* ---- The ending ---- */
 
 /* The place goes ahead of whatever the child printed. */
 static char *with_place(char *message, const struct observations *observations)
 {
-    g_autofree char *place = call_trace_place(observations);
-    if (place == NULL || strstr(message, "the adapter's `") != NULL)
+    g_autofree char *place = place_describe(observations);
+    if (place == NULL)
         return message;
     g_autofree char *old = message;
     const int head = (int)strcspn(old, ";");
@@ -312,9 +266,10 @@ static void take_ending(struct run *run, const struct run_setup *setup, const st
 {
     const struct observations *observations = &request_in(child)->observations;
     const bool timed_out = child->ending == ENDING_TIMED_OUT;
-    if (timed_out || child->ending == ENDING_CRASHED)
+    /* The message of a loop that has given up names the call itself. */
+    if (timed_out || (child->ending == ENDING_CRASHED && child->record->state != RECORD_BROKEN))
         run->message = with_place(run->message, observations);
-    run->hung_in_a_call = timed_out && !call_trace_was_waiting(observations);
+    run->hung_in_a_call = timed_out && !place_is_wait(observations);
     if (timed_out && !run->hung_in_a_call && child->was_asleep &&
         setup->test_case->program->may_wait)
         run->ending = ENDING_WAITING;
@@ -351,7 +306,7 @@ static void list_failures(struct run *run, const struct run_setup *setup, const 
         const struct finding *finding = &g_array_index(findings, struct finding, i);
         if (is_claimed(finding->rule, setup->target))
             failures_add(run->failures, &(struct failure){VERDICT_FAIL, finding->rule->id,
-                                                          .message = finding->message});
+                                                          .message = run->sentences->pdata[i]});
     }
 }
 
@@ -366,10 +321,13 @@ void judge_run(struct run *run, const struct run_setup *setup, struct child *chi
     take_ending(run, setup, child);
     if (!is_driver(setup->target))
         run->support = support_of(setup, child);
-    if (setup->test_case->probe != NULL)
-        judge_probe(run, setup, child);
-    else
-        judge_scenario(run, setup, child);
+    judge_history(run, setup, child);
+    const struct probe *probe = setup->test_case->probe;
+    if (run->verdict == VERDICT_CRASH && probe != NULL && probe->if_crashed != NULL)
+        run->rule = rule_find(probe->if_crashed);
+    if (run->judgement.ends_in_fork &&
+        (run->verdict == VERDICT_CRASH || run->ending == ENDING_WRONG))
+        run->rule = rule_find("fork-carries-on");
 
     if (child->shortage != NULL && run->verdict != VERDICT_PASS)
         overrule(run, ENDING_FAILED,

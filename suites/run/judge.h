@@ -2,16 +2,7 @@
 #ifndef RUN_JUDGE_H
 #define RUN_JUDGE_H
 
-#include "suites/run/run.h"
-
-/* What one run is of. */
-struct run_setup {
-    const struct test_case *test_case;
-    const struct target *target;
-    const struct run_options *options;
-    bool simulates;
-    unsigned attempt; /* as in struct request */
-};
+#include "suites/run/setup.h"
 
 /* Fills in `run`, and takes over the child's message. */
 void judge_run(struct run *run, const struct run_setup *setup, struct child *child);

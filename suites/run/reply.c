@@ -8,15 +8,7 @@
 enum {
     SHOWN_BYTES = 60, /* of a line, in a message */
     DESCRIPTION_LINE_LIMIT = 1000,
-    STATEMENT_MASK = (1 << 24) - 1,
-};
-
-static const char *const event_names[EVENT_TYPES] = {
-    [EVENT_SCHEDULE] = "schedule", [EVENT_REFRESH] = "refresh", [EVENT_ARMED] = "armed",
-    [EVENT_CLEAR] = "clear",       [EVENT_REF] = "ref",         [EVENT_UNREF] = "unref",
-    [EVENT_RELEASE] = "release",   [EVENT_BEGIN] = "begin",     [EVENT_END] = "end",
-    [EVENT_LOG] = "log",           [EVENT_EXIT] = "exit",       [EVENT_SEND] = "send",
-    [EVENT_HANG_UP] = "hang-up",   [EVENT_MEASURE] = "measure",
+    NUMBER_MASK = (1 << 24) - 1,
 };
 
 /* It takes over the message. */
@@ -32,8 +24,9 @@ static void reject_line(struct reply *reply, const char *expected)
     g_autofree char *shown = g_strescape(start, NULL);
     cut_short(reply, ENDING_REJECTED,
               g_strdup_printf("line %u of the driver's %s is \"%s%s\"; expected %s",
-                              reply->line_count, reply->events != NULL ? "history" : "description",
-                              shown, reply->length > SHOWN_BYTES ? "..." : "", expected));
+                              reply->line_count,
+                              reply->transcript != NULL ? "history" : "description", shown,
+                              reply->length > SHOWN_BYTES ? "..." : "", expected));
 }
 
 /* The rest of the line if its first word is `key`, or else NULL. */
@@ -63,50 +56,68 @@ static bool take_number(const char **text, uint64_t max, uint64_t *number)
 
 static void add_event(struct reply *reply, struct event event)
 {
-    if (reply->event_count == EVENT_LIMIT) {
-        cut_short(reply, ENDING_FAILED,
-                  g_strdup_printf("cannot record more than the limit of %d events", EVENT_LIMIT));
-        return;
+    struct transcript *transcript = reply->transcript;
+    if (transcript->events->len + transcript->thread_events->len >= EVENT_LIMIT - 1)
+        return cut_short(
+            reply, ENDING_FAILED,
+            g_strdup_printf("cannot record more than the limit of %d events", EVENT_LIMIT));
+    if (event.type == EVENT_CLEAR && reply->served != NULL)
+        served_note_clear(reply->served, event.handle);
+    if (event.type == EVENT_QUIT) {
+        reply->has_quit = true;
+        reply->new_limit = QUIT_TIME_LIMIT;
     }
-    reply->events[reply->event_count++] = event;
-    reply->has_exit = event.type == EVENT_EXIT;
+    transcript_add(transcript, event);
 }
 
-static uint64_t last_time(const struct reply *reply)
+static void take_ask(struct reply *reply, struct event event)
 {
-    return reply->event_count > 0 ? reply->events[reply->event_count - 1].time : 0;
+    const struct program *program = reply->transcript->program;
+    if (reply->served == NULL || event.statement >= program->statements->len || event.handle == 0)
+        return reject_line(reply, "no question about a peer that the plan does not have");
+    served_hand_over(reply->served);
+    if (!served_ask(reply->served, &event))
+        cut_short(reply, ENDING_UNSUPPORTED,
+                  g_strdup_printf("line %u opens more connections than a driver can be given",
+                                  statement_at(program, event.statement)->line));
+    else if (event.type != EVENT_NONE)
+        g_array_append_val(reply->transcript->events, event);
 }
 
-static void take_event(struct reply *reply, uint8_t type, const char *text)
+static bool parse_event(const char *text, struct event *event)
 {
-    uint64_t time, handle, statement, value = 0;
-    if (!take_number(&text, INT64_MAX, &time) || !take_number(&text, UINT32_MAX, &handle) ||
-        !take_number(&text, STATEMENT_MASK, &statement) ||
-        (*text != '\0' && !take_number(&text, INT64_MAX, &value)) || *text != '\0')
-        reject_line(reply, "EVENT TIME HANDLE STATEMENT, with whole numbers");
-    else if (time < last_time(reply))
-        reject_line(reply, "a time that is not before that of the last event");
-    else if (reply->has_exit)
-        reject_line(reply, "no event after the exit");
-    else
-        add_event(reply, (struct event){.time = time,
-                                        .value = value,
-                                        .handle = (uint32_t)handle,
-                                        .statement = statement & STATEMENT_MASK,
-                                        .type = type});
+    uint64_t handle, statement;
+    if (!take_number(&text, INT64_MAX, &event->time) || !take_number(&text, NUMBER_MASK, &handle) ||
+        !take_number(&text, NUMBER_MASK, &statement) ||
+        (*text != '\0' && !take_number(&text, INT64_MAX, &event->value)))
+        return false;
+    event->handle = handle & NUMBER_MASK;
+    event->statement = statement & NUMBER_MASK;
+    event->argument = transcript_outcome_named(text);
+    return *text == '\0' || event->argument != 0;
 }
 
 static void take_history_line(struct reply *reply)
 {
-    for (enum event_type type = 0; type < EVENT_TYPES; type++) {
-        const char *text = event_names[type] != NULL ? value_of(reply, event_names[type]) : NULL;
-        if (text != NULL)
-            return take_event(reply, (uint8_t)type, text);
-    }
-    if (value_of(reply, "implicit-exit") != NULL)
+    const char *of_thread = value_of(reply, "thread"), *text = of_thread ?: reply->line;
+    g_autofree char *name = g_strndup(text, strcspn(text, " "));
+    const bool is_ask = strcmp(name, "ask") == 0 && of_thread == NULL;
+    struct event event = {.type = transcript_type_named(name) & 0x7F,
+                          .is_from_thread = of_thread != NULL};
+    text += strlen(name) + (text[strlen(name)] == ' ');
+    if (strcmp(name, "implicit-exit") == 0)
         reply->has_implicit_exit = true;
-    else
+    else if (event.type == EVENT_NONE && !is_ask)
         reject_line(reply, "an event");
+    else if (!parse_event(text, &event))
+        reject_line(reply, "EVENT TIME HANDLE STATEMENT, with whole numbers");
+    else if (of_thread == NULL && event.time < reply->time)
+        reject_line(reply, "a time that is not before that of the last event");
+    else if (of_thread == NULL && reply->transcript->has_exit)
+        reject_line(reply, "no event after the exit");
+    else
+        (is_ask ? take_ask : add_event)(reply, event);
+    reply->time = of_thread == NULL ? MAX(reply->time, event.time) : reply->time;
 }
 
 /* Names that this release does not know are left out, so that a newer driver still works. */
@@ -120,14 +131,12 @@ static capabilities capabilities_in(const char *text)
     return set;
 }
 
-static op_set statements_in(const char *text)
+static void take_statements(struct reply *reply, const char *text)
 {
-    g_auto(GStrv) keywords = g_strsplit(text, " ", 0);
-    op_set set = 0;
-    for (enum op op = 0; op < OP_COUNT; op++)
-        if (g_strv_contains((const char *const *)keywords, syntax[op].keyword))
-            set |= OP_BIT(op);
-    return set;
+    g_autofree char *old = reply->statements != NULL ? g_strjoinv(" ", reply->statements) : NULL;
+    g_autofree char *all = g_strjoin(" ", text, old, NULL);
+    g_strfreev(reply->statements);
+    reply->statements = g_strsplit(all, " ", 0);
 }
 
 static void take_text(struct reply *reply, const char *key, char *field, size_t size)
@@ -192,7 +201,7 @@ static void take_description_line(struct reply *reply)
     if ((text = value_of(reply, "native")) != NULL)
         description->support.native |= capabilities_in(text);
     if ((text = value_of(reply, "statements")) != NULL)
-        reply->statements |= statements_in(text);
+        take_statements(reply, text);
     if ((text = value_of(reply, "layered")) != NULL)
         description->support.layered |= capabilities_in(text);
 }
@@ -208,7 +217,7 @@ static void take_line(struct reply *reply)
         reject_line(reply, "UTF-8 text");
     else if ((text = value_of(reply, "error")) != NULL)
         cut_short(reply, ENDING_FAILED, g_strdup(text));
-    else if (reply->events == NULL)
+    else if (reply->transcript == NULL)
         take_description_line(reply);
     else if ((text = value_of(reply, "unsupported")) != NULL)
         cut_short(reply, ENDING_UNSUPPORTED, g_strdup(text));
@@ -255,8 +264,10 @@ void reply_finish(struct reply *reply)
     if (reply->message != NULL)
         return;
     if (reply->description != NULL)
-        check_description(reply);
-    else if (reply->has_implicit_exit && !reply->has_exit && reply->event_count > 0 &&
-             reply->events[reply->event_count - 1].type == EVENT_END)
-        add_event(reply, (struct event){.time = last_time(reply), .type = EVENT_EXIT});
+        return check_description(reply);
+    const GArray *events = reply->transcript->events;
+    const enum event_type last =
+        events->len > 0 ? g_array_index(events, struct event, events->len - 1).type : EVENT_NONE;
+    if (reply->has_implicit_exit && (last == EVENT_END || last == EVENT_RUN))
+        add_event(reply, (struct event){.time = reply->time, .type = EVENT_EXIT});
 }

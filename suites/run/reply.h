@@ -6,22 +6,28 @@
 #include <glib.h>
 
 #include "spec/description.h"
-#include "spec/history.h"
-#include "spec/lang/statement.h"
 #include "spec/verdict.h"
+#include "suites/run/served.h"
+#include "suites/run/transcript.h"
+
+/* For a driver that has called exit(). */
+#define QUIT_TIME_LIMIT (2 * LC_SECOND)
 
 enum {
     REPLY_LINE_LIMIT = 4096 /* bytes */
 };
 
-/* Set either `description` or `events`, and leave the rest zero. */
+/* Set either `description` or the next two, and leave the rest zero. */
 struct reply {
     struct description *description;
-    struct event *events; /* with room for EVENT_LIMIT */
+    struct transcript *transcript;
+    struct served *served; /* or NULL */
 
-    op_set statements; /* that a description declares */
-    uint32_t event_count;
-    bool has_exit, has_implicit_exit;
+    char **statements; /* that a description declares, or NULL; the caller frees them */
+    uint64_t time;     /* of the last event on the loop's thread */
+    bool has_implicit_exit;
+    bool has_quit;
+    _Atomic uint64_t new_limit; /* as in struct process_request */
     /* If the reply was cut short, by the driver or by a fault in it, these say how and why. The
      * caller frees the message. */
     enum ending ending;

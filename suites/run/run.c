@@ -3,21 +3,21 @@
 #include <string.h>
 
 #include "adapters/harness/parent/backtrace.h"
-#include "results/format/failure.h"
 #include "suites/child/probe.h"
+#include "suites/child/request.h"
 #include "suites/run/driver.h"
 #include "suites/run/inject.h"
 #include "suites/run/judge.h"
+#include "suites/run/leaks.h"
 #include "suites/run/survey.h"
 
-/* Streams, signals and children involve the network or other processes. */
-#define SIMULABLE_CAPABILITIES ((NEEDS(SECOND_LOOP) * 2 - 1) | NEEDS(RELEASE))
+#define TRIAL_TIME_LIMIT (2 * LC_SECOND)
 
-bool run_refuses_io_uring(const struct test_case *test_case, const struct target *target)
+static bool refuses_io_uring(const struct test_case *test_case, const struct target *target)
 {
     const enum injection injection = test_case->program->injection;
     return injection != INJECTION_NONE && injection != INJECTION_IO_URING &&
-           survey_works_without_io_uring(target);
+           injection != INJECTION_IO_URING_TRAP && survey_works_without_io_uring(target);
 }
 
 static void write_request(struct request *request, const struct run_setup *setup)
@@ -31,9 +31,11 @@ static void write_request(struct request *request, const struct run_setup *setup
         .simulates = setup->simulates,
         .injection = program->injection,
         .attempt = setup->attempt,
-        .refuses_io_uring = run_refuses_io_uring(test_case, setup->target),
+        .refuses_io_uring = refuses_io_uring(test_case, setup->target),
         .fresh_clock = program->fresh_clock,
         .default_clock = program->default_clock,
+        .spoils_memory = strcmp(test_case->suite, "lifetime") == 0,
+        .extra_rounds = setup->extra_rounds,
         .pool = program->pool,
         .needs = test_case->needs,
         .statement_count = program->statements->len,
@@ -48,9 +50,8 @@ static void write_request(struct request *request, const struct run_setup *setup
 static void run_in_child(struct run *run, const struct run_setup *setup)
 {
     const struct program *program = setup->test_case->program;
-    bool is_probe = setup->test_case->probe != NULL;
-    struct child *child = child_new(events_offset(program->statements->len) +
-                                    (is_probe ? 0 : EVENT_LIMIT * sizeof(struct event)));
+    struct child *child =
+        child_new(events_offset(program->statements->len) + EVENT_LIMIT * sizeof(struct event));
     if (child->record != NULL) {
         write_request((struct request *)child->record->payload, setup);
         if (is_driver(setup->target))
@@ -64,20 +65,22 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
     child_free(child);
 }
 
-/* NULL if the loop has what the case needs. */
-static char *why_unsupported(const struct test_case *test_case, const struct target *target)
+char *run_why_unsupported(const struct test_case *test_case, const struct target *target)
 {
     if (test_case->probe != NULL && is_driver(target))
         return g_strdup("a probe needs an adapter");
     if (test_case->program->injection != INJECTION_NONE && is_driver(target))
         return g_strdup("injecting a failure needs an adapter");
+    if (test_case->program->injection == INJECTION_IO_URING_TRAP &&
+        !survey_works_without_io_uring(target))
+        return g_strdup("the loop cannot do without io_uring");
     for (unsigned i = 0; i < CAP_COUNT; i++)
         if (support_for(target->description.support, test_case->needs & (capabilities)1 << i) ==
             SUPPORT_ABSENT)
             return g_strdup_printf("the %s does not supply the capability '%s'",
                                    is_driver(target) ? "driver" : "adapter", capability_name(i));
-    for (enum op op = 0; target->lacking_ops != 0 && op < OP_COUNT; op++)
-        if (program_count(test_case->program, target->lacking_ops & OP_BIT(op)) > 0)
+    for (enum op op = 0; is_driver(target) && op < OP_COUNT; op++)
+        if (driver_lacks(target, op) && program_count(test_case->program, op) > 0)
             return g_strdup_printf("the driver does not have the statement '%s'",
                                    syntax[op].keyword);
     return NULL;
@@ -85,7 +88,7 @@ static char *why_unsupported(const struct test_case *test_case, const struct tar
 
 static bool needs_real_clock(const struct test_case *test_case)
 {
-    return (test_case->needs & ~SIMULABLE_CAPABILITIES) != 0 ||
+    return program_needs_real_clock(test_case->program) ||
            (test_case->probe != NULL && test_case->probe->clock == CHOOSE_REAL);
 }
 
@@ -109,7 +112,7 @@ static bool needs_simulation(const struct run_setup *setup)
 static bool prefers_simulation(const struct program *program)
 {
     return program->injection != INJECTION_NONE || program->may_wait ||
-           program_count(program, OP_BIT(OP_ON_TIME)) > 0;
+           program_count(program, OP_ON_TIME) > 0;
 }
 
 /* Sets `simulates`, and returns NULL; or returns why the case cannot run on the clock asked for. */
@@ -131,29 +134,6 @@ static char *choose_clock(struct run_setup *setup)
     return g_strconcat("the clock cannot be simulated: ", obstacle, NULL);
 }
 
-bool run_is_simulated(const struct test_case *test_case, const struct target *target,
-                      const struct run_options *options)
-{
-    struct run_setup setup = {test_case, target, options, .simulates = false};
-    g_free(choose_clock(&setup));
-    return setup.simulates;
-}
-
-static void free_step(void *step)
-{
-    schema_free(&step_schema, step);
-}
-
-static struct run run_new(const struct run_setup *setup)
-{
-    return (struct run){
-        .support = support_for(setup->target->description.support, setup->test_case->needs),
-        .is_simulated = setup->simulates,
-        .failures = failures_new(),
-        .steps = g_ptr_array_new_with_free_func(free_step),
-    };
-}
-
 static struct run run_attempt(const struct run_setup *setup)
 {
     struct run run = run_new(setup);
@@ -165,7 +145,7 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
                     const struct run_options *options)
 {
     struct run_setup setup = {test_case, target, options, .simulates = false};
-    char *obstacle = why_unsupported(test_case, target);
+    char *obstacle = run_why_unsupported(test_case, target);
     if (obstacle == NULL)
         obstacle = choose_clock(&setup);
 
@@ -179,20 +159,26 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
     run_in_child(&run, &setup);
     if (test_case->program->injection != INJECTION_NONE)
         inject_failures(&run, run_attempt, &setup);
+    else
+        confirm_leaks(&run, run_attempt, &setup);
     return run;
 }
 
-void run_clear(struct run *run)
+struct support_table run_find_support(const struct target *target)
 {
-    g_free(run->message);
-    g_free(run->order);
-    g_free(run->expected);
-    g_free(run->trace);
-    g_free(run->events);
-    g_free(run->backtrace);
-    g_free(run->injection);
-    g_free(run->failed_call);
-    g_clear_pointer(&run->failures, g_ptr_array_unref);
-    judgement_clear(&run->judgement);
-    g_clear_pointer(&run->steps, g_ptr_array_unref);
+    static const enum op ops[] = {OP_IMMEDIATE, OP_CLOSE, OP_PENDING, OP_IO, OP_WORK};
+    struct support_table support = target->description.support;
+    for (size_t i = 0; i < G_N_ELEMENTS(ops) && !is_driver(target); i++) {
+        g_autofree char *source = g_strconcat(syntax[ops[i]].keyword, " { }", NULL);
+        struct test_case *trial = case_from_text("survey", "trial", "a trial", source, NULL);
+        struct run run =
+            run_case(trial, target, &(struct run_options){.time_limit = TRIAL_TIME_LIMIT});
+        if (run.verdict == VERDICT_UNSUPPORTED) {
+            support.native &= ~trial->needs;
+            support.layered &= ~trial->needs;
+        }
+        run_clear(&run);
+        case_free(trial);
+    }
+    return support;
 }

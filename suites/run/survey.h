@@ -4,10 +4,6 @@
 
 #include "adapters/harness/parent/target.h"
 
-/* The loop's support, less each capability whose simplest scenario turns out to be unsupported. For
- * example, immediates cannot be layered on a loop whose every turn may block. */
-struct support_table survey_support(const struct target *target);
-
 /* NULL if the loop can run on the simulated clock, or else why not. The first call for a target
  * runs a calibration, and the answer lasts as long as the program. Any thread may call this. */
 const char *survey_simulation(const struct target *target);

@@ -5,7 +5,7 @@
 #include "spec/rules.h"
 #include "suites/test/support.h"
 
-/* The lines of broken-loops: a name, "probe" or "scenario", and the rules. */
+/* The lines of broken-loops: a name, "cases" or "fuzzer", and the rules. */
 static char **broken_loops(void)
 {
     char *out;

@@ -1,5 +1,5 @@
 /* The checker alone, on histories whose times no real run could be made to have. */
-#include "suites/check/check.h"
+#include "suites/test/histories.h"
 #include "suites/test/support.h"
 
 static const char source[] = "timeout 5 A\ntimeout 5 B\ntimeout 8 C\ntimeout 0 zero\n"
@@ -8,7 +8,7 @@ static const char source[] = "timeout 5 A\ntimeout 5 B\ntimeout 8 C\ntimeout 0 z
 
 struct made_history {
     struct program *program;
-    GArray *events;
+    GArray *events;     /* at first their lines */
     GArray *statements; /* of each handle */
     uint64_t time;
     uint32_t running;
@@ -17,7 +17,7 @@ struct made_history {
 static void add(struct made_history *made, enum event_type type, uint32_t handle)
 {
     uint32_t statement = g_array_index(made->statements, uint32_t, handle);
-    struct event event = {++made->time, 0, handle, statement & 0xFFFFFF, type};
+    struct line_of_history event = {++made->time, handle, statement, type};
     g_array_append_val(made->events, event);
 }
 
@@ -34,7 +34,7 @@ static void schedule(struct made_history *made, const char *label)
     uint32_t statement = statement_for(made, label), handle = made->statements->len;
     g_array_append_val(made->statements, statement);
     add(made, EVENT_SCHEDULE, handle);
-    if (op_is_timer(statement_at(made->program, statement)->op))
+    if (op_makes(statement_at(made->program, statement)->op, TIMER_KINDS))
         add(made, EVENT_ARMED, handle);
 }
 
@@ -51,7 +51,7 @@ static void go_on_to(struct made_history *made, const char *label)
 static struct made_history make_history(const char *text)
 {
     struct made_history made = {
-        program_parse("", source, NULL), g_array_new(FALSE, FALSE, sizeof(struct event)),
+        program_parse("", source, NULL), g_array_new(FALSE, FALSE, sizeof(struct line_of_history)),
         g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1), .time = LC_SECOND};
     add(&made, EVENT_BEGIN, 0);
     g_auto(GStrv) words = g_strsplit(text, " ", 0);
@@ -66,13 +66,15 @@ static struct made_history make_history(const char *text)
             go_on_to(&made, *word);
     }
     add(&made, EVENT_EXIT, 0);
+    g_autoptr(GArray) lines = made.events;
+    made.events = history_from(made.program, (const void *)lines->data, lines->len);
     return made;
 }
 
 static struct judgement judge(const struct made_history *made)
 {
-    struct history history = {(const struct event *)(void *)made->events->data, made->events->len};
-    return check_history(made->program, history, (struct facts){.resolution = LC_MS, .pool = 4});
+    return check_history(made->program, history_of(made->events),
+                         (struct facts){.resolution = LC_MS, .pool = 4, .is_from_driver = true});
 }
 
 static void made_history_clear(struct made_history *made)
@@ -89,9 +91,12 @@ static const char *verdict_on(const char *text)
     struct judgement judgement = judge(&made);
     cr_assert(judgement.sound, "%s", text);
     const struct finding *first = (const struct finding *)(void *)judgement.findings->data;
-    const char *verdict = judgement.findings->len == 0
-                              ? "pass"
-                              : keep(g_strjoin(": ", first->rule->id, first->message, NULL));
+    const char *verdict =
+        judgement.findings->len == 0
+            ? "pass"
+            : keep(g_strjoin(": ", first->rule->id,
+                             keep(finding_sentence(first, made.program, history_of(made.events))),
+                             NULL));
     judgement_clear(&judgement);
     made_history_clear(&made);
     return verdict;
@@ -193,19 +198,28 @@ TEST(checker, a_scribbled_history_is_judged_or_called_unsound)
         for (int left = g_rand_int_range(random, 1, 4); left > 0; left--) {
             struct event *event = &g_array_index(
                 made.events, struct event, g_rand_int_range(random, 0, (int)made.events->len));
-            uint32_t value = (uint32_t)g_rand_int_range(random, 1, 24);
-            switch (g_rand_int_range(random, 0, 4)) {
+            uint32_t value = (uint32_t)g_rand_int_range(random, 1, EVENT_TYPE_COUNT + 2);
+            switch (g_rand_int_range(random, 0, 7)) {
             case 0:
-                event->type = value & 0xFF;
+                event->type = value & 0x7F;
                 break;
             case 1:
-                event->handle = value / 2;
+                event->handle = value / 2 & 0xFFFFFF;
                 break;
             case 2:
                 event->statement = value & 0xFFFFFF;
                 break;
+            case 3:
+                event->kind = value & 0xFF;
+                break;
+            case 4:
+                event->value = value;
+                break;
+            case 5:
+                event->argument = (uint64_t)g_rand_int(random) << value % 32;
+                break;
             default:
-                event->time = (uint64_t)g_rand_int(random) << value * 2;
+                event->time = (uint64_t)g_rand_int(random) << value;
             }
         }
         struct judgement judgement = judge(&made);

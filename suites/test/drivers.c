@@ -187,6 +187,22 @@ TEST(drivers, asyncio)
     assert_suites_pass("asyncio@$PYTHON", 15);
 }
 
+TEST(drivers, asyncio_has_streams_signals_children_intervals_and_restarts)
+{
+    require_program("PYTHON", "python3");
+    put_file("a.loop",
+             "def last { t = timeout 3600000 restarted; restart t 1 }\n"
+             "def beat { i = interval 1 { log beat; at 2 { clear i; call last } } }\n"
+             "def spawn { c = child-waiting 3 { log exit; call beat }; hang-up c }\n"
+             "g = signal { log signal; clear g; call spawn }\n"
+             "s = open tcp { on end { log end; write s 300000 { log written; send g } } }\n"
+             "peer-write s 1000; peer-shutdown s; peer-read s; resume s");
+    const struct ran ran = run("loopcheck run a.loop --loop \"asyncio@$PYTHON\"");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "1x  end written signal exit beat beat restarted\n");
+    assert_status(run("loopcheck test --suite streams --loop \"asyncio@$PYTHON\""), 0);
+}
+
 TEST(drivers, uvloop)
 {
     require_uvloop();

@@ -2,6 +2,7 @@
 #include "suites/fuzz/generate.h"
 #include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
+#include "suites/test/histories.h"
 #include "suites/test/support.h"
 
 #define EVERYTHING (&(struct generator_limits){.available = ~(capabilities)0})
@@ -38,11 +39,11 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
         cr_assert_not_null(program, "%s", source);
         cr_assert(i % 2 == 0 || (program_needs(program) & ~few) == 0, "%s", source);
         for (enum op op = 0; op < OP_SCRIPT; op++)
-            seen[op] += program_count(program, OP_BIT(op));
+            seen[op] += program_count(program, op);
         program_free(program);
     }
     for (enum op op = 0; op < OP_SCRIPT; op++)
-        if (!op_measures(op) && op != OP_SEND_LATER && op != OP_RELEASE_ALL && op != OP_POOL_ENV)
+        if (!op_has(op, IS_OPTIONAL))
             cr_expect_gt(seen[op], 0, "no program has %s", syntax[op].keyword);
 }
 
@@ -121,19 +122,20 @@ TEST(fuzz, pruning_leaves_what_the_history_needs)
 {
     const char *source = "def d { immediate { } }\ntick { call d }\n"
                          "timeout 1 { log a; micro { } }\nt = timeout 1 { }\nfirst 0 { clear t }";
-    static const struct event events[] = {
-        {0, 0, 0, 0, EVENT_BEGIN},        {0, 0, 1, 3, EVENT_SCHEDULE},
-        {0, 0, 2, 5, EVENT_SCHEDULE},     {0, 0, 2, 5, EVENT_ARMED},
-        {0, 0, 3, 8, EVENT_SCHEDULE},     {0, 0, 3, 8, EVENT_ARMED},
-        {0, 0, 0, 0, EVENT_END},          {0, 0, 1, 3, EVENT_BEGIN},
-        {0, 0, 4, 2, EVENT_SCHEDULE},     {0, 0, 1, 3, EVENT_END},
-        {LC_MS, 0, 2, 5, EVENT_BEGIN},    {LC_MS, 0, 2, 6, EVENT_LOG},
-        {LC_MS, 0, 5, 7, EVENT_SCHEDULE}, {LC_MS, 0, 2, 5, EVENT_END},
-        {LC_MS, 0, 3, 8, EVENT_BEGIN},    {LC_MS, 0, 3, 8, EVENT_END},
+    static const struct line_of_history lines[] = {
+        {0, 0, 0, EVENT_BEGIN},        {0, 1, 3, EVENT_SCHEDULE},  {0, 2, 5, EVENT_SCHEDULE},
+        {0, 2, 5, EVENT_ARMED},        {0, 3, 8, EVENT_SCHEDULE},  {0, 3, 8, EVENT_ARMED},
+        {0, 0, 0, EVENT_END},          {0, 1, 3, EVENT_BEGIN},     {0, 4, 2, EVENT_SCHEDULE},
+        {0, 1, 3, EVENT_END},          {LC_MS, 2, 5, EVENT_BEGIN}, {LC_MS, 2, 6, EVENT_LOG},
+        {LC_MS, 5, 7, EVENT_SCHEDULE}, {LC_MS, 2, 5, EVENT_END},   {LC_MS, 3, 8, EVENT_BEGIN},
+        {LC_MS, 3, 8, EVENT_END},
     };
+    struct program *program = program_parse("", source, NULL);
+    g_autoptr(GArray) events = history_from(program, lines, G_N_ELEMENTS(lines));
+    program_free(program);
     const char *rule = "checkpoint-after-callback";
-    g_autofree char *pruned = prune_by_history(
-        source, (struct history){events, G_N_ELEMENTS(events)}, (struct facts){0}, rule, rule);
+    g_autofree char *pruned =
+        prune_by_history(source, history_of(events), (struct facts){0}, rule, rule);
     cr_assert_str_eq(pruned, "timeout 1 { micro { } }\nt = timeout 1 { }\n");
 }
 
@@ -141,26 +143,26 @@ TEST(fuzz, a_refreshed_timer_that_runs_at_once_has_one_pattern_whether_early_or_
 {
     struct program *program =
         program_parse("", "timeout 1 { io { }; tick { refresh t } }\nt = timeout 1 { }", NULL);
-    static const struct event events[] = {
-        {0, 0, 0, 0, EVENT_BEGIN},
-        {0, 0, 1, 1, EVENT_SCHEDULE},
-        {0, 0, 1, 1, EVENT_ARMED},
-        {0, 0, 2, 5, EVENT_SCHEDULE},
-        {0, 0, 2, 5, EVENT_ARMED},
-        {0, 0, 0, 0, EVENT_END},
-        {5 * LC_MS, 0, 1, 1, EVENT_BEGIN},
-        {5 * LC_MS, 0, 3, 2, EVENT_SCHEDULE},
-        {5 * LC_MS, 0, 4, 3, EVENT_SCHEDULE},
-        {5 * LC_MS, 0, 1, 1, EVENT_END},
-        {6 * LC_MS, 0, 4, 3, EVENT_BEGIN},
-        {6 * LC_MS, 0, 2, 4, EVENT_REFRESH},
-        {6 * LC_MS, 0, 2, 4, EVENT_ARMED},
-        {6 * LC_MS, 0, 4, 3, EVENT_END},
-        {20 * LC_MS, 0, 2, 5, EVENT_BEGIN},
-        {20 * LC_MS, 0, 2, 5, EVENT_END},
+    static const struct line_of_history lines[] = {
+        {0, 0, 0, EVENT_BEGIN},
+        {0, 1, 1, EVENT_SCHEDULE},
+        {0, 1, 1, EVENT_ARMED},
+        {0, 2, 5, EVENT_SCHEDULE},
+        {0, 2, 5, EVENT_ARMED},
+        {0, 0, 0, EVENT_END},
+        {5 * LC_MS, 1, 1, EVENT_BEGIN},
+        {5 * LC_MS, 3, 2, EVENT_SCHEDULE},
+        {5 * LC_MS, 4, 3, EVENT_SCHEDULE},
+        {5 * LC_MS, 1, 1, EVENT_END},
+        {6 * LC_MS, 4, 3, EVENT_BEGIN},
+        {6 * LC_MS, 2, 4, EVENT_REFRESH},
+        {6 * LC_MS, 2, 4, EVENT_ARMED},
+        {6 * LC_MS, 4, 3, EVENT_END},
+        {20 * LC_MS, 2, 5, EVENT_BEGIN},
+        {20 * LC_MS, 2, 5, EVENT_END},
     };
-    struct judgement judgement =
-        check_history(program, (struct history){events, G_N_ELEMENTS(events)}, (struct facts){0});
+    g_autoptr(GArray) events = history_from(program, lines, G_N_ELEMENTS(lines));
+    struct judgement judgement = check_history(program, history_of(events), (struct facts){0});
     cr_assert_gt(judgement.findings->len, 0);
     const struct finding *first = &g_array_index(judgement.findings, struct finding, 0);
     cr_assert_str_eq(first->rule->id, "phase-snapshot");

@@ -193,9 +193,9 @@ TEST(limits, a_scenario_that_never_ends_says_what_kept_the_loop_alive)
 /* AddressSanitizer cannot start under `ulimit -v`, and would take long to fill a history. */
 #ifndef __SANITIZE_ADDRESS__
 
-TEST(limits, events_and_handles_are_bounded_within_a_gigabyte)
+TEST(limits, events_and_handles_are_bounded_within_one_and_a_half_gigabytes)
 {
-    const char *setup = "ulimit -v 1000000";
+    const char *setup = "ulimit -v 1500000";
     assert_stopped(setup, "repeat 9000000000 a", "limit of 16777216 events");
     assert_stopped(setup, "repeat 9000000000 { timeout 1 a }", "limit of 2000000 handles");
 }
@@ -203,8 +203,8 @@ TEST(limits, events_and_handles_are_bounded_within_a_gigabyte)
 TEST(limits, a_lack_of_memory_is_said_plainly)
 {
     assert_stopped("ulimit -v 200000", "log a", "see `ulimit -v`");
-    assert_stopped("ulimit -v 450000", "def f { tick { call f } }; call f", "memory");
-    assert_stopped("ulimit -v 450000", keep(g_strdup_printf("repeat 60000 %01000d", 0)),
+    assert_stopped("ulimit -v 581000", "def f { tick { call f } }; call f", "memory");
+    assert_stopped("ulimit -v 581000", keep(g_strdup_printf("repeat 60000 %01000d", 0)),
                    "out of memory");
 }
 

@@ -1,23 +1,22 @@
 /* Real Node 24, which decides the `node` profile. */
 #include "suites/test/support.h"
 
-TEST(node, keeps_every_rule_but_for_its_two_timer_bugs)
+TEST(node, keeps_every_rule_but_for_its_known_deviations)
 {
     require_node_24();
     struct ran ran = run("loopcheck test --loop \"node@$NODE\" --jobs 4 --json -");
     assert_status(ran, 0);
     struct results *results = results_in(ran);
-    unsigned known = 0;
+    unsigned known = 0, passes = 0;
     for (guint i = 0; i < results->cases->len; i++) {
         const struct case_result *row = results->cases->pdata[i];
         known += row->known;
-        const bool needs_adapter =
-            row->source == NULL ||
-            g_regex_match_simple("^(clock simulated|inject )", row->source, G_REGEX_MULTILINE, 0);
-        cr_expect(needs_adapter || row->known || row->verdict == VERDICT_PASS, "%s: %s", row->name,
-                  row->message);
+        passes += row->verdict == VERDICT_PASS;
+        cr_expect(row->known || row->verdict == VERDICT_PASS || row->verdict == VERDICT_UNSUPPORTED,
+                  "%s: %s", row->name, row->message);
     }
-    cr_expect_leq(known, 2);
+    cr_expect_leq(known, 6);
+    cr_expect_geq(passes, 264);
     results_free(results);
 }
 

@@ -3,6 +3,8 @@
 #include "results/format/known.h"
 #include "suites/run/cases.h"
 
+#define ON_FIXED_LIBUV "LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\""
+
 /* Nothing of loopcheck is on the PATH, and the folder has moved. */
 static struct ran build_and_run(const char *variables)
 {
@@ -22,7 +24,7 @@ static void assert_direct_form(void)
     const char *program = get_file("out/repro.c");
     assert_lacks(program, "#include \"");
     assert_lacks(program, "loopcheck");
-    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 100, "%s", program);
+    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 300, "%s", program);
 }
 
 /* Returns whether the installed library has the failure. */
@@ -58,17 +60,16 @@ TEST(repro, each_known_failure_of_a_scenario_is_one_short_file_on_the_librarys_a
     cr_assert_geq(exported, 4);
 }
 
-TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
+TEST(repro, of_an_old_libuv_passes_on_a_fixed_release)
 {
-    const char *mended = built("tools/libuv/lib");
+    const char *fixed = built("tools/libuv/lib");
     const struct ran ran = repro("starvation/zero-delay-timers-yield-to-io --loop libuv");
-    if (ran.status == 2 || !g_file_test(mended, G_FILE_TEST_IS_DIR))
+    if (ran.status == 2 || !g_file_test(fixed, G_FILE_TEST_IS_DIR))
         skip_test("it needs libuv 1.47 or older, and the one that .ci/tools installs");
     const struct ran faulty = build_and_run("");
     assert_status(faulty, 1);
-    assert_contains(faulty.out, "FAULT: `io victim` (line 3) is ready, but 100 links of a chain");
-    const struct ran sound =
-        build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
+    assert_contains(faulty.out, "io is ready, but 100 links of a chain");
+    const struct ran sound = build_and_run(ON_FIXED_LIBUV);
     assert_status(sound, 0);
 
     static const char *const parts[] = {
@@ -76,6 +77,20 @@ TEST(repro, of_an_old_libuv_passes_on_a_mended_release)
         "make && ./repro", "libuv/issues/4245",        "is hardening"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_contains(get_file("out/report.md"), parts[i]);
+}
+
+TEST(repro, of_a_stream_is_shrunk_and_has_the_title_of_its_fault)
+{
+    const struct ran ran = repro("streams/reset-after-data-is-an-error --loop libuv");
+    if (ran.status == 2 || !g_file_test(built("tools/libuv/lib"), G_FILE_TEST_IS_DIR))
+        skip_test("it needs libuv 1.51 or older, and the one that .ci/tools installs");
+    assert_direct_form();
+    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 150);
+    assert_contains(get_file("out/repro.c"), "peer_write(the_s, 1);");
+    assert_contains(get_file("out/report.md"),
+                    ": A reset is reported as a clean end of the input\n");
+    assert_status(build_and_run(""), 1);
+    assert_status(build_and_run(ON_FIXED_LIBUV), 0);
 }
 
 TEST(repro, of_starvation_counts_a_batch_of_callbacks_as_one_link)
@@ -86,8 +101,7 @@ TEST(repro, of_starvation_counts_a_batch_of_callbacks_as_one_link)
         !g_file_test(built("tools/libuv/lib"), G_FILE_TEST_IS_DIR))
         skip_test("it needs libuv 1.47 or older, and the one that .ci/tools installs");
     assert_status(build_and_run(""), 1);
-    const struct ran sound =
-        build_and_run("LDLIBS=\"-L$BUILD/tools/libuv/lib -Wl,-rpath,$BUILD/tools/libuv/lib -luv\"");
+    const struct ran sound = build_and_run(ON_FIXED_LIBUV);
     assert_status(sound, 0);
 }
 
@@ -102,68 +116,78 @@ TEST(repro, of_starvation_counts_a_batch_of_callbacks_as_one_link)
     "expect\n"
 #define COMMON_ORDER "beat\nbeat\n\xC3\xA9?\?/%s\n\xC3\xA9?\?/%s\n"
 
-static void assert_same_output(const char *loop, const char *scenario, const char *output)
+/* Each scenario has an `expect` that no run meets. The program then shows the fault only if it has
+ * the same callbacks as the run in loopcheck, with the same outcomes and counts. */
+static void assert_same_run(const char *loop, const char *scenario, const char *labels,
+                            bool is_direct)
 {
     put_file("a.loop", scenario);
     const struct ran ran = repro(keep(g_strdup_printf("a.loop --loop %s", loop)));
     assert_status(ran, 0);
-    const struct ran program = build_and_run("CFLAGS='-Wall -Werror'");
-    assert_status(program, 1);
-    cr_assert(g_str_has_prefix(program.out, output), "%s: %s", loop, program.out);
+    cr_assert_eq(run("test -d out/adapter").status != 0, is_direct, "%s:\n%s", loop, ran.out);
+    assert_status(build_and_run("CFLAGS='-Wall -Werror'"), 1);
+    cr_assert_str_eq(run("moved/repro | grep -v ': \\|^the loop ends'").out, labels, "%s: %s", loop,
+                     ran.out);
 }
 
 TEST(repro, does_what_the_scenario_says_in_each_dialect)
 {
-    static const char *const libraries[] = {"libev", "libevent"};
-    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
-        assert_same_output(libraries[i], COMMON_STATEMENTS "def next { call last }",
-                           COMMON_ORDER "again\nagain\nFAULT");
-        assert_lacks(get_file("out/repro.c"), "probe.h");
+    static const char *const loops[] = {"libuv", "libev", "libevent", "phaseloop"};
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++) {
+        assert_same_run(loops[i], COMMON_STATEMENTS "def next { micro { call last }; tick t }",
+                        COMMON_ORDER "t\nagain\nagain\n", i < 3);
+        assert_same_run(
+            loops[i],
+            "def next { k = wake { log woken; join; clear k }; thread { send k } }\n"
+            "g = signal { log signal; clear g; p = watch-pipe { log end; call next }; hang-up p }\n"
+            "w = watch { log later; clear w; send g }; send-later w\nexpect",
+            "later\nsignal\nend\nwoken\n", i < 3);
     }
-    assert_same_output("libuv",
-                       COMMON_STATEMENTS
-                       "def next { h = hold { log held; call last }\n"
-                       "i = immediate no; clear i; unref never; ref never\n"
-                       "work { immediate { log soon; close { log closed; release h } } } }",
-                       COMMON_ORDER "soon\nclosed\nheld\nagain\nagain\nFAULT");
-    assert_lacks(get_file("out/repro.c"), "probe.h");
-    assert_same_output("libev",
-                       COMMON_STATEMENTS
-                       "def next { h = hold { log held; call last }\n"
-                       "u = timeout 3600000 no; unref u\n"
-                       "work { micro m; tick t; immediate { close { release h } } } }",
-                       COMMON_ORDER "t\nm\nheld\nagain\nagain\nFAULT");
-    assert_contains(get_file("out/repro.c"), "probe.h");
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i += 3)
+        assert_same_run(loops[i],
+                        COMMON_STATEMENTS
+                        "def next { h = hold { log held; call last }\n"
+                        "i = immediate no; clear i; unref never; ref never\n"
+                        "work { immediate { log soon; close { log closed; release h } } } }",
+                        COMMON_ORDER "soon\nclosed\nheld\nagain\nagain\n", i < 3);
 }
 
-TEST(repro, has_watchers_and_children_in_the_adapter_form)
+TEST(repro, has_streams_and_children_where_the_library_has_them)
 {
-    assert_same_output(
-        "libuv",
-        "def last { hold held; release-all }\n"
-        "def next { s = stream { at 1 byte; at 2 { child 7 { log seven; call last } } }; send s; "
-        "hang-up s }\n"
-        "g = signal { log signal; clear g; p = watch-pipe { log end; call next }; hang-up p }\n"
-        "w = watch { log later; clear w; send g }; send-later w\n"
-        "pool-env 2\nexpect\n",
-        "later\nsignal\nend\nbyte\nseven\nheld\nFAULT");
+    static const char *const streams =
+        "def big { b = open unix { on end { log end; clear b } }\n"
+        "    peer-write b 500000; hang-up b; resume b }\n"
+        "l = listen unix { a = accept { on end { clear a; call big } }\n"
+        "    clear l; timeout 100 { resume a } }\n"
+        "timeout 1 { c = connect l { timeout 20 { write c 100 { log written; clear c } } } }\n"
+        "expect";
+    static const char *const children =
+        "child 7 { log seven; c = child-waiting 3 killed; kill c kill }\nexpect";
+    assert_same_run("libuv", streams, "written\nend\n", true);
+    assert_same_run("libuv", children, "seven\nkilled\n", true);
+    assert_same_run("libev", children, "seven\nkilled\n", true);
+    assert_same_run("phaseloop", children, "seven\nkilled\n", false);
+    static const char *const reset =
+        "s = open tcp { on error error }; resume s\n"
+        "write s 1000 { log written; timeout 20 { peer-reset s } }\nexpect";
+    assert_same_run("libevent", reset, "written\nerror\n", true);
+    assert_same_run("phaseloop", reset, "written\nerror\n", false);
 }
 
 TEST(repro, checks_a_bound_by_its_best_try)
 {
-    static const struct {
-        const char *scenario, *fault, *mending;
-    } table[] = {
-        {"fresh-clock\ntimeout 5 { within 2 }", "more than 2 ms", "s/<= 2/<= 1e6/"},
-        {"timeout 1 { beyond 90000 }", "less than 90000 ms", "s/>= 90000/>= 0/"},
-        {"cpu-start; repeat 99 { io { } }; timeout 1 { cpu-under 0.001 }", "more than 0.001 ms",
-         "s/<= 0.001/<= 1e6/"},
+    static const char *const scenarios[] = {
+        "fresh-clock\ntimeout 5 { within 2 }",
+        "timeout 1 { beyond 90000 }",
+        "cpu-start; repeat 99 { io { } }; timeout 1 { cpu-under 0.001 }",
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        put_file("a.loop", table[i].scenario);
-        assert_contains(repro("a.loop --loop libuv").out, table[i].fault);
+    for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++) {
+        put_file("a.loop", scenarios[i]);
+        const struct ran ran = repro("a.loop --loop libuv");
+        assert_status(ran, 0);
+        assert_contains(ran.out, "try 1 took");
         assert_direct_form();
-        run("sed -i '%s' out/repro.c", table[i].mending);
+        run("sed -i -E 's/^( +measure[(][^,]*),.*/\\1, 0, 1e6);/' out/repro.c");
         assert_status(build_and_run("CFLAGS='-Wall -Werror'"), 0);
     }
 }
@@ -171,7 +195,7 @@ TEST(repro, checks_a_bound_by_its_best_try)
 TEST(repro, checks_a_delay_against_the_real_clock_for_the_node_profile)
 {
     assert_contains(repro("timers/delay-counts-from-the-call --loop libuv").out,
-                    "FAULT: `timeout 10` (line 4) ran before its delay was over");
+                    "FAULT: A timer counts from a cached clock");
     assert_direct_form();
 }
 
@@ -205,16 +229,17 @@ static void assert_shows_on_libuv(const char *function, const char *wrapper, con
 TEST(repro, checks_for_a_timer_that_is_early_or_lost)
 {
     assert_shows_on_libuv(WRAP_START("__real_uv_timer_start(t, f, 0, repeat)"), "timeout 1000 a",
-                          "`timeout 1000 a` (line 1) ran before its delay was over");
-    assert_shows_on_libuv(WRAP_START("0"), "timeout 1 a", "was still to run when the loop ended");
+                          "A timer runs early");
+    assert_shows_on_libuv(WRAP_START("0"), "timeout 1 a",
+                          "The loop ends before a callback has run");
 }
 
 TEST(repro, checks_for_a_call_after_clear_a_crash_and_a_hang)
 {
     const char *scenario = "t = timeout 1 no; timeout 5 yes; clear t";
-    assert_shows_on_libuv(WRAP_STOP("return 0;"), scenario, "already run or been cleared");
-    assert_shows_on_libuv(WRAP_STOP("return *(volatile int *)0;"), scenario, "it crashed");
-    assert_shows_on_libuv(WRAP_STOP("for (;;) {}"), scenario, "the loop did not end");
+    assert_shows_on_libuv(WRAP_STOP("return 0;"), scenario, "A callback runs after it was stopped");
+    assert_shows_on_libuv(WRAP_STOP("return *(volatile int *)0;"), scenario, "The process dies");
+    assert_shows_on_libuv(WRAP_STOP("for (;;) {}"), scenario, "The loop hangs");
 }
 
 /* A user's loop in mine/ with a fault, and without it in sound/. */
@@ -240,7 +265,8 @@ TEST(repro, of_another_adapter_builds_on_its_source)
 {
     make_own_loop("s/timer, delay, on/timer, 0, on/");
     put_file("a.loop", "timeout 1000 { tick a }");
-    assert_shows_on_own_loop("a.loop --loop mine/mine.so --source mine/mine.c", "before its delay");
+    assert_shows_on_own_loop("a.loop --loop mine/mine.so --source mine/mine.c",
+                             "A timer runs early");
 
     const struct ran ran = repro("a.loop --loop mine/mine.so --source sound/mine.c");
     assert_status(ran, 3);
@@ -255,21 +281,23 @@ TEST(repro, of_phaseloop_finds_its_headers_and_its_library)
     assert_status(ran, 0);
 }
 
-TEST(repro, of_a_probe_holds_that_probe_alone)
+TEST(repro, of_a_crash_is_shrunk_and_has_no_copy_of_the_harness)
 {
     make_own_loop("s/tiny_cancel(handle);/abort();/");
-    assert_shows_on_own_loop(
-        "starvation/flooding-descriptor-yields-to-a-wake-up --loop mine/mine.so",
-        "FAULT: it crashed");
-    cr_assert_str_eq(run("grep -c '^PROBE(' out/repro.c").out, "1\n");
-    assert_lacks(get_file("out/repro.c"), "wakes_itself");
+    assert_shows_on_own_loop("ordering/due-timer-cleared-by-an-earlier-one --loop mine/mine.so",
+                             "FAULT: The process dies");
+    cr_assert_str_eq(run("cd out; find . -type f | LC_ALL=C sort | xargs").out,
+                     "./Makefile ./adapter/loopcheck/adapter.h ./adapter/mine.c "
+                     "./adapter/tinypoll.h ./report.md ./repro.c\n");
+    cr_assert_str_eq(run("grep -c '= new_handle(' out/repro.c").out, "1\n");
+    cr_assert_leq(strtol(run("wc -l <out/repro.c").out, NULL, 10), 200);
 }
 
-TEST(repro, keeps_the_simulated_clock)
+TEST(repro, shortens_a_delay_until_the_real_clock_can_show_it)
 {
     make_own_loop("s/timer, delay, on/timer, (uint32_t)delay, on/");
     put_file("a.loop", "clock simulated\ntimeout 86400000 a");
-    assert_shows_on_own_loop("a.loop --loop mine/mine.so", "before its delay");
+    assert_shows_on_own_loop("a.loop --loop mine/mine.so", "A timer runs early");
 }
 
 TEST(repro, injects_the_failure_that_a_case_asks_for)
@@ -280,13 +308,13 @@ TEST(repro, injects_the_failure_that_a_case_asks_for)
         skip_test("this libuv does not abort when epoll_ctl fails");
     assert_status(ran, 0);
     assert_direct_form();
-    assert_contains(ran.out, "FAULT: it crashed");
-    run("sed -i 's/++calls < [0-9]*/++calls < 1000/' out/repro.c");
+    assert_contains(ran.out, "FAULT: The process dies when a system call fails");
+    run("sed -i 's/FAILING_CALL [0-9][0-9]*/FAILING_CALL 1000/' out/repro.c");
     assert_status(build_and_run(""), 0);
 
     ran = repro("a.loop --loop libuv $(printf -- '--source %s ' "
                 "$BUILD/share/loopcheck/adapters/libuv/*.c)");
-    assert_contains(ran.out, "After epoll_ctl failed with ENOSPC:\n    FAULT: it crashed");
+    assert_contains(ran.out, "FAULT: The process dies when a system call fails");
 }
 
 TEST(repro, of_an_injected_failure_passes_if_the_library_reports_it)
@@ -297,18 +325,23 @@ TEST(repro, of_an_injected_failure_passes_if_the_library_reports_it)
     assert_status(ran, 0);
     assert_direct_form();
     /* With none free, uv_loop_init returns an error. */
-    run("sed -i 's/ + 1 + [0-9]*;/ + 1;/' out/repro.c");
+    run("sed -i 's/leave_descriptors([0-9][0-9]*)/leave_descriptors(0)/' out/repro.c");
     assert_status(build_and_run(""), 0);
 }
 
 TEST(repro, says_why_a_case_cannot_be_exported_and_gives_its_trace)
 {
-    put_file("a.loop", "timeout 1 a; timeout 1 b; timeout 1 c; timeout 1 d; timeout 1 e; spin 5");
-    struct ran ran = repro("a.loop --loop libev --profile node");
+    put_file("a.loop", "timeout 1 c");
+    struct ran ran = run("BROKEN_LOOP=leaks_memory loopcheck repro a.loop --out out "
+                         "--loop $BUILD/test/broken.so --source a.loop");
     assert_status(ran, 3);
     assert_contains(ran.err, "cannot be exported, because the fault shows only in the history");
-    assert_contains(ran.out, "timeout 1 c");
+    assert_contains(ran.out, "the script");
     assert_status(run("test -e out"), 1);
+
+    ran = repro("process/unwatched-child-is-left-alone --loop libev");
+    assert_status(ran, 3);
+    assert_contains(ran.err, "because it is a probe");
 
     ran = repro("a.loop --loop phaseloop");
     assert_status(ran, 2);

@@ -130,8 +130,8 @@ TEST(injection, a_library_cannot_bypass_it_through_io_uring)
 TEST(show, prints_a_scenario_or_a_probe_with_its_line_numbers)
 {
     assert_contains(run("loopcheck show timers/delay-of-years | head -n 1").out, "1  title");
-    assert_contains(run("loopcheck show io/wake-up-is-prompt").out,
-                    "require_prompt(loop, a_wake_up");
+    assert_contains(run("loopcheck show io/high-descriptor-number").out,
+                    "PROBE(\"io\", high_descriptor_number");
     assert_status(run("loopcheck show io/no-such-case"), 2);
 }
 

@@ -100,8 +100,9 @@ TEST(statements, a_new_keyword_is_still_a_label_and_a_name)
 
 TEST(statements, a_name_of_the_wrong_kind_and_a_fifth_signal_are_refused)
 {
-    assert_contains(run("echo 's = signal a; hang-up s' | loopcheck run -").err,
-                    "expected the name of a watch or a stream, but 's' names a 'signal'");
+    assert_contains(
+        run("echo 's = signal a; hang-up s' | loopcheck run -").err,
+        "expected the name of a watcher, a stream or a child, but 's' names a 'signal'");
     assert_contains(run("echo 'child 256 a' | loopcheck run -").err, "from 0 to 255");
     struct ran ran = run("echo 'repeat 5 { signal a }' | loopcheck run - --loop phaseloop");
     assert_status(ran, 3);
@@ -113,5 +114,5 @@ TEST(statements, run_and_js_take_a_built_in_case_by_name)
     assert_status(run("loopcheck run io/hang-up-wakes-a-reader --loop phaseloop --trace"), 0);
     assert_status(run("loopcheck run ordering/hooks-surround-poll --loop phaseloop --trace"), 0);
     assert_contains(run("loopcheck js io/hang-up-wakes-a-reader").out, "statement watch-pipe");
-    assert_contains(run("loopcheck js ordering/hooks-surround-poll").err, "is a probe");
+    assert_contains(run("loopcheck js io/high-descriptor-number").err, "is a probe");
 }

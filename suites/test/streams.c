@@ -6,8 +6,8 @@
 TEST(streams, no_legal_loop_has_a_failure)
 {
     static const char *const freedoms[] = {
-        "reads_in_pieces",    "closes_at_once",      "fails_writes_at_once",
-        "has_no_write_queue", "stops_signals_later", "all",
+        "reads_in_pieces",     "closes_at_once", "fails_writes_at_once", "has_no_write_queue",
+        "stops_signals_later", "merges_writes",  "completes_late",       "all",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(freedoms); i++) {
         const struct ran ran = run("LEGAL_LOOP=%s loopcheck test --json - " BOTH_SUITES

@@ -2,17 +2,16 @@
 #ifndef CHILD_GUARD_H
 #define CHILD_GUARD_H
 
-#include "adapters/harness/child/loop.h"
+#include "adapters/harness/child/state.h"
 
-/* A zeroed handle whose header starts a page, with `native_size` bytes after that header. It takes
- * nothing from malloc, so it does not count as memory that the library has leaked. */
+/* A zeroed handle whose header starts a page, with `native_size` bytes after that header. It is
+ * NULL once there are very many, since the kernel limits the mappings of a process. */
 struct handle *guard_allocate(size_t native_size);
 
 /* Makes the header and what follows it fault on access. The rest of the handle stays readable. */
-void guard_protect(struct handle *handle, size_t native_size);
+void guard_protect(struct handle *handle);
 
-/* The released handle of the loop that holds that address, or NULL. A signal handler may call this.
- */
+/* The freed handle of the loop that holds that address, or NULL. A signal handler may call this. */
 const struct handle *guard_find(const struct loop *loop, const void *address);
 
 #endif

@@ -1,25 +1,19 @@
 #include "adapters/harness/child/host.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "adapters/harness/child/crash.h"
-#include "adapters/harness/child/load.h"
 #include "adapters/harness/child/shortage.h"
-#include "adapters/harness/common/record.h"
-
-enum {
-    CREATION_SECONDS = 3
-};
 
 static struct record *record;
 static size_t record_size;
@@ -145,20 +139,50 @@ bool host_is_wrapped(void)
     return record->parent == 0;
 }
 
-void host_hide_record_from_forks(void)
+void host_share_record_with_forks(bool shares)
 {
-    madvise(record, record_size, MADV_DONTFORK);
+    madvise(record, record_size, shares ? MADV_DOFORK : MADV_DONTFORK);
 }
+
+void host_adopt_record(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != own_pid)
+        _exit(2);
+    own_pid = getpid();
+}
+
+void host_end_if_recorded(void)
+{
+    if (record->state != RECORD_OPEN)
+        _exit(0);
+}
+
+/* A sanitizer has its own allocator, and its own count. */
+size_t sanitizer_allocated_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes")
+    __attribute__((weak));
+
+static _Atomic size_t own_bytes;
 
 void *host_allocate(size_t size)
 {
     void *memory = calloc(1, size);
     if (memory == NULL)
         host_fail(-ENOMEM, "allocate %zu bytes", size);
+    /* glibc counts the word ahead of each block too. */
+    own_bytes += malloc_usable_size(memory) + (sanitizer_allocated_bytes != NULL ? 0 : sizeof size);
     return memory;
 }
 
-static void attach(const char *program)
+int64_t host_heap_of_others(void)
+{
+    if (sanitizer_allocated_bytes != NULL)
+        return (int64_t)(sanitizer_allocated_bytes() - own_bytes);
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks > 0 ? (int64_t)(heap.uordblks + heap.hblkhd - own_bytes) : 0;
+}
+
+struct record *host_attach(const char *program)
 {
     struct stat status;
     record = MAP_FAILED;
@@ -179,41 +203,5 @@ static void attach(const char *program)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (record->parent != 0 && getppid() != record->parent)
         _exit(2);
-}
-
-static void set_limits(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    /* A crash is a verdict here. Its core file would hold the whole record. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-}
-
-/* A `create` that crashes or hangs is left for the cases to judge. */
-static void describe(const lc_adapter *table, struct description *description)
-{
-    describe_adapter(table, description);
-    host_expect_exit();
-    alarm(CREATION_SECONDS);
-    void *loop;
-    description->create_error = table->create(&loop, 0);
-}
-
-void host_main(int argc, char **argv, host_serve_fn *serve)
-{
-    static lc_adapter table;
-    attach(argv[0]);
-    set_limits();
-    crash_install_handlers(record->frames);
-    if (argc != 2)
-        host_reject("no adapter was named");
-    load_adapter(argv[1], &table);
-    if (record->describe_only)
-        describe(&table, (struct description *)(void *)record->payload);
-    else
-        serve(&table, record->payload);
-    host_complete();
+    return record;
 }

@@ -1,18 +1,18 @@
-/* The child's side: it loads one adapter, serves one request and ends. No GLib here. */
+/* The child's record, and the ways in which the child ends. No GLib here. */
 #ifndef CHILD_HOST_H
 #define CHILD_HOST_H
 
 #include <loopcheck/adapter.h>
 #include <stdnoreturn.h>
 
+#include "adapters/harness/common/record.h"
+
 #define HOST_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 /* For a function whose address is taken: to clang, `noreturn` is no part of its type. */
 #define HOST_NORETURN __attribute__((__noreturn__))
 
-typedef void host_serve_fn(const lc_adapter *adapter, void *payload);
-
-/* The whole of a child's main. The record is complete once `serve` returns. */
-noreturn void host_main(int argc, char **argv, host_serve_fn *serve);
+/* Call this first. It exits if no parent has passed a record. */
+struct record *host_attach(const char *program);
 
 /* Each of these ends the child, from any thread. record.h says what the states mean. */
 noreturn void host_complete(void);
@@ -56,10 +56,17 @@ void host_expect_exit(void);
 /* Whether the child runs under a wrapper, such as valgrind or a debugger. */
 bool host_is_wrapped(void);
 
-/* From now on, a copy that the loop forks dies when it tries to write a result. */
-void host_hide_record_from_forks(void);
+/* Without the record, a copy that the loop forks dies when it tries to write a result. */
+void host_share_record_with_forks(bool shares);
+/* For a fork that has the record: it may now end the run, and it dies with its parent. */
+void host_adopt_record(void);
+/* For that parent: exits if the fork has ended the run. */
+void host_end_if_recorded(void);
 
 /* Zeroed, and never freed. */
 void *host_allocate(size_t size) __attribute__((malloc, returns_nonnull));
+
+/* The bytes of heap in use, less those of host_allocate. It is 0 if malloc keeps no count. */
+int64_t host_heap_of_others(void);
 
 #endif

@@ -43,6 +43,8 @@ static void require_members(const lc_adapter *table)
         {"streams->read_stop", streams, streams && streams->read_stop},
         {"streams->write", streams, streams && streams->write},
         {"streams->close", streams, streams && streams->close},
+        {"passing->open", table->passing, table->passing && table->passing->open},
+        {"passing->write", table->passing, table->passing && table->passing->write},
         {"signals->start", signals, signals && signals->start},
         {"signals->stop", signals, signals && signals->stop},
         {"children->spawn, or else watch", children,

@@ -1,11 +1,19 @@
 /* Opening and running a loop, and ending the run for a library that does not end by itself. */
+#include "adapters/harness/child/loop.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/native.h"
+#include "adapters/harness/child/pool.h"
+#include "adapters/harness/child/process.h"
+#include "adapters/harness/child/queues.h"
+#include "adapters/harness/child/stream.h"
+#include "adapters/harness/child/wake.h"
 #include "adapters/harness/common/clock.h"
 
 #define LONGEST_CONFIRMATION (20 * LC_MS)
@@ -20,39 +28,51 @@ static bool must_drive_by_turns(const struct loop *loop, capabilities needs)
     return loop->adapter->run == NULL || (layers_a_phase && !has_hooks);
 }
 
+static const struct source *source_for(const struct loop *loop, enum kind kind)
+{
+    if (kind_in(kind, SOCKET_KINDS | REQUEST_KINDS))
+        return &stream_source;
+    if (kind == KIND_SIGNAL || kind == KIND_CHILD)
+        return kind == KIND_SIGNAL ? &signal_source : &child_source;
+    if (is_native(loop, kind_info[kind].capability))
+        return &native_source;
+    if (kind == KIND_JOB || kind == KIND_WAKE)
+        return kind == KIND_JOB ? &pool_source : &wake_source;
+    return &queues_source;
+}
+
+static void after_callback(struct loop *loop, const struct handle *handle);
+
 struct loop *loop_open(const lc_adapter *adapter, capabilities needs, unsigned create_flags)
 {
-    /* It is not taken from malloc, where it would count as memory that the library has leaked. */
-    struct loop *loop =
-        mmap(NULL, sizeof *loop, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (loop == MAP_FAILED)
-        host_fail(-errno, "map a loop");
+    struct loop *loop = host_allocate(sizeof *loop);
     loop->older = newest_loop;
-    newest_loop = loop;
+    loop->number = newest_loop != NULL ? newest_loop->number + 1 : 0;
     loop->adapter = adapter;
     loop->support = support_table_of(adapter);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        loop->sources[kind] = source_for(loop, kind);
+    loop->after_callback = after_callback;
     loop->thread = pthread_self();
     loop->by_turns = must_drive_by_turns(loop, needs);
+    TAILQ_INIT(&loop->timers);
     TAILQ_INIT(&loop->finished_jobs);
+    newest_loop = loop;
 
     bool pool_uses_wake = (needs & NEEDS(JOB)) && !is_native(loop, CAP_IO);
     if (pool_uses_wake || (needs & loop->support.native & (NEEDS(WAKE) | NEEDS(JOB))))
         create_flags |= LC_NEEDS_THREADS;
     if (needs & NEEDS(CHILD))
         create_flags |= LC_NEEDS_CHILDREN;
-    const int error = CALL("create", NULL, 0, adapter->create(&loop->native, create_flags));
+    const int error = CALL("create", adapter->create(&loop->native, create_flags));
     host_require_accepted(error, "create");
     queues_open(loop, needs);
     return loop;
 }
 
-void loop_close(struct loop *loop)
+struct loop *loops_newest(void)
 {
-    for (struct handle *handle = loop->newest; handle != NULL; handle = handle->older)
-        if (is_among(handle, TIMER_KINDS | HOOK_KINDS | NEEDS(IO) | NEEDS(WAKE) | NEEDS(IMMEDIATE) |
-                                 NEEDS(IDLE)))
-            handle_stop(handle);
-    CALL_VOID("destroy", NULL, 0, loop->adapter->destroy(loop->native));
+    return newest_loop;
 }
 
 void loop_configure_pool(const lc_adapter *adapter, unsigned threads)
@@ -64,24 +84,16 @@ void loop_configure_pool(const lc_adapter *adapter, unsigned threads)
     else
         unsetenv("UV_THREADPOOL_SIZE");
     if (adapter->pool_configure != NULL)
-        CALL_VOID("pool_configure", NULL, threads, adapter->pool_configure(threads));
-}
-
-uint64_t loop_now(const struct loop *loop)
-{
-    if (loop->adapter->now == NULL)
-        return clock_now();
-    uint64_t now;
-    CALL_VOID("now", NULL, 0, now = loop->adapter->now(loop->native));
-    return now;
+        CALL_VOID("pool_configure", adapter->pool_configure(threads));
 }
 
 uint64_t loops_next_deadline(uint64_t now)
 {
     uint64_t next = UINT64_MAX;
     for (const struct loop *loop = newest_loop; loop != NULL; loop = loop->older)
-        for (const struct handle *timer = loop->newest; timer != NULL; timer = timer->older)
-            if (timer->active && timer->due > now)
+        for (const struct handle *timer = TAILQ_FIRST(&loop->timers); timer != NULL;
+             timer = TAILQ_NEXT(timer, link))
+            if (timer->due > now)
                 next = MIN(next, timer->due);
     return next;
 }
@@ -89,7 +101,7 @@ uint64_t loops_next_deadline(uint64_t now)
 void loop_update_time(const struct loop *loop)
 {
     if (loop->adapter->update_time != NULL)
-        CALL_VOID("update_time", NULL, 0, loop->adapter->update_time(loop->native));
+        CALL_VOID("update_time", loop->adapter->update_time(loop->native));
 }
 
 /* The layer ends a run only where the library cannot know that it should. Otherwise the layer would
@@ -98,7 +110,7 @@ static bool is_idle_unknown_to_library(const struct loop *loop)
 {
     if (loop->referenced > 0)
         return false;
-    return !is_native(loop, CAP_EXIT) || (!is_native(loop, CAP_UNREF) && loop->live > 0);
+    return !is_native(loop, CAP_EXIT) || loop->unreferenced_in_layer > 0;
 }
 
 static void do_nothing(struct handle *handle, unsigned events)
@@ -114,7 +126,7 @@ static bool confirm_stops(struct loop *loop)
         loop->adapter->min_delay > LONGEST_CONFIRMATION)
         return false;
     loop->has_unconfirmed_stop = false;
-    handle_start_timer(handle_new_internal(loop, CAP_TIMEOUT, false, do_nothing, NULL),
+    handle_start_timer(handle_new_internal(loop, KIND_TIMEOUT, &native_source, do_nothing, NULL),
                        MAX(loop->adapter->min_delay, LC_MS));
     return true;
 }
@@ -129,39 +141,44 @@ static bool must_end_for_idleness(struct loop *loop)
 
 static void stop_natively(const struct loop *loop)
 {
-    CALL_VOID("stop", NULL, 0, loop->adapter->stop(loop->native));
+    CALL_VOID("stop", loop->adapter->stop(loop->native));
 }
 
 void loop_end_turn_if_needed(struct loop *loop)
 {
-    if (!loop->in_blocking_turn ||
+    if (loop->place != LOOP_IN_BLOCKING_TURN ||
         !(loop->stopped || loop->urgent > 0 || is_idle_unknown_to_library(loop)))
         return;
     if (loop->turn_timer == NULL) {
-        loop->turn_timer = handle_new_internal(loop, CAP_TIMEOUT, false, do_nothing, NULL);
-        loop->turn_timer->is_uncounted = true;
+        loop->turn_timer =
+            handle_new_internal(loop, KIND_TIMEOUT, &native_source, do_nothing, NULL);
+        loop->turn_timer->role = ROLE_UNCOUNTED;
     }
-    if (!loop->turn_timer->active)
+    if (!is_active(loop->turn_timer))
         handle_start_timer(loop->turn_timer, loop->adapter->min_delay);
 }
 
-void loop_after_callback(struct loop *loop)
+/* The callback may have queued ticks, or left nothing to wait for. */
+static void after_callback(struct loop *loop, const struct handle *handle)
 {
+    if (handle->source->is_layered && loop->adapter->checkpoint != NULL)
+        CALL_VOID("checkpoint", loop->adapter->checkpoint(loop->native));
+    queues_checkpoint(loop);
     if (turns_sleep_after_callbacks)
         loop_end_turn_if_needed(loop);
-    if (loop->in_run && !loop->stopped && !loop->stopped_for_idleness &&
+    if (loop->place == LOOP_IN_RUN && !loop->stopped && !loop->stopped_for_idleness &&
         must_end_for_idleness(loop)) {
         loop->stopped_for_idleness = true;
         stop_natively(loop);
     }
 }
 
-bool loop_turn(struct loop *loop, bool block)
+/* False if the library says that nothing is left. */
+static bool turn(struct loop *loop, bool block)
 {
-    queues_checkpoint(loop);
-    loop->in_blocking_turn = block;
-    const int result = CALL("turn", NULL, block, loop->adapter->turn(loop->native, block));
-    loop->in_blocking_turn = false;
+    loop->place = block ? LOOP_IN_BLOCKING_TURN : LOOP_IN_TURN;
+    const int result = CALL_WAITING("turn", loop->adapter->turn(loop->native, block));
+    loop->place = LOOP_IN_TURN;
     if (loop->turn_timer != NULL)
         handle_stop(loop->turn_timer);
     if (result == -ENOTSUP && !block)
@@ -172,7 +189,7 @@ bool loop_turn(struct loop *loop, bool block)
 static void run_by_turns(struct loop *loop)
 {
     while (!loop->stopped && !must_end_for_idleness(loop)) {
-        bool library_has_more = loop_turn(loop, loop->urgent == 0);
+        bool library_has_more = turn(loop, loop->urgent == 0);
         if (!library_has_more && loop->urgent == 0 && is_native(loop, CAP_EXIT))
             return;
         queues_run_after_poll(loop);
@@ -183,14 +200,16 @@ static void run_once(struct loop *loop)
 {
     const uint64_t callbacks_before = loop->callbacks;
     loop->stopped_for_idleness = false;
-    loop->in_run = true;
-    const int result = CALL("run", NULL, 0, loop->adapter->run(loop->native));
-    loop->in_run = false;
+    loop->place = LOOP_IN_RUN;
+    const int result = CALL_WAITING("run", loop->adapter->run(loop->native));
+    loop->place = LOOP_OUTSIDE;
 
     /* A loop that cannot run again after a stop fails the cases that stop it. It is not blamed a
      * second time in cases where only the layer did. */
     const bool did_not_resume = loop->last_run != STOPPED_BY_NOBODY && loop->referenced > 0 &&
                                 loop->callbacks == callbacks_before;
+    if (did_not_resume && loop->is_closing)
+        host_complete();
     if (did_not_resume && loop->last_run == STOPPED_BY_LAYER)
         host_unsupported("the harness ends a run by stopping it, and this loop does not run again "
                          "after a stop; see the rule stop-ends-run");
@@ -213,21 +232,81 @@ static void run_natively(struct loop *loop)
     } while (loop->stopped_for_idleness && !loop->stopped);
 }
 
-void loop_run(struct loop *loop)
+static void enter(struct loop *loop, enum run_mode mode)
 {
+    recorder_switch_to(loop->number);
+    record(EVENT_RUN, NULL, mode, 0);
     loop->stopped = false;
     queues_checkpoint(loop);
+}
+
+static void leave(struct loop *loop, bool says_nothing_is_left)
+{
+    loop->place = LOOP_OUTSIDE;
+    current_statement = 0;
+    recorder_switch_to(loop->number);
+    record(EVENT_RETURN, NULL, says_nothing_is_left, 0);
+}
+
+void loop_run(struct loop *loop)
+{
+    enter(loop, RUN_TO_THE_END);
     if (loop->by_turns)
         run_by_turns(loop);
     else
         run_natively(loop);
+    leave(loop, false);
+}
+
+void loop_turn(struct loop *loop, bool block)
+{
+    enter(loop, block ? RUN_ONE_TURN : RUN_ONE_TURN_NOWAIT);
+    const bool has_more = turn(loop, block && loop->urgent == 0);
+    if (loop->by_turns)
+        queues_run_after_poll(loop);
+    leave(loop, !has_more);
 }
 
 void loop_stop(struct loop *loop)
 {
+    recorder_switch_to(loop->number);
+    record(EVENT_STOP, NULL, 0, 0);
     loop->stopped = true;
-    if (loop->by_turns)
+    if (loop->by_turns || loop->place == LOOP_IN_TURN || loop->place == LOOP_IN_BLOCKING_TURN)
         calls_note_layered(CAP_STOP);
     else
         stop_natively(loop);
+}
+
+static void end_handle(struct handle *handle)
+{
+    const kind_set freeable =
+        TIMER_KINDS | WATCHER_KINDS | JOB_KINDS | KIND(IMMEDIATE) | KIND(WAKE) | KIND(IDLE);
+    if (handle->state == HANDLE_NEW || is_ended(handle))
+        return;
+    handle->gets_late_notice = false;
+    if (is_among(handle, SOCKET_KINDS) || (is_active(handle) && handle->source->stop != NULL))
+        handle_stop(handle);
+    if (is_among(handle, freeable) && !is_active(handle))
+        handle_free(handle);
+}
+
+void loop_close(struct loop *loop)
+{
+    /* What the layer does from here on is no part of the case. */
+    const capabilities layered = observations != NULL ? observations->layered : 0;
+    loop->is_closing = true;
+    for (struct handle *handle = loop->newest; handle != NULL; handle = handle->older)
+        end_handle(handle);
+    loop->has_unconfirmed_stop = false;
+    if (loop->referenced > 0)
+        loop_run(loop);
+    loop->place = LOOP_DESTROYED;
+    CALL_VOID("destroy", loop->adapter->destroy(loop->native));
+    for (struct handle *handle = loop->newest; handle != NULL; handle = handle->older)
+        if (handle->on_stopped != NULL &&
+            (handle->state == HANDLE_STOPPING || handle->state == HANDLE_STOPPING_TO_FREE))
+            handle->on_stopped(handle);
+    if (observations != NULL)
+        observations->layered = layered;
 }

@@ -2,100 +2,54 @@
 
 #include <errno.h>
 
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/handle.h"
+#include "adapters/harness/child/host.h"
 
-notice_fn *notice_observer;
-
-/* How many notices, and calls made by this file's users, are under way on this thread. */
-static _Thread_local unsigned depth;
-
-void reporter_enter(const char *member)
+void notice_begin(struct handle *handle, lc_report_fn *on_report, const struct handle *related)
 {
-    depth++;
-    call_enter(member, NULL, 0);
+    handle->report_header.report = on_report;
+    handle_record_schedule(handle, related);
+    handle_set_state(handle, HANDLE_IDLE);
 }
 
-int reporter_leave(int result)
+static unsigned outcome_of(int64_t result)
 {
-    depth--;
-    return call_leave(result);
+    return result < 0 ? GOT_ERROR : GOT_SUCCESS;
 }
 
-void reporter_await(struct reporter *reporter, unsigned notices)
+void notice_result(struct handle *handle, int64_t result, unsigned more)
 {
-    const size_t step = (size_t)(notices != 0) - (size_t)(reporter->awaited != 0);
-    reporter->loop->live += step;
-    reporter->loop->referenced += step;
-    reporter->awaited = notices;
+    handle->value = (uint64_t)(result < 0 ? -result : result);
+    handle_call_back(handle, outcome_of(result) | more, NULL);
 }
 
-/* Which notices are no longer awaited once this one has come. */
-static unsigned ended_by(const struct notice *notice)
+void notice_answered(struct handle *handle, int result, unsigned more)
 {
-    switch (notice->kind) {
-    case LC_CONNECTION:
-    case LC_SIGNALLED:
-        return 0;
-    case LC_READ:
-        return notice->result > 0 ? 0 : NOTICE(READ);
-    case LC_ACCEPT_STOPPED:
-        return NOTICE(CONNECTION) | NOTICE(ACCEPT_STOPPED);
-    case LC_EXITED:
-    case LC_KILLED:
-        return NOTICE(EXITED) | NOTICE(KILLED);
-    default:
-        return 1U << notice->kind;
-    }
+    record(EVENT_ANSWERED, &handle->id, (uint64_t)-result, outcome_of(result) | more);
 }
 
-static void deliver(struct reporter *reporter, const struct notice *notice)
+void notice_closed(struct handle *handle)
 {
-    if (notice_observer != NULL)
-        notice_observer(reporter, notice);
-    if (reporter->callback != NULL)
-        reporter->callback(reporter, notice);
+    record(EVENT_CLOSED, &handle->id, 0, 0);
+    if (handle->state == HANDLE_STOPPING)
+        handle_set_state(handle, HANDLE_GONE);
 }
 
-static void on_report(void *native, lc_notice kind, int64_t result, const void *bytes)
+bool notice_set_ref(struct handle *handle)
 {
-    char *header = (char *)native - sizeof(lc_report_header);
-    struct reporter *reporter = (void *)(header - offsetof(struct reporter, header));
-    struct loop *loop = reporter->loop;
-    if ((unsigned)kind > LC_KILLED)
-        host_require_of_loop(-EPROTO, "lc_report");
-    const struct notice notice = {
-        .kind = kind,
-        .result = result,
-        .bytes = bytes,
-        .is_expected = ((reporter->awaited | reporter->tolerated) >> kind & 1) != 0,
-        .is_nested = depth > 0 || loop->running != NULL,
-    };
-    if (!pthread_equal(pthread_self(), loop->thread)) {
-        deliver(reporter, &notice);
-        return;
-    }
-
-    loop->callbacks++;
-    reporter->tolerated &= kind == LC_CLOSED ? 0 : ~ended_by(&notice);
-    reporter_await(reporter, reporter->awaited & ~ended_by(&notice));
-    reporter_enter(CALL_CALLBACK);
-    deliver(reporter, &notice);
-    reporter_leave(0);
-    queues_checkpoint(loop);
-    loop_after_callback(loop);
-}
-
-struct reporter *reporter_new(struct loop *loop, size_t native_size, notice_fn *callback,
-                              void *data)
-{
-    /* The list is only there so that a leak checker finds every handle. */
-    static struct reporter *newest;
-    struct reporter *reporter = host_allocate(sizeof *reporter + native_size);
-    reporter->loop = loop;
-    reporter->older = newest;
-    reporter->callback = callback;
-    reporter->data = data;
-    reporter->header.report = on_report;
-    newest = reporter;
-    return reporter;
+    const struct loop *loop = handle->loop;
+    const lc_input_kind kind = handle->id.kind == KIND_SIGNAL  ? LC_INPUT_SIGNAL
+                               : handle->id.kind == KIND_CHILD ? LC_INPUT_CHILD
+                                                               : LC_INPUT_STREAM;
+    int answer = -ENOTSUP;
+    if (loop->adapter->set_input_ref != NULL)
+        answer = CALL("set_input_ref",
+                      loop->adapter->set_input_ref(loop->native, native_of(handle), kind,
+                                                   handle->reference == REFERENCED));
+    if (answer == -ENOTSUP)
+        calls_note_layered(CAP_UNREF_INPUT);
+    else
+        host_require_of_loop(answer, "set_input_ref");
+    return answer != -ENOTSUP;
 }

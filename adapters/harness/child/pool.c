@@ -1,7 +1,11 @@
-/* A layered pool: one queue, one lock, and a wake-up while a loop has jobs outstanding. */
+#include "adapters/harness/child/pool.h"
+
 #include <stdlib.h>
 
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/handle.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/native.h"
+#include "adapters/harness/child/wake.h"
 
 enum {
     DEFAULT_THREADS = 4,
@@ -14,20 +18,13 @@ static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static struct handle_list waiting = TAILQ_HEAD_INITIALIZER(waiting);
 
 /* With the lock held, so that the loop cannot stop its wake-up before this has sent it. */
-static void finish(struct handle *job, unsigned events)
+static void finish(struct handle *job)
 {
     struct loop *loop = job->loop;
     bool first = TAILQ_EMPTY(&loop->finished_jobs);
-    job->events = (uint8_t)events;
     TAILQ_INSERT_TAIL(&loop->finished_jobs, job, link);
     if (first)
         handle_wake(loop->jobs_wake);
-}
-
-static void take(struct handle *job)
-{
-    TAILQ_REMOVE(&waiting, job, link);
-    job->waiting = false;
 }
 
 static void *run_worker(void *unused)
@@ -37,11 +34,12 @@ static void *run_worker(void *unused)
         while (TAILQ_EMPTY(&waiting))
             pthread_cond_wait(&has_work, &lock);
         struct handle *job = TAILQ_FIRST(&waiting);
-        take(job);
+        TAILQ_REMOVE(&waiting, job, link);
+        job->progress = JOB_TAKEN;
         pthread_mutex_unlock(&lock);
-        CALL_VOID(CALL_WORK, job, 0, job->callback(job, LC_WORK));
+        handle_work(job);
         pthread_mutex_lock(&lock);
-        finish(job, 0);
+        finish(job);
     }
     return unused;
 }
@@ -67,39 +65,43 @@ static void on_finished(struct handle *wake, unsigned events)
 
     for (struct handle *job; (job = TAILQ_FIRST(&finished)) != NULL; loop->jobs--) {
         TAILQ_REMOVE(&finished, job, link);
-        handle_deliver(job, job->events);
+        handle_deliver(job, job->progress == JOB_CANCELLED ? LC_CANCELLED : 0);
     }
     if (loop->jobs == 0)
         handle_stop(wake);
 }
 
-void pool_queue(struct handle *job)
+static int queue(struct handle *job)
 {
     struct loop *loop = job->loop;
     pthread_once(&started, start_threads);
     /* Completions come through a descriptor where possible. A library may give its own wake-ups
      * priority, and would then be blamed for whatever this pool starves. */
     if (loop->jobs++ == 0) {
-        loop->jobs_wake =
-            handle_new_internal(loop, CAP_WAKE, is_native(loop, CAP_IO), on_finished, NULL);
+        const struct source *source = is_native(loop, CAP_IO) ? &wake_source : &native_source;
+        loop->jobs_wake = handle_new_internal(loop, KIND_WAKE, source, on_finished, NULL);
         handle_start(loop->jobs_wake);
     }
 
     pthread_mutex_lock(&lock);
-    job->waiting = true;
+    job->progress = JOB_WAITING;
     TAILQ_INSERT_TAIL(&waiting, job, link);
     pthread_cond_signal(&has_work);
     pthread_mutex_unlock(&lock);
+    return 0;
 }
 
-enum lc_answer pool_cancel(struct handle *job)
+static int cancel(struct handle *job)
 {
     pthread_mutex_lock(&lock);
-    bool in_time = job->waiting;
+    const bool in_time = job->progress == JOB_WAITING;
     if (in_time) {
-        take(job);
-        finish(job, LC_CANCELLED);
+        TAILQ_REMOVE(&waiting, job, link);
+        job->progress = JOB_CANCELLED;
+        finish(job);
     }
     pthread_mutex_unlock(&lock);
     return in_time ? LC_LATER : LC_TOO_LATE;
 }
+
+const struct source pool_source = {true, queue, .stop = cancel};

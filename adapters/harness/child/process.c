@@ -3,29 +3,60 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/prctl.h>
+#include <sys/eventfd.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/handle.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/notice.h"
+#include "spec/allowances.h"
 
-#define ENDED (NOTICE(EXITED) | NOTICE(KILLED))
+/* ---- Signals ---- */
 
 static unsigned watchers_of[NSIG];
 
-struct reporter *signal_watch(struct loop *loop, int number, notice_fn *callback, void *data)
+static void on_signal(void *native, lc_notice notice, int64_t result, const void *bytes)
 {
-    const lc_signals *signals = loop->adapter->signals;
-    struct reporter *watcher = reporter_new(loop, signals->size, callback, data);
-    watcher->number = number;
-    const int error = REPORTER_CALL("signals->start",
-                                    signals->start(loop->native, reporter_native(watcher), number));
-    if (error == -EBUSY)
-        return NULL;
+    struct handle *watcher = handle_of(native);
+    if (!handle_begin_notice(watcher))
+        return;
+    if (notice == LC_CLOSED) {
+        notice_closed(watcher);
+        watcher->answer = LC_STOPPED;
+    } else if (notice != LC_SIGNALLED) {
+        host_require_of_loop(-EPROTO, "lc_report");
+    } else if (watcher->answer == LC_STOPPED) { /* Otherwise the stop has announced it. */
+        watcher->value = 1;
+        const bool is_its_own = (uint64_t)result == watcher->argument;
+        handle_call_back(watcher, is_its_own ? GOT_DATA : GOT_WRONG_BYTES, NULL);
+    }
+    handle_end_notice(watcher);
+}
+
+bool signal_watch(struct handle *watcher, int number)
+{
+    const struct loop *loop = watcher->loop;
+    watcher->argument = (uint64_t)number;
+    notice_begin(watcher, on_signal, NULL);
+    const int error = CALL("signals->start",
+                           loop->adapter->signals->start(loop->native, native_of(watcher), number));
+    if (error == -EBUSY && signal_is_watched(number)) {
+        notice_answered(watcher, error, 0);
+        handle_set_state(watcher, HANDLE_GONE);
+        return false;
+    }
     host_require_accepted(error, "signals->start");
-    reporter_await(watcher, NOTICE(SIGNALLED));
+    handle_set_state(watcher, HANDLE_ACTIVE);
     watchers_of[number]++;
-    return watcher;
+    return true;
+}
+
+bool signal_is_watched(int number)
+{
+    return watchers_of[number] > 0;
 }
 
 /* A blocked signal that the library has not read is still the kernel's, and would have its default
@@ -39,21 +70,45 @@ static void take_pending_signal(int number)
         continue;
 }
 
-enum lc_answer signal_unwatch(struct reporter *watcher)
+static int stop_signal(struct handle *watcher)
 {
     const struct loop *loop = watcher->loop;
-    if (watcher->is_closed)
-        return watcher->awaited != 0 ? LC_LATER : LC_STOPPED;
-    watcher->is_closed = true;
-    if (--watchers_of[watcher->number] == 0 && loop->adapter->signals->needs_blocking)
-        take_pending_signal(watcher->number);
+    const int number = (int)watcher->argument;
+    if (is_ended(watcher))
+        return (int)watcher->answer;
+    if (--watchers_of[number] == 0 && loop->adapter->signals->needs_blocking)
+        take_pending_signal(number);
     const int answer = host_require_of_loop(
-        REPORTER_CALL("signals->stop",
-                      loop->adapter->signals->stop(loop->native, reporter_native(watcher))),
+        CALL("signals->stop", loop->adapter->signals->stop(loop->native, native_of(watcher))),
         "signals->stop");
-    watcher->tolerated = answer == LC_STOPPED ? 0 : NOTICE(SIGNALLED);
-    reporter_await(watcher, answer == LC_LATER ? NOTICE(CLOSED) : 0);
-    return (enum lc_answer)answer;
+    watcher->answer = (enum lc_answer)answer;
+    handle_set_state(watcher, answer == LC_LATER ? HANDLE_STOPPING : HANDLE_GONE);
+    return answer;
+}
+
+static size_t size(const lc_adapter *adapter, enum kind kind)
+{
+    return kind == KIND_SIGNAL ? adapter->signals->size : adapter->children->size;
+}
+
+const struct source signal_source = {.stop = stop_signal, .set_ref = notice_set_ref, .size = size};
+
+/* ---- Children ---- */
+
+const struct source child_source = {.set_ref = notice_set_ref, .size = size};
+
+static void on_child(void *native, lc_notice notice, int64_t result, const void *bytes)
+{
+    struct handle *child = handle_of(native);
+    if (notice != LC_EXITED && notice != LC_KILLED)
+        host_require_of_loop(-EPROTO, "lc_report");
+    if (!handle_begin_notice(child))
+        return;
+    if (result < 0 && child->argument != STATUS_MISSING)
+        host_require_accepted((int)result, "children->spawn");
+    handle_set_state(child, HANDLE_GONE);
+    notice_result(child, notice == LC_KILLED ? STATUS_KILLED + result : result, 0);
+    handle_end_notice(child);
 }
 
 pid_t process_start_unwatched(const lc_command *command)
@@ -80,67 +135,97 @@ pid_t process_start_unwatched(const lc_command *command)
     return error != 0 ? -error : pid;
 }
 
-struct reporter *process_new(struct loop *loop, notice_fn *callback, void *data)
-{
-    return reporter_new(loop, loop->adapter->children->size, callback, data);
-}
-
-void process_watch(struct reporter *child, pid_t pid)
+int process_start(struct handle *child, const lc_command *command,
+                  void (*before_watch)(struct handle *child))
 {
     const struct loop *loop = child->loop;
-    child->number = pid;
-    reporter_await(child, ENDED);
+    const lc_children *children = loop->adapter->children;
+    notice_begin(child, on_child, NULL);
+    handle_set_state(child, HANDLE_ACTIVE);
+    child->pid =
+        children->spawn != NULL
+            ? CALL("children->spawn", children->spawn(loop->native, native_of(child), command))
+            : host_require(process_start_unwatched(command), "start a child");
+    if (child->pid < 0) {
+        handle_set_state(child, HANDLE_GONE);
+        notice_answered(child, child->pid, 0);
+        return child->pid;
+    }
+    if (children->spawn != NULL)
+        return 0;
+    if (before_watch != NULL)
+        before_watch(child);
     host_require_accepted(
-        REPORTER_CALL("children->watch",
-                      loop->adapter->children->watch(loop->native, reporter_native(child), pid)),
+        CALL("children->watch", children->watch(loop->native, native_of(child), child->pid)),
         "children->watch");
-}
-
-static int spawn(struct reporter *child, const lc_command *command)
-{
-    const struct loop *loop = child->loop;
-    reporter_await(child, ENDED);
-    const int result = REPORTER_CALL(
-        "children->spawn",
-        loop->adapter->children->spawn(loop->native, reporter_native(child), command));
-    if (result < 0)
-        reporter_await(child, 0);
-    else
-        child->number = result;
-    return result < 0 ? result : 0;
-}
-
-int process_start(struct reporter *child, const lc_command *command)
-{
-    if (child->loop->adapter->children->spawn != NULL)
-        return spawn(child, command);
-    const pid_t pid = process_start_unwatched(command);
-    if (pid < 0)
-        return pid;
-    process_watch(child, pid);
     return 0;
 }
+
+/* ---- Fork ---- */
+
+static pid_t forked;
+static int gate; /* an eventfd, at which the new process waits for its turn */
 
 static void tell_of_fork(const struct loop *loop, lc_fork_stage stage)
 {
     if (loop->adapter->on_fork != NULL)
-        host_require_of_loop(REPORTER_CALL("on_fork", loop->adapter->on_fork(loop->native, stage)),
+        host_require_of_loop(CALL("on_fork", loop->adapter->on_fork(loop->native, stage)),
                              "on_fork");
+}
+
+static void begin_new_process(const struct loop *loop)
+{
+    eventfd_t count;
+    host_adopt_record();
+    while (eventfd_read(gate, &count) != 0)
+        continue;
+    close(gate);
+    record(EVENT_FORKED, NULL, 0, 0);
+    if (!host_is_wrapped())
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = FORKED_CPU_MS * 1000L},
+                  NULL);
+    tell_of_fork(loop, LC_IN_CHILD);
 }
 
 pid_t process_fork(struct loop *loop)
 {
-    const pid_t parent = getpid();
+    process_join();
+    gate = eventfd(0, EFD_CLOEXEC);
+    host_require(gate < 0 ? -errno : 0, "open a descriptor");
     tell_of_fork(loop, LC_BEFORE_FORK);
-    const pid_t pid = fork();
-    if (pid < 0)
-        host_fail(-errno, "fork");
-    if (pid == 0) {
-        observations = NULL; /* they are in the record */
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != parent)
-            _exit(1);
-    }
-    tell_of_fork(loop, pid == 0 ? LC_IN_CHILD : LC_IN_PARENT);
-    return pid;
+    record(EVENT_FORK, NULL, 0, 0);
+    host_share_record_with_forks(true);
+    forked = fork();
+    const int error = errno;
+    host_share_record_with_forks(false);
+    if (forked < 0)
+        host_fail(-error, "fork");
+    if (forked == 0)
+        begin_new_process(loop);
+    else
+        tell_of_fork(loop, LC_IN_PARENT);
+    return forked;
+}
+
+void process_join(void)
+{
+    if (forked == 0)
+        return;
+    const struct observations before = *observations;
+    int status = 0;
+    eventfd_write(gate, 1);
+    while (waitpid(forked, &status, 0) < 0 && errno == EINTR)
+        continue;
+    close(gate);
+    forked = 0;
+    host_end_if_recorded();
+    observations->current = before.current;
+    observations->owed_notices = before.owed_notices;
+    record(EVENT_JOIN, NULL, (uint64_t)status, 0);
+}
+
+void process_end_fork(void)
+{
+    record(EVENT_EXIT, NULL, 0, 0);
+    _exit(0);
 }

@@ -4,29 +4,33 @@
 
 #include <sys/types.h>
 
-#include "adapters/harness/child/notice.h"
+#include "adapters/harness/child/state.h"
 
-/* Needs CAP_SIGNAL. Returns NULL if the library refuses a second watcher for the signal. Threads
- * that the case starts must block the signal if the adapter says `needs_blocking`. */
-struct reporter *signal_watch(struct loop *loop, int number, notice_fn *callback, void *data);
-enum lc_answer signal_unwatch(struct reporter *watcher);
+extern const struct source signal_source, child_source;
 
-/* A child, which one of the next two calls begins. The loop must be opened with CAP_CHILD. */
-struct reporter *process_new(struct loop *loop, notice_fn *callback, void *data);
+/* Begins a new watcher, which handle_stop ends. Returns false if the library refuses a second one
+ * for the signal. Threads that the case starts must block the signal if the adapter says
+ * `needs_blocking`. */
+bool signal_watch(struct handle *watcher, int number);
 
-/* Starts the program through the library, or else starts it here and has the library watch it.
- * Gives 0, with the process ID in `number`, or the reason why it did not start. */
-int process_start(struct reporter *child, const lc_command *command);
+/* Whether the signal has a watcher on any loop. */
+bool signal_is_watched(int number);
 
-/* For an adapter that has `watch`. */
-void process_watch(struct reporter *child, pid_t pid);
+/* Begins a new child: it starts the program through the library, or else starts it here and has the
+ * library watch it. Gives 0, or the reason why it did not start. The loop must have been opened
+ * with CAP_CHILD. `before_watch` is called between those two steps, and may be NULL. */
+int process_start(struct handle *child, const lc_command *command,
+                  void (*before_watch)(struct handle *child));
 
 /* Starts a program that the loop is not told of, with no signal blocked. Gives its process ID, or
  * a negative errno. */
 pid_t process_start_unwatched(const lc_command *command);
 
-/* fork(2), with the adapter's `on_fork` around it if it has one. The new process has no record: it
- * dies if it tries to end through host.h, and must call _exit. It does not outlive this one. */
+/* fork(2), with the adapter's `on_fork` around it if it has one. The two processes share the
+ * record, so they take turns: the new one does not return until the old one calls process_join,
+ * which waits for its end. The new one must end with process_end_fork. */
 pid_t process_fork(struct loop *loop);
+void process_join(void);
+noreturn void process_end_fork(void);
 
 #endif

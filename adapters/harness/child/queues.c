@@ -1,5 +1,7 @@
-/* Layered ticks, microtasks, immediates and close callbacks: what Node builds on libuv. */
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/queues.h"
+
+#include "adapters/harness/child/handle.h"
+#include "adapters/harness/child/native.h"
 
 static void on_check(struct handle *hook, unsigned events)
 {
@@ -19,42 +21,55 @@ void queues_open(struct loop *loop, capabilities needs)
 
     /* It stays on throughout: some libraries skip a hook that was started in the current turn. */
     if (!loop->by_turns && (needs & loop->support.layered & (NEEDS(IMMEDIATE) | NEEDS(CLOSE)))) {
-        loop->check = handle_new_internal(loop, CAP_CHECK, false, on_check, NULL);
+        loop->check = handle_new_internal(loop, KIND_CHECK, &native_source, on_check, NULL);
         handle_start(loop->check);
     }
 }
 
-void queues_adjust_idle(struct loop *loop)
+/* Keeps poll from sleeping for just as long as something urgent waits. */
+static void adjust_idle(struct loop *loop, size_t urgent)
 {
-    if (loop->check != NULL && loop->urgent > 0 && loop->idle == NULL) {
-        loop->idle = handle_new_internal(loop, CAP_IDLE, false, on_idle, NULL);
+    if (loop->check != NULL && urgent > 0 && loop->idle == NULL) {
+        loop->idle = handle_new_internal(loop, KIND_IDLE, &native_source, on_idle, NULL);
         handle_start(loop->idle);
-    } else if (loop->urgent == 0 && loop->idle != NULL) {
+    } else if (urgent == 0 && loop->idle != NULL) {
         handle_stop(loop->idle);
         loop->idle = NULL;
     }
 }
 
-void queues_add(struct handle *handle)
+static int add(struct handle *handle)
 {
     struct loop *loop = handle->loop;
-    if (handle->kind == CAP_TICK || handle->kind == CAP_MICROTASK) {
-        struct handle_list *queue = handle->kind == CAP_TICK ? &loop->ticks : &loop->microtasks;
+    if (is_among(handle, CHECKPOINT_KINDS)) {
+        struct handle_list *queue = handle->id.kind == KIND_TICK ? &loop->ticks : &loop->microtasks;
         TAILQ_INSERT_TAIL(queue, handle, link);
-        return;
+        return 0;
     }
     handle->batch = loop->batch;
-    if (handle->kind == CAP_IMMEDIATE)
+    if (handle->id.kind == KIND_IMMEDIATE)
         TAILQ_INSERT_TAIL(&loop->immediates, handle, link);
     else
         TAILQ_INSERT_HEAD(&loop->closing, handle, link);
-    queues_adjust_idle(loop);
+    adjust_idle(loop, loop->urgent);
+    return 0;
 }
 
-void queues_remove(struct handle *immediate)
+static int remove_immediate(struct handle *immediate)
 {
-    TAILQ_REMOVE(&immediate->loop->immediates, immediate, link);
+    struct loop *loop = immediate->loop;
+    TAILQ_REMOVE(&loop->immediates, immediate, link);
+    adjust_idle(loop, loop->urgent - (immediate->reference == REFERENCED)); /* It still counts. */
+    return LC_STOPPED;
 }
+
+static bool set_ref(struct handle *immediate)
+{
+    adjust_idle(immediate->loop, immediate->loop->urgent);
+    return is_native(immediate->loop, CAP_UNREF);
+}
+
+const struct source queues_source = {true, add, remove_immediate, .set_ref = set_ref};
 
 static void run_first(struct handle_list *queue)
 {
@@ -90,5 +105,5 @@ void queues_run_after_poll(struct loop *loop)
     struct handle_list closing = TAILQ_HEAD_INITIALIZER(closing);
     TAILQ_CONCAT(&closing, &loop->closing, link);
     drain(&closing);
-    queues_adjust_idle(loop);
+    adjust_idle(loop, loop->urgent);
 }

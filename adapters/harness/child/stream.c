@@ -2,26 +2,20 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/param.h>
 
+#include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/handle.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/notice.h"
 
-#define ACCEPTING (NOTICE(CONNECTION) | NOTICE(ACCEPT_STOPPED))
-
-/* Calls a member of the streams table with the loop, the handle, and any further arguments. */
-#define STREAM_CALL(member, stream, ...)                                                           \
-    REPORTER_CALL("streams->" #member,                                                             \
-                  (int)(stream)->loop->adapter->streams->member(                                   \
-                      (stream)->loop->native, reporter_native(stream), ##__VA_ARGS__))
-
-static void await_also(struct reporter *reporter, unsigned notices)
-{
-    reporter_await(reporter, reporter->awaited | notices);
-}
-
-static void await_no_more(struct reporter *reporter, unsigned notices)
-{
-    reporter_await(reporter, reporter->awaited & ~notices);
-}
+/* Calls a function of the adapter with the loop, the handle, and any further arguments. */
+#define CALL_ON(member, stream, ...)                                                               \
+    CALL(#member, (int)(stream)->loop->adapter->member((stream)->loop->native, native_of(stream),  \
+                                                       ##__VA_ARGS__))
+/* The same for a call that must succeed. */
+#define REQUIRE(member, stream, ...)                                                               \
+    host_require_accepted(CALL_ON(member, stream, ##__VA_ARGS__), #member)
 
 /* The result of a call that the library may fail, but that it must be able to express. */
 static int unless_unsupported(int result, const char *member)
@@ -31,122 +25,248 @@ static int unless_unsupported(int result, const char *member)
     return result;
 }
 
-struct reporter *stream_new(struct loop *loop, notice_fn *callback, void *data)
+/* ---- Requests ---- */
+
+static void add_request(struct handle *request, struct handle *stream)
+{
+    request->stream = stream;
+    TAILQ_INSERT_TAIL(&stream->requests, request, link);
+    handle_set_state(request, HANDLE_ACTIVE);
+}
+
+static void end_request(struct handle *request)
+{
+    if (!is_active(request))
+        return;
+    TAILQ_REMOVE(&request->stream->requests, request, link);
+    handle_set_state(request, HANDLE_GONE);
+}
+
+static void end_connect(struct handle *stream)
+{
+    struct handle *first = TAILQ_FIRST(&stream->requests);
+    if (first != NULL && first->id.kind == KIND_CONNECT)
+        end_request(first);
+}
+
+static void require_queue(const struct handle *stream)
+{
+    if (!TAILQ_EMPTY(&stream->requests) && !is_native(stream->loop, CAP_WRITE_QUEUE))
+        host_unsupported("the adapter does not supply the capability '%s'",
+                         capability_name(CAP_WRITE_QUEUE));
+}
+
+/* ---- Notices ---- */
+
+static uint32_t checksum_of(struct handle *stream)
+{
+    const unsigned char *bytes = native_of(stream);
+    uint32_t sum = 0;
+    for (size_t i = native_size_of(stream); i-- > 0;)
+        sum = sum * 31 + bytes[i];
+    return sum;
+}
+
+bool stream_was_used_after_close(struct handle *stream)
+{
+    return stream->state == HANDLE_GONE && stream->checksum != checksum_of(stream);
+}
+
+static void take_read(struct handle *stream, int64_t result, const void *bytes)
+{
+    if (result <= 0 && is_active(stream))
+        handle_set_state(stream, HANDLE_IDLE);
+    stream->value = (uint64_t)(result < 0 ? -result : result);
+    handle_call_back(stream, result > 0 ? GOT_DATA : result == 0 ? GOT_END : GOT_ERROR, bytes);
+}
+
+static void take_notice(struct handle *handle, lc_notice notice, int64_t result, const void *bytes)
+{
+    const bool is_socket = is_among(handle, SOCKET_KINDS);
+    if (notice == LC_WRITTEN && !is_socket) {
+        end_request(handle);
+        notice_result(handle, result, 0);
+    } else if (notice == LC_SHUT_DOWN && is_socket && handle->shutdown != NULL) {
+        end_request(handle->shutdown);
+        notice_result(handle->shutdown, result, 0);
+    } else if (notice == LC_CONNECTED && is_socket) {
+        end_connect(handle);
+        notice_result(handle, result, GOT_CONNECT);
+    } else if (notice == LC_CONNECTION && is_socket) {
+        notice_result(handle, result, 0);
+    } else if (notice == LC_ACCEPT_STOPPED && is_socket) {
+        if (is_active(handle))
+            handle_set_state(handle, HANDLE_IDLE);
+        notice_result(handle, MIN(result, -1), GOT_ACCEPT_STOP);
+    } else if (notice == LC_READ && is_socket) {
+        take_read(handle, result, bytes);
+    } else if (notice == LC_DESCRIPTOR && is_socket) {
+        handle->value = (uint64_t)result;
+        handle_call_back(handle, GOT_DESCRIPTOR, NULL);
+    } else if (notice == LC_CLOSED && is_socket) {
+        notice_closed(handle);
+        handle->checksum = checksum_of(handle);
+    } else {
+        host_require_of_loop(-EPROTO, "lc_report");
+    }
+}
+
+static void on_report(void *native, lc_notice notice, int64_t result, const void *bytes)
+{
+    struct handle *handle = handle_of(native);
+    if (!handle_begin_notice(handle))
+        return;
+    take_notice(handle, notice, result, bytes);
+    handle_end_notice(handle);
+}
+
+/* ---- Beginning ---- */
+
+static void begin(struct handle *stream, const struct handle *related)
 {
     signal(SIGPIPE, SIG_IGN);
-    return reporter_new(loop, loop->adapter->streams->stream_size, callback, data);
+    TAILQ_INIT(&stream->requests);
+    notice_begin(stream, on_report, related);
 }
 
-void stream_open(struct reporter *stream, int fd)
+void stream_open(struct handle *stream, int fd, const struct handle *related)
 {
-    host_require_accepted(STREAM_CALL(open, stream, fd), "streams->open");
+    begin(stream, related);
+    REQUIRE(streams->open, stream, fd);
 }
 
-void stream_listen(struct reporter *listener, int fd, int backlog)
+void stream_open_passing(struct handle *stream, int fd)
 {
-    await_also(listener, ACCEPTING);
-    host_require_accepted(STREAM_CALL(listen, listener, fd, backlog), "streams->listen");
+    begin(stream, NULL);
+    REQUIRE(passing->open, stream, fd);
 }
 
-int stream_connect(struct reporter *stream, const struct sockaddr *address, size_t length)
+void stream_listen(struct handle *listener, int fd, int backlog)
 {
-    await_also(stream, NOTICE(CONNECTED));
-    const int error = STREAM_CALL(connect, stream, address, length);
-    if (error < 0)
-        await_no_more(stream, NOTICE(CONNECTED));
-    return unless_unsupported(error, "streams->connect");
+    begin(listener, NULL);
+    handle_set_state(listener, HANDLE_ACTIVE);
+    REQUIRE(streams->listen, listener, fd, backlog);
 }
 
-void stream_accept(struct reporter *listener, struct reporter *stream, const struct notice *notice)
+void stream_bind(struct handle *listener, const struct sockaddr *address, size_t length,
+                 int backlog)
 {
-    host_require_accepted(STREAM_CALL(accept, listener, reporter_native(stream), notice->result),
-                          "streams->accept");
+    begin(listener, NULL);
+    handle_set_state(listener, HANDLE_ACTIVE);
+    REQUIRE(stream_bind, listener, address, length, backlog);
 }
 
-void stream_resume_accepting(struct reporter *listener)
+int stream_connect(struct handle *stream, const struct sockaddr *address, size_t length,
+                   const struct handle *related)
 {
-    if (listener->loop->adapter->streams->accept_resume == NULL)
-        host_require_of_loop(-ENOSYS, "streams->accept_resume");
-    await_also(listener, ACCEPTING);
-    host_require_accepted(STREAM_CALL(accept_resume, listener), "streams->accept_resume");
+    begin(stream, related);
+    add_request(handle_new_internal(stream->loop, KIND_CONNECT, &stream_source, NULL, NULL),
+                stream);
+    const int error = CALL_ON(streams->connect, stream, address, length);
+    if (unless_unsupported(error, "streams->connect") < 0) {
+        end_connect(stream);
+        notice_answered(stream, error, GOT_CONNECT);
+    }
+    return error;
 }
 
-void stream_start_reading(struct reporter *stream)
+void stream_accept(struct handle *stream, struct handle *listener)
 {
-    await_also(stream, NOTICE(READ));
-    host_require_accepted(STREAM_CALL(read_start, stream), "streams->read_start");
+    begin(stream, listener);
+    REQUIRE(streams->accept, listener, native_of(stream), (int64_t)listener->value);
 }
 
-enum lc_answer stream_stop_reading(struct reporter *stream)
+int stream_descriptor(struct handle *stream)
 {
-    if (!(stream->awaited & NOTICE(READ)))
+    return host_require_of_loop(CALL_ON(streams->descriptor, stream), "streams->descriptor");
+}
+
+/* ---- Reading and writing ---- */
+
+void stream_resume(struct handle *stream)
+{
+    if (stream->state != HANDLE_IDLE)
+        return;
+    record(EVENT_RESUME, &stream->id, 0, 0);
+    handle_set_state(stream, HANDLE_ACTIVE);
+    if (stream->id.kind == KIND_STREAM)
+        return REQUIRE(streams->read_start, stream);
+    if (stream->loop->adapter->streams->accept_resume == NULL)
+        return (void)host_require_of_loop(-ENOSYS, "streams->accept_resume");
+    REQUIRE(streams->accept_resume, stream);
+}
+
+enum lc_answer stream_pause(struct handle *stream)
+{
+    if (!is_active(stream))
         return LC_STOPPED;
-    const int answer = host_require_of_loop(STREAM_CALL(read_stop, stream), "streams->read_stop");
-    await_no_more(stream, NOTICE(READ));
-    stream->tolerated = answer == LC_STOPPED ? 0 : NOTICE(READ);
-    return answer == LC_STOPPED ? LC_STOPPED : LC_TOO_LATE;
+    const int result =
+        host_require_of_loop(CALL_ON(streams->read_stop, stream), "streams->read_stop");
+    const enum lc_answer answer = result == LC_STOPPED ? LC_STOPPED : LC_TOO_LATE;
+    handle_set_state(stream, HANDLE_IDLE);
+    record(EVENT_PAUSE, &stream->id, answer, 0);
+    return answer;
 }
 
-struct reporter *stream_new_write(struct reporter *stream, notice_fn *callback, void *data)
+int stream_write(struct handle *request, struct handle *stream, const struct iovec *parts,
+                 size_t count, int fd)
 {
-    struct reporter *request =
-        reporter_new(stream->loop, stream->loop->adapter->streams->write_size, callback, data);
-    request->stream = stream;
-    request->older_write = stream->older_write;
-    stream->older_write = request;
-    return request;
+    require_queue(stream);
+    notice_begin(request, on_report, stream);
+    add_request(request, stream);
+    const int error = fd < 0 ? CALL_ON(streams->write, stream, native_of(request), parts, count)
+                             : CALL_ON(passing->write, stream, native_of(request), parts, fd);
+    if (unless_unsupported(error, "streams->write") < 0) {
+        end_request(request);
+        notice_answered(request, error, 0);
+    }
+    return error;
 }
 
-int stream_write(struct reporter *request, const struct iovec *parts, size_t count)
+size_t stream_try_write(struct handle *stream, const void *bytes, size_t count)
 {
-    reporter_await(request, NOTICE(WRITTEN));
-    const int error = STREAM_CALL(write, request->stream, reporter_native(request), parts, count);
-    if (error < 0)
-        reporter_await(request, 0);
-    return unless_unsupported(error, "streams->write");
+    require_queue(stream);
+    const int taken = CALL_ON(streams->try_write, stream, bytes, count);
+    record(EVENT_TRY_WRITE, &stream->id, (uint64_t)MAX(taken, 0), 0);
+    return (size_t)MAX(taken, 0);
 }
 
-int64_t stream_try_write(struct reporter *stream, const void *bytes, size_t count)
+int stream_shutdown(struct handle *request, struct handle *stream)
 {
-    if (stream->loop->adapter->streams->try_write == NULL)
-        return -EAGAIN;
-    return STREAM_CALL(try_write, stream, bytes, count);
+    require_queue(stream);
+    notice_begin(request, on_report, stream);
+    add_request(request, stream);
+    stream->shutdown = request;
+    const int answer = CALL_ON(streams->shutdown, stream);
+    if (unless_unsupported(answer, "streams->shutdown") != LC_LATER) {
+        end_request(request);
+        notice_answered(request, MIN(answer, 0), 0);
+    }
+    return answer;
 }
 
-int stream_shutdown(struct reporter *stream)
-{
-    await_also(stream, NOTICE(SHUT_DOWN));
-    const int answer = STREAM_CALL(shutdown, stream);
-    if (answer != LC_LATER)
-        await_no_more(stream, NOTICE(SHUT_DOWN));
-    return unless_unsupported(answer, "streams->shutdown");
-}
+/* ---- The source ---- */
 
-enum lc_answer stream_close(struct reporter *stream)
+static int close_stream(struct handle *stream)
 {
-    if (stream->is_closed)
-        return stream->awaited != 0 ? LC_LATER : LC_STOPPED;
-    stream->is_closed = true;
-    stream->tolerated = 0;
-    await_also(stream, NOTICE(CLOSED));
-    await_no_more(stream, ACCEPTING | NOTICE(READ));
-    if (host_require_of_loop(STREAM_CALL(close, stream), "streams->close") != LC_STOPPED)
+    if (is_ended(stream))
+        return stream->state == HANDLE_STOPPING ? LC_LATER : LC_STOPPED;
+    handle_set_state(stream, HANDLE_STOPPING);
+    if (host_require_of_loop(CALL_ON(streams->close, stream), "streams->close") != LC_STOPPED)
         return LC_LATER;
-    for (struct reporter *each = stream; each != NULL; each = each->older_write)
-        reporter_await(each, 0);
+    while (!TAILQ_EMPTY(&stream->requests))
+        end_request(TAILQ_FIRST(&stream->requests));
+    handle_set_state(stream, HANDLE_GONE);
+    stream->checksum = checksum_of(stream);
     return LC_STOPPED;
 }
 
-size_t stream_outstanding(const struct reporter *stream)
+static size_t size(const lc_adapter *adapter, enum kind kind)
 {
-    size_t count = 0;
-    for (const struct reporter *each = stream; each != NULL; each = each->older_write)
-        count += (size_t)__builtin_popcount(
-            each->awaited & (NOTICE(CONNECTED) | NOTICE(WRITTEN) | NOTICE(SHUT_DOWN)));
-    return count;
+    if (kind == KIND_WRITE)
+        return MAX(adapter->streams->write_size,
+                   adapter->passing != NULL ? adapter->passing->write_size : 0);
+    return kind_in(kind, SOCKET_KINDS) ? adapter->streams->stream_size : 0;
 }
 
-int stream_descriptor(struct reporter *stream)
-{
-    return host_require_of_loop(STREAM_CALL(descriptor, stream), "streams->descriptor");
-}
+const struct source stream_source = {.stop = close_stream, .set_ref = notice_set_ref, .size = size};

@@ -1,5 +1,6 @@
 /*
- * Streams and listeners, for a loop that has CAP_STREAM. adapter.h says what each call means.
+ * Streams, listeners and their requests. adapter.h says what each call means, and handle_stop
+ * closes.
  *
  * A call that returns int gives the adapter's result, since a connect or a write may rightly fail
  * at once. Any other call that the loop refuses ends the child (see host.h).
@@ -10,42 +11,39 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include "adapters/harness/child/notice.h"
+#include "adapters/harness/child/state.h"
 
-/* A stream or a listener, which one of the next four calls begins. From the first of them on, the
- * process ignores SIGPIPE. */
-struct reporter *stream_new(struct loop *loop, notice_fn *callback, void *data);
+extern const struct source stream_source;
 
-void stream_open(struct reporter *stream, int fd);
-void stream_listen(struct reporter *listener, int fd, int backlog);
-int stream_connect(struct reporter *stream, const struct sockaddr *address, size_t length);
-/* Call this once within each LC_CONNECTION that is not an error. */
-void stream_accept(struct reporter *listener, struct reporter *stream, const struct notice *notice);
+/* Each of these begins a new handle. From the first on, the process ignores SIGPIPE. `related` is
+ * the stream or the child at the other end, or the listener that is connected to; or NULL. */
+void stream_open(struct handle *stream, int fd, const struct handle *related);
+void stream_open_passing(struct handle *stream, int fd);
+void stream_listen(struct handle *listener, int fd, int backlog);
+void stream_bind(struct handle *listener, const struct sockaddr *address, size_t length,
+                 int backlog);
+int stream_connect(struct handle *stream, const struct sockaddr *address, size_t length,
+                   const struct handle *related);
+/* Call this once within each of the listener's callbacks that has GOT_SUCCESS. */
+void stream_accept(struct handle *stream, struct handle *listener);
 
-/* After LC_ACCEPT_STOPPED. */
-void stream_resume_accepting(struct reporter *listener);
+/* Starts reading, or accepting after GOT_ACCEPT_STOP. Each does nothing if that is so already. */
+void stream_resume(struct handle *stream);
+enum lc_answer stream_pause(struct handle *stream);
 
-void stream_start_reading(struct reporter *stream);
-enum lc_answer stream_stop_reading(struct reporter *stream);
+/* These begin a new request, and are unsupported if it would have to wait behind a write on a
+ * library that has no queue. A write takes `fd` along unless that is -1. A shutdown gives an
+ * lc_answer or an error. */
+int stream_write(struct handle *request, struct handle *stream, const struct iovec *parts,
+                 size_t count, int fd);
+int stream_shutdown(struct handle *request, struct handle *stream);
 
-/* A request for one write at a time on this stream. Its callback gets the LC_WRITTEN. */
-struct reporter *stream_new_write(struct reporter *stream, notice_fn *callback, void *data);
+/* Gives how many bytes were taken. */
+size_t stream_try_write(struct handle *stream, const void *bytes, size_t count);
 
-/* Without CAP_WRITE_QUEUE, no other write of the stream may be outstanding. */
-int stream_write(struct reporter *request, const struct iovec *parts, size_t count);
+int stream_descriptor(struct handle *stream);
 
-/* Gives how many bytes were taken. That is -EAGAIN if the adapter has no such call. */
-int64_t stream_try_write(struct reporter *stream, const void *bytes, size_t count);
-
-/* Needs CAP_SHUTDOWN. Gives an lc_answer or an error. */
-int stream_shutdown(struct reporter *stream);
-
-/* After LC_STOPPED, nothing that was outstanding is awaited any more. */
-enum lc_answer stream_close(struct reporter *stream);
-
-/* How many of its connect, writes and shutdown still await their notice. */
-size_t stream_outstanding(const struct reporter *stream);
-
-int stream_descriptor(struct reporter *stream);
+/* Whether the library has written to the handle after it had said that it was closed. */
+bool stream_was_used_after_close(struct handle *stream);
 
 #endif

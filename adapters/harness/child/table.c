@@ -1,5 +1,7 @@
 #include "adapters/harness/child/table.h"
 
+#include "adapters/harness/child/wake.h"
+
 static struct loop *layer;
 
 /* Where the layer steps in, the workload's handle holds a pointer to the layer's. */
@@ -9,7 +11,7 @@ static void forward_callback(struct handle *handle, unsigned events)
     lc_notify(handle->data, events);
 }
 
-static struct handle *handle_in(void *slot, enum capability kind)
+static struct handle *handle_in(void *slot, enum kind kind)
 {
     struct handle **handle = slot;
     if (*handle == NULL) {
@@ -19,7 +21,7 @@ static struct handle *handle_in(void *slot, enum capability kind)
     return *handle;
 }
 
-static int start_handle(enum capability kind, void *slot)
+static int start_handle(enum kind kind, void *slot)
 {
     handle_start(handle_in(slot, kind));
     return 0;
@@ -32,22 +34,22 @@ static int stop_handle(void *loop, void *slot)
 
 static int start_tick(void *loop, void *slot)
 {
-    return start_handle(CAP_TICK, slot);
+    return start_handle(KIND_TICK, slot);
 }
 
 static int start_microtask(void *loop, void *slot)
 {
-    return start_handle(CAP_MICROTASK, slot);
+    return start_handle(KIND_MICROTASK, slot);
 }
 
 static int start_immediate(void *loop, void *slot)
 {
-    return start_handle(CAP_IMMEDIATE, slot);
+    return start_handle(KIND_IMMEDIATE, slot);
 }
 
 static int start_wake(void *loop, void *slot)
 {
-    return start_handle(CAP_WAKE, slot);
+    return start_handle(KIND_WAKE, slot);
 }
 
 static void send_wake(void *loop, void *slot)
@@ -57,13 +59,16 @@ static void send_wake(void *loop, void *slot)
 
 static int queue_job(void *loop, void *slot)
 {
-    return start_handle(CAP_JOB, slot);
+    return start_handle(KIND_JOB, slot);
 }
 
 /* This is what a user of the library would write, so it counts as native. */
 static int start_level_triggered(void *loop, void *slot, int fd, unsigned events)
 {
-    return handle_try_watch(handle_in(slot, CAP_IO), fd, events);
+    struct handle *io = handle_in(slot, KIND_WATCHER);
+    io->fd = fd;
+    io->argument = events;
+    return handle_try_start(io);
 }
 
 void table_complete(lc_adapter *table, struct loop *loop, capabilities needs)

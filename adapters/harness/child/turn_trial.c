@@ -1,7 +1,8 @@
-/* The trial that shows whether a library's blocking turn sleeps after it has run a callback. */
+#include "adapters/harness/child/turn_trial.h"
+
 #include <sys/param.h>
 
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/loop.h"
 #include "adapters/harness/common/clock.h"
 
 #define DISTANT (200 * LC_MS)
@@ -12,17 +13,17 @@ static void note_time(struct handle *handle, unsigned events)
 }
 
 /* A busy machine can give a false yes, which costs the layer only a needless timer. */
-static bool sleeps_after(struct loop *loop, enum capability kind)
+static bool sleeps_after(struct loop *loop, enum kind kind)
 {
     const lc_adapter *adapter = loop->adapter;
     const uint64_t delay = MAX(adapter->min_delay, LC_MS);
     static uint64_t ran_at, distant_ran_at; /* a handle may outlive this call */
     ran_at = distant_ran_at = 0;
-    struct handle *distant = handle_new(loop, CAP_TIMEOUT, note_time, &distant_ran_at);
+    struct handle *distant = handle_new(loop, KIND_TIMEOUT, note_time, &distant_ran_at);
     loop_update_time(loop);
     handle_start_timer(distant, delay + DISTANT);
     struct handle *handle = handle_new(loop, kind, note_time, &ran_at);
-    handle->delay = delay;
+    handle->argument = delay;
     handle_start(handle);
 
     while (ran_at == 0 && distant_ran_at == 0)
@@ -32,12 +33,12 @@ static bool sleeps_after(struct loop *loop, enum capability kind)
     return slept;
 }
 
-bool loop_try_blocking_turn(const lc_adapter *adapter)
+bool try_blocking_turn(const lc_adapter *adapter)
 {
-    static const enum capability kinds[] = {CAP_TIMEOUT, CAP_PENDING, CAP_IMMEDIATE, CAP_CLOSE};
+    static const enum kind kinds[] = {KIND_TIMEOUT, KIND_PENDING, KIND_IMMEDIATE, KIND_CLOSE};
     struct loop *loop = loop_open(adapter, 0, LC_NEEDS_PRECISION);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (is_native(loop, kinds[i]) && sleeps_after(loop, kinds[i]))
+        if (is_native(loop, kind_info[kinds[i]].capability) && sleeps_after(loop, kinds[i]))
             return true;
     return false;
 }

@@ -1,6 +1,7 @@
 # The JavaScript driver is one file, since runtimes do not agree on how to load a second. `loopcheck
 # js` prints the same parts in the same order.
-javascript_DATA := $(patsubst %,adapters/harness/javascript/%.js,core node node-inputs quickjs main)
+javascript_DATA := $(patsubst %,adapters/harness/javascript/%.js,core node node-inputs \
+	node-process node-streams node-threads quickjs main)
 PRODUCTS += $(PRIVATE)/runtime.cjs
 $(PRIVATE)/runtime.cjs: $(javascript_DATA)
 	$(call say,cat ) { printf '// @ts-check\n"use strict";\n'; cat $^; echo 'main();'; } >$@

@@ -7,16 +7,18 @@ function findHost() {
     if ("scriptArgs" in globalThis && "os" in globalThis) return quickjsHost();
 }
 
-/** Tries each source once, since a runtime may have a function and not implement it.
- * @param {Host} host */
-function findCapabilities({ sources }) {
+/** Tries each plain source once, since a runtime may have a function and not implement it.
+ * @param {DriverHost} host */
+function findCapabilities({ sources, capabilities = [], statements = [] }) {
     /** @type {Record<string, string>} */
     const names = { micro: "microtask", hold: "job", work: "job" };
-    const [present, missing] = [new Set(["exit"]), new Set()];
+    const [present, missing] = [new Set(["exit", ...capabilities]), new Set()];
+    const call = { choice: "", answer: "", target: {}, record() {}, refuse() {} };
     for (const [keyword, source] of Object.entries(sources)) {
         const name = names[keyword] || keyword;
+        if (statements.includes(keyword)) continue;
         try {
-            const actions = source(() => {}, 1) || {};
+            const actions = source(() => {}, 1, call) || {};
             present.add(name);
             if (keyword === "timeout" && actions.refresh) present.add("restart");
             if (keyword === "timeout" && actions.unref) present.add("unref");
@@ -28,12 +30,18 @@ function findCapabilities({ sources }) {
     return [...present].filter((name) => !missing.has(name));
 }
 
-/** @param {Host} host @param {string[]} capabilities */
+/** @param {DriverHost} host @param {string[]} capabilities */
 function findOptionalStatements(host, capabilities) {
-    const statements = ["within", "beyond", "on-time", "release-all"];
+    const statements = ["within", "beyond", "on-time", "prompt", "release-all", "on"];
+    statements.push(...host.statements || []);
     if (host.cpuTime) statements.push("cpu-start", "cpu-under");
     if (host.setPoolVariable) statements.push("pool-env");
-    if (capabilities.includes("watch")) statements.push("watch", "watch-pipe", "send-later");
+    if (host.settle) statements.push("settle");
+    if (host.exit) statements.push("exit");
+    if (host.threads) statements.push("thread", "await", "join", "interrupt");
+    if (capabilities.includes("watch")) {
+        statements.push("watch", "watch-pipe", "send-later");
+    }
     return statements;
 }
 
@@ -58,12 +66,26 @@ function historyWriter(host, write) {
         write(unwritten);
         unwritten = "";
     }
+    /** @type {Observer["record"]} */
+    function record(event, handle, statement, value = 0, outcome = "") {
+        const line = `${event} ${Math.round(host.now())} ${handle} ${statement} ${value}`;
+        unwritten += outcome ? `${line} ${outcome}\n` : `${line}\n`;
+        // Other threads write to the pipe too, and it keeps only 4096 bytes together.
+        if (unwritten.length > 3968) flush();
+    }
     return {
-        record(event, handle, statement, value = 0) {
-            unwritten += `${event} ${Math.round(host.now())} ${handle} ${statement} ${value}\n`;
-            if (unwritten.length > 32768) flush();
-        },
+        record,
         flush,
+        ask(handle, statement, target) {
+            record("ask", handle, statement, target);
+            flush();
+            return host.readAnswer ? host.readAnswer() : "";
+        },
+        exit(statement) {
+            record("quit", 0, statement);
+            flush();
+            if (host.exit) host.exit();
+        },
         abort(kind, message) {
             write(`${unwritten}${kind} ${message}\n`);
             host.quit();
@@ -89,14 +111,19 @@ function runAsDriver(host) {
 
 /** @param {Plan} plan @param {Host} host */
 function runAlone(plan, host) {
+    /** @param {string} message @returns {never} */
+    function fail(message) {
+        throw new Error(message);
+    }
     new Interpreter(plan, host, {
         record(event, _handle, statement) {
             if (event === "log") host.print(plan.statements[statement].word);
         },
         flush() {},
-        abort(_kind, message) {
-            throw new Error(message);
-        },
+        ask: (_handle, statement) =>
+            fail(`'${plan.statements[statement].keyword}' needs loopcheck as its peer`),
+        exit: () => ("exit" in host ? Object(host).exit() : fail("this runtime has no 'exit'")),
+        abort: (_kind, message) => fail(message),
     }).start();
 }
 

@@ -18,6 +18,11 @@ function setupError(message) {
     return Object.assign(new Error(message), { code: "ESETUP" });
 }
 
+/** @param {string} message */
+function unsupportedError(message) {
+    return Object.assign(new Error(message), { code: "EUNSUPPORTED" });
+}
+
 /** @returns {Descriptors} Node has neither pipe(2) nor socketpair(2), so these are named pipes. */
 function namedPipes() {
     const fs = require("fs");
@@ -122,7 +127,7 @@ class DescriptorSources {
 
     /** @param {Plan} plan */
     prepare({ statements }) {
-        const needsOne = /^(io|close|hold|watch|watch-pipe|stream)$/;
+        const needsOne = /^(io|close|hold|watch|watch-pipe|watch-reuse|stream)$/;
         const count = statements.filter(({ keyword }) => needsOne.test(keyword)).length;
         const repeats = statements.filter(({ keyword }) => keyword === "repeat");
         const guess = repeats.reduce((sum, { number }) => sum + number, count + 8);
@@ -137,7 +142,8 @@ class DescriptorSources {
         return new Socket(options).connect(/** @type {never} */ ({ fd }));
     }
 
-    /** Clearing does not destroy the socket, as that would add a close callback. @type {Source} */
+    /** Clearing does not destroy the socket, as that would add a close callback.
+     * @param {Callback} callback @returns {Actions} */
     io(callback) {
         let active = true;
         const clear = () => {
@@ -156,46 +162,86 @@ class DescriptorSources {
         return { clear, ref: () => active && socket.ref(), unref: () => socket.unref() };
     }
 
-    /** @type {Source} */
+    /** @param {Callback} callback */
     close(callback) {
-        this.openSocket({}).on("close", callback).destroy();
+        this.openSocket({}).on("close", () => callback()).destroy();
     }
 
-    /** @type {Source} */
+    /** @param {Callback} callback @returns {Actions} */
     hold(callback) {
         const fs = require("fs");
         const fd = this.descriptors().empty();
-        fs.read(fd, require("buffer").Buffer.alloc(1), 0, 1, null, () => callback());
+        fs.read(fd, require("buffer").Buffer.alloc(1), 0, 1, null, () => callback(0, "success"));
         let released = false;
         const release = () => {
             if (!released) fs.writeSync(fd, "x");
             released = true;
         };
         this.releases.push(release);
-        return { release };
+        return { release, share: () => ({ fd }) };
     }
 }
 
-/** @param {string} runtime @param {DescriptorSources} descriptors */
-function nodeSources(runtime, descriptors) {
+/** @param {string} runtime @param {DescriptorSources} descriptors @param {Children} children */
+function nodeSources(runtime, descriptors, children) {
     const [fs, net] = [require("fs"), require("net")];
     const anyFile = fs.openSync("/dev/null", "r");
     const sources = standardSources(require("timers"));
     sources.tick = (callback) => require("process").nextTick(callback);
-    sources.work = (callback) => fs.fstat(anyFile, () => callback());
-    sources.io = (callback) => descriptors.io(callback, 0);
-    sources.close = (callback) => descriptors.close(callback, 0);
-    sources.hold = (callback) => descriptors.hold(callback, 0);
+    sources.work = (callback) => {
+        let isWaiting = false;
+        function start() {
+            isWaiting = true;
+            fs.fstat(anyFile, () => {
+                isWaiting = false;
+                callback(0, "success");
+            });
+        }
+        start();
+        return { start, release() {}, can: (keyword) => keyword !== "start" || !isWaiting };
+    };
+    sources.io = (callback) => descriptors.io(callback);
+    sources.close = (callback) => descriptors.close(callback);
+    sources.hold = (callback) => descriptors.hold(callback);
     // A connect that fails at once reports from the pending phase, but on Bun from a tick.
     if (runtime !== "bun") {
         sources.pending = (callback) =>
             void net.connect("/dev/null/none").on("error", () => callback());
     }
-    Object.assign(sources, processSources(), channelSources(descriptors));
+    Object.assign(sources, processSources(children), channelSources(descriptors));
     // Deno looks for a signal's listeners on another thread, some time after it was caught. A `send`
     // and a later `clear` are then a race, which can kill the process.
     if (runtime === "deno") delete sources.signal;
     return sources;
+}
+
+/** The sources that only later releases of Node itself have, with what they need declared.
+ * @param {number} major Node's, or 0 @param {DescriptorSources} descriptors @param {Children} children */
+function optionalSources(major, descriptors, children) {
+    /** @type {Record<string, Source>} */
+    const sources = {};
+    /** @type {[string[], string[]]} */
+    const [actions, capabilities] = [[], []];
+    if (major >= 16) {
+        Object.assign(
+            sources,
+            streamSources(),
+            childSources(children),
+            watcherSources(descriptors),
+        );
+        Object.assign(sources, { "signal-of": watchSignal, wake: watchWakeUps });
+        actions.push(...PEER_ACTIONS, "pause", "resume", "kill", "start");
+        capabilities.push("write-queue", "shutdown", "spawn", "wake-up", "unref-input");
+    }
+    return { sources, capabilities, statements: [...Object.keys(sources), ...actions] };
+}
+
+/** Reads one line from loopcheck, which writes it in one piece. */
+function readAnswer() {
+    const ANSWERS = 5;
+    const buffer = require("buffer").Buffer.alloc(4096);
+    const length = require("fs").readSync(ANSWERS, buffer, 0, buffer.length, null);
+    return buffer.toString("utf8", 0, length).trim();
 }
 
 /** @param {number} fd @param {string} text */
@@ -211,7 +257,11 @@ function nodeHost() {
     const [fs, process] = [require("fs"), require("process")];
     const runtime = ["deno", "bun"].find((name) => name in process.versions) || "node";
     const descriptors = new DescriptorSources(runtime);
+    const major = runtime === "node" ? parseInt(process.versions.node) : 0;
+    const children = new Children();
+    const optional = optionalSources(major, descriptors, children);
     const [firstSecond] = process.hrtime();
+    const threads = major >= 16 ? new Threads(firstSecond) : undefined;
     return {
         now() {
             const [seconds, nanoseconds] = process.hrtime();
@@ -219,7 +269,12 @@ function nodeHost() {
         },
         // Unlike console.log, this schedules nothing.
         print: (line) => writeAll(1, `${line}\n`),
-        sources: nodeSources(runtime, descriptors),
+        sources: { ...nodeSources(runtime, descriptors, children), ...optional.sources },
+        statements: optional.statements,
+        capabilities: optional.capabilities,
+        threads,
+        settle: major > 0 ? () => settle(children) : undefined,
+        readAnswer,
         cpuTime() {
             const { user, system } = process.cpuUsage();
             return (user + system) * 1000;
@@ -228,6 +283,7 @@ function nodeHost() {
         prepare(plan) {
             if (plan.pool > 0) process.env.UV_THREADPOOL_SIZE = String(plan.pool);
             descriptors.prepare(plan);
+            if (threads) threads.prepare(plan);
         },
         args: process.argv.slice(2),
         describe: () => [
@@ -239,7 +295,12 @@ function nodeHost() {
         readFile: (path) => fs.readFileSync(path, "utf8"),
         openOutput(path) {
             const fd = fs.openSync(path, "w");
+            if (threads) threads.output = fd;
             return (text) => writeAll(fd, text);
+        },
+        exit() {
+            process.removeAllListeners("exit");
+            process.exit(0);
         },
         quit() {
             process.removeAllListeners("exit");

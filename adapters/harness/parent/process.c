@@ -229,14 +229,19 @@ static bool is_asleep(pid_t pid)
 
 /* The time used is summed over short waits, and a wait that took far too long counts as a normal
  * one. So a pause of the whole process tree, as by `docker pause`, uses up none of the limit. */
-static bool await_end(pid_t pid, int output, uint64_t limit, struct process_result *result)
+static bool await_end(pid_t pid, int output, const struct process_request *request,
+                      struct process_result *result)
 {
-    uint64_t used = 0, allowed = limit, last_look = clock_now();
+    uint64_t limit = request->time_limit, used = 0, allowed = limit, last_look = clock_now();
     bool open = true;
     for (gulong nap_us = 20; !has_ended(pid);) {
         const uint64_t now = clock_now();
         used += MIN(now - last_look, 2 * LOOK_EVERY_MS * LC_MS);
         last_look = now;
+        const uint64_t rest =
+            request->new_limit != NULL ? atomic_exchange(request->new_limit, 0) : 0;
+        if (rest != 0)
+            allowed = limit = used + rest;
         if (used >= allowed)
             allowed = MIN(limit + time_waiting_for_cpu(pid), MAX_STRETCH * limit);
         if (used >= allowed) {
@@ -260,7 +265,7 @@ static void supervise(const struct process_request *request, _Atomic pid_t *slot
 {
     pid_t pid = *slot;
     attached += request->attached;
-    bool in_time = await_end(pid, output, request->time_limit, result);
+    bool in_time = await_end(pid, output, request, result);
     attached -= request->attached;
     wait_if_interrupted();
     kill_group(pid);

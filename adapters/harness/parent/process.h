@@ -3,6 +3,7 @@
 #define PARENT_PROCESS_H
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,6 +19,9 @@ struct process_request {
     /* In nanoseconds. Waiting for a processor does not count, up to ten times the limit in all.
      * Nor does time in which this program was stopped too. */
     uint64_t time_limit;
+    /* If it is not NULL, another thread may store a limit here, which then counts from that moment.
+     */
+    _Atomic uint64_t *new_limit;
     /* For a debugger: it shares this program's group, standard input and standard error. */
     bool attached;
     /* The first of `fds` is its standard output too. */

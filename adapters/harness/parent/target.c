@@ -238,6 +238,7 @@ void target_free(struct target *target)
     g_free(target->setup.program);
     g_free(target->setup.adapter);
     g_strfreev(target->setup.environment);
+    g_strfreev(target->statements);
     g_strfreev(target->setup.wrapper);
     g_strfreev(target->driver);
     g_free(target);

@@ -19,8 +19,8 @@ struct loop_spec {
 struct target {
     struct loop_spec spec;
     struct child_setup setup;
-    char **driver;        /* the command of a driver, or NULL for an adapter */
-    uint64_t lacking_ops; /* of a driver: the op_set of the optional statements that it lacks */
+    char **driver;     /* the command of a driver, or NULL for an adapter */
+    char **statements; /* of a driver: the optional ones that it has */
     struct description description;
     enum clock_choice clock; /* it overrides what a case asks for */
     /* The adapter is the same loop without the wrapper, so trials need not wait for that. */

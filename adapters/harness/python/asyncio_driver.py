@@ -13,6 +13,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from asyncio_streams import Children, Transports
 from loopcheck_driver import Binding, Callback, Output, main, pool_size
 
 
@@ -32,6 +33,11 @@ def bind(loop: asyncio.AbstractEventLoop, name: str, version: str) -> Binding:
     def job(work: Callback, callback: Callback) -> None:
         loop.run_in_executor(None, work).add_done_callback(lambda _future: callback())
 
+    def watch_signal(number: int, callback: Callback) -> Callback:
+        loop.add_signal_handler(number, callback)
+        return lambda: loop.remove_signal_handler(number)
+
+    asyncio.set_event_loop(loop)
     loop.set_exception_handler(exit_on_exception)
     loop.set_default_executor(ThreadPoolExecutor(pool_size()))
     return Binding(
@@ -43,6 +49,9 @@ def bind(loop: asyncio.AbstractEventLoop, name: str, version: str) -> Binding:
         immediate=lambda callback: loop.call_soon(callback).cancel,
         watch=watch,
         job=job,
+        signal=watch_signal,
+        spawn=Children(loop).spawn,
+        streams=Transports(loop),
     )
 
 

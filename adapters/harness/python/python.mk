@@ -1,4 +1,4 @@
-PRODUCTS += $(addprefix $(PRIVATE)/,loopcheck_driver.py asyncio_driver.py)
+PRODUCTS += $(patsubst adapters/harness/python/%,$(PRIVATE)/%,$(wildcard adapters/harness/python/*.py))
 $(PRIVATE)/%.py: adapters/harness/python/%.py
 	$(call say,copy) cp $< $@
 

@@ -1,6 +1,6 @@
 # What `loopcheck new --lang` writes for the languages other than C.
 templates_DATA := $(wildcard $(addprefix adapters/tinypoll/*/*.,in cpp hpp rs toml py)) \
-	adapters/harness/python/loopcheck_driver.py
+	$(wildcard adapters/harness/python/loopcheck_*.py)
 $(BIN)/loopcheck: $(BUILD)/generated/templates.data.o
 
 CARGO ?= cargo

@@ -120,7 +120,8 @@ TEST(verdicts, a_slow_cancel_is_no_failure)
     struct ran ran =
         run("loopcheck test --loop linear-in-timer_cancel.so --case hundred-thousand-at-once");
     assert_contains(ran.out, ".so: pass");
-    assert_contains(ran.out, "more would take too long");
+    cr_assert(g_regex_match_simple("it had up to \\d{3,4} timers at once", ran.out, 0, 0), "%s",
+              ran.out);
 }
 
 TEST(verdicts, a_hang_is_blamed_on_the_last_wait_and_the_trace_shows_each_timeout)
@@ -177,7 +178,7 @@ TEST(wrap, a_loop_that_is_stuck_does_not_use_up_the_time_limit)
         run("loopcheck run held.loop --loop libuv --wrap env --timeout 100 >held.txt &"
             "loopcheck test --case exit-while-a-job-is-blocked --loop libuv --wrap env "
             "--timeout 100; wait");
-    assert_contains(ran.out, "exit() blocked");
+    assert_contains(ran.out, "exit() was called on line 5");
     assert_contains(get_file("held.txt"), "would never have ended");
 }
 

@@ -50,6 +50,8 @@ enum lc_trait {
      * nothing, as Node's refresh does. `timer_cancel` may then also be given a timer that has
      * fired. Otherwise the host keeps such calls to itself. */
     LC_RESTART_IGNORES_CANCELLED = 8,
+    /* Any number of a process's loops may have children. Otherwise one at most does. */
+    LC_CHILDREN_ON_MANY_LOOPS = 16,
 };
 
 /* What the host is about to do with a new loop. Ignore those that cost the library nothing. */
@@ -58,7 +60,7 @@ enum lc_create_flag {
     LC_NEEDS_PRECISION = 2,    /* judge when timers fire: use the library's finest clock */
     LC_ALLOWS_CACHED_TIME = 4, /* where the library has a choice, count delays from `now` */
     LC_FEW_DELAYS = 8,         /* start many timers that share a few delays */
-    LC_NEEDS_CHILDREN = 16,    /* start or watch child processes; one loop of a process at most */
+    LC_NEEDS_CHILDREN = 16,    /* start or watch child processes */
 };
 
 enum lc_event {
@@ -96,6 +98,10 @@ static inline uint64_t *lc_scratch(void *handle)
 {
     return &((lc_header *)handle - 1)->scratch;
 }
+
+/* For a library whose only slow jobs are lookups of host names. When it passes this name to
+ * getaddrinfo, the host notifies LC_WORK to the job in its place, and the lookup fails. */
+#define LC_JOB_HOST_NAME "loopcheck-job-%p"
 
 /* A source of callbacks that takes no argument. Each handle is stopped only while it is
  * active, and started once at most; but that of a tick, a microtask or an immediate may be started
@@ -138,13 +144,14 @@ typedef enum lc_notice {
     LC_CONNECTION, /* to a listener: a token for `accept`, or an error that it carries on after */
     LC_ACCEPT_STOPPED, /* to a listener: an error, after which it waits for `accept_resume` */
     LC_CONNECTED,      /* to a stream: 0 */
-    LC_READ,      /* to a stream: a count, or 0 at the end; the end or an error stops reading */
-    LC_WRITTEN,   /* to a write request: 0, once the kernel has all of its bytes */
-    LC_SHUT_DOWN, /* to a stream: 0 */
-    LC_CLOSED,    /* to a stream or a listener: 0 */
-    LC_SIGNALLED, /* to a signal watcher: the signal's number */
-    LC_EXITED,    /* to a child: its exit status, or why it could not be started */
-    LC_KILLED,    /* to a child: the number of the signal that ended it */
+    LC_READ,       /* to a stream: a count, or 0 at the end; the end or an error stops reading */
+    LC_WRITTEN,    /* to a write request: 0, once the kernel has all of its bytes */
+    LC_SHUT_DOWN,  /* to a stream: 0 */
+    LC_CLOSED,     /* to a stream or a listener: 0 */
+    LC_SIGNALLED,  /* to a signal watcher: the signal's number */
+    LC_EXITED,     /* to a child: its exit status, or why it could not be started */
+    LC_KILLED,     /* to a child: the number of the signal that ended it */
+    LC_DESCRIPTOR, /* to a stream: a descriptor that has come, which is now the host's */
 } lc_notice;
 
 typedef void lc_report_fn(void *handle, lc_notice notice, int64_t result, const void *bytes);
@@ -198,7 +205,7 @@ typedef struct lc_streams {
     /* Needed only by an adapter that reports LC_ACCEPT_STOPPED. */
     int (*accept_resume)(void *loop, void *listener);
 
-    /* The socket of a stream that is connected, for setsockopt(2). */
+    /* The socket of a stream that is connected, or of a listener from `stream_bind`. */
     int (*descriptor)(void *loop, void *stream);
 
     /* `read_stop` answers LC_STOPPED, or LC_TOO_LATE if a read that was under way may still report.
@@ -226,6 +233,28 @@ typedef struct lc_streams {
 } lc_streams;
 
 #define LC_MAX_PARTS 16
+
+/* As the `listen` of lc_streams, but the library makes the socket and binds it. The address may be
+ * abstract or have the port 0, and lasts only for the call. */
+typedef int lc_bind_fn(void *loop, void *listener, const struct sockaddr *address, size_t length,
+                       int backlog);
+
+/* Passing descriptors over a Unix socket. Each that is passed is itself a Unix stream socket. */
+typedef struct lc_passing {
+    size_t write_size;
+    /* As the `open` of lc_streams. While the stream reads, it reports LC_DESCRIPTOR for each
+     * descriptor, no later than just after the bytes that it came with. A `read_stop` between the
+     * two answers LC_TOO_LATE. */
+    int (*open)(void *loop, void *stream, int fd);
+    /* As `write`, with one part, and with the descriptor, which stays the host's. */
+    int (*write)(void *loop, void *stream, void *request, const struct iovec *part, int fd);
+} lc_passing;
+
+typedef enum lc_input_kind {
+    LC_INPUT_STREAM, /* or a listener */
+    LC_INPUT_SIGNAL,
+    LC_INPUT_CHILD,
+} lc_input_kind;
 
 /* Signal watchers. One reports LC_SIGNALLED, and keeps the loop alive, until it is stopped. */
 typedef struct lc_signals {
@@ -389,6 +418,18 @@ typedef struct lc_adapter {
      * nanoseconds in 64 bits may not reach. Leave it out if the library's manual lets a timer
      * with that delay run within 24 days. */
     int (*timer_start_largest)(void *loop, void *timer);
+
+    /* ---- Optional: more of streams, processes and the pool ---- */
+
+    lc_bind_fn *stream_bind;
+    const lc_passing *passing;
+
+    /* As `set_ref`, for a handle that has not been closed, stopped or reported as ended. It may
+     * answer -ENOTSUP for a kind. The connect, writes, shutdown and close of a stream keep the loop
+     * alive in any case. */
+    int (*set_input_ref)(void *loop, void *handle, lc_input_kind kind, bool referenced);
+
+    size_t slow_job_size; /* if it is not `job_size` */
 } lc_adapter;
 
 /* The one symbol that an adapter exports. The host copies the table. */

@@ -2,7 +2,7 @@
 """A driver for loopcheck, over a stand-in loop.
 
 To make it your own, replace each use of TinyLoop with your loop's. `Binding`, in
-loopcheck_driver.py, says what each call must do. Only translate: a fault that the driver repairs
+loopcheck_binding.py, says what each call must do. Only translate: a fault that the driver repairs
 is one that the suite cannot show you.
 """
 
@@ -33,7 +33,7 @@ binding = Binding(
     run=loop.run,
     stop=loop.stop,
     timeout=timeout,
-    # This is optional, as are `immediate` and `job`.
+    # This is optional, as are `immediate`, `job`, `signal`, `spawn` and `streams`.
     watch=watch,
 )
 

@@ -57,7 +57,7 @@ static void deliver_one_edge(struct shadow *shadow, unsigned events)
         stop_soundly(shadow);
     call_back(shadow, events);
 }
-FAULT(is_edge_triggered, "io-readiness runs-once", .needs_probe = true,
+FAULT(is_edge_triggered, "io-readiness runs-once", .escapes_fuzzer = true,
       .deliver = deliver_one_edge);
 
 static void deliver_no_hang_up(struct shadow *shadow, unsigned events)
@@ -67,7 +67,7 @@ static void deliver_no_hang_up(struct shadow *shadow, unsigned events)
     else
         call_back(shadow, events);
 }
-FAULT(hides_hang_ups, "io-readiness", .needs_probe = true, .deliver = deliver_no_hang_up);
+FAULT(hides_hang_ups, "io-readiness", .escapes_fuzzer = true, .deliver = deliver_no_hang_up);
 
 static atomic_bool is_awake;
 
@@ -83,7 +83,7 @@ static void send_unless_awake(void *loop, void *wake)
     if (!is_awake)
         send_soundly(wake);
 }
-FAULT(loses_wake_ups_while_awake, "wake-up", .needs_probe = true, .deliver = note_being_awake,
+FAULT(loses_wake_ups_while_awake, "wake-up", .escapes_fuzzer = true, .deliver = note_being_awake,
       .calls.wake_send = send_unless_awake);
 
 static void idle_twice(struct shadow *shadow, unsigned events)
@@ -92,7 +92,7 @@ static void idle_twice(struct shadow *shadow, unsigned events)
     if (shadow->kind == IDLE && shadow->waits)
         call_back(shadow, events);
 }
-FAULT(idles_twice_a_turn, "idle-and-prepare", .needs_probe = true, .deliver = idle_twice);
+FAULT(idles_twice_a_turn, "idle-and-prepare", .escapes_fuzzer = true, .deliver = idle_twice);
 
 static int answer_too_late_if_due(struct shadow *shadow)
 {
@@ -104,5 +104,5 @@ static int refuse_high_descriptors(struct shadow *shadow)
 {
     return shadow->kind == IO && shadow->fd >= 128 ? -EMFILE : start_soundly(shadow);
 }
-FAULT(has_an_undeclared_limit, "accepts-work", .needs_probe = true,
+FAULT(has_an_undeclared_limit, "accepts-work", .escapes_fuzzer = true,
       .start = refuse_high_descriptors);

@@ -19,7 +19,7 @@ static int start_with_unchecked_sum(struct shadow *shadow)
         shadow->delay = 0;
     return start_soundly(shadow);
 }
-FAULT(overflows_on_its_largest_delay, "never-early", .needs_probe = true,
+FAULT(overflows_on_its_largest_delay, "never-early", .escapes_fuzzer = true,
       .start = start_with_unchecked_sum);
 
 static int start_a_thousandth_late(struct shadow *shadow)
@@ -52,8 +52,8 @@ static void follow_wall_clock(void *loop)
         start_as(timer, TIMER);
     }
 }
-FAULT(follows_the_wall_clock, "monotonic-clock", .needs_probe = true, .start = start_by_wall_clock,
-      .before_poll = follow_wall_clock);
+FAULT(follows_the_wall_clock, "monotonic-clock", .escapes_fuzzer = true,
+      .start = start_by_wall_clock, .before_poll = follow_wall_clock);
 
 static void sleep_for(uint64_t ns)
 {
@@ -74,7 +74,7 @@ static void deliver_wake_ups_late(struct shadow *shadow, unsigned events)
         sleep_for(10 * LC_MS);
     call_back(shadow, events);
 }
-FAULT(finds_wake_ups_every_10_ms, "no-stall", .needs_probe = true,
+FAULT(finds_wake_ups_every_10_ms, "no-stall", .escapes_fuzzer = true,
       .deliver = deliver_wake_ups_late);
 
 static void deliver_jobs_late(struct shadow *shadow, unsigned events)

@@ -14,14 +14,15 @@ static void touch_after_callback(struct shadow *shadow, unsigned events)
     if (kind == TIMER)
         shadow->mark++;
 }
-FAULT(uses_a_timer_after_its_callback, "handle-lifetime", .needs_probe = true, .releases = true,
+FAULT(uses_a_timer_after_its_callback, "handle-lifetime", .escapes_fuzzer = true, .releases = true,
       .deliver = touch_after_callback);
 
 static int create_with_a_descriptor(void **loop, unsigned flags)
 {
     return eventfd(0, EFD_CLOEXEC) < 0 ? -errno : sound->create(loop, flags);
 }
-FAULT(leaks_a_descriptor, "no-leak", .needs_probe = true, .calls.create = create_with_a_descriptor);
+FAULT(leaks_a_descriptor, "no-leak", .escapes_fuzzer = true,
+      .calls.create = create_with_a_descriptor);
 
 static int create_and_forget_on_failure(void **loop, unsigned flags)
 {
@@ -31,7 +32,7 @@ static int create_and_forget_on_failure(void **loop, unsigned flags)
         close(first);
     return error;
 }
-FAULT(leaks_when_create_fails, "no-leak", .needs_probe = true,
+FAULT(leaks_when_create_fails, "no-leak", .escapes_fuzzer = true,
       .calls.create = create_and_forget_on_failure);
 
 static int create_with_memory(void **loop, unsigned flags)
@@ -44,7 +45,29 @@ static int create_with_memory(void **loop, unsigned flags)
     newest = block;
     return sound->create(loop, flags);
 }
-FAULT(leaks_memory, "no-leak", .needs_probe = true, .calls.create = create_with_memory);
+FAULT(leaks_memory, "no-leak", .escapes_fuzzer = true, .calls.create = create_with_memory);
+
+/* As in oven-sh/bun#3810: it is freed only with the loop. */
+static void **kept_blocks;
+
+static int start_and_keep_a_block(struct shadow *shadow)
+{
+    void **block = malloc(sizeof *block);
+    if (block == NULL)
+        return -ENOMEM;
+    *block = kept_blocks;
+    kept_blocks = block;
+    return start_soundly(shadow);
+}
+
+static void destroy_with_the_blocks(void *loop)
+{
+    for (void **block; (block = kept_blocks) != NULL; free(block))
+        kept_blocks = *block;
+    sound->destroy(loop);
+}
+FAULT(grows_with_each_start, "flat-memory", .escapes_fuzzer = true, .start = start_and_keep_a_block,
+      .calls.destroy = destroy_with_the_blocks);
 
 static void wait_for_jobs(void)
 {
@@ -64,7 +87,7 @@ static void destroy_and_join_at_exit(void *loop)
     is_registered = is_registered || atexit(wait_for_a_thread_that_never_ends) == 0;
     sound->destroy(loop);
 }
-FAULT(waits_for_idle_threads_at_exit, "exit-is-prompt", .needs_probe = true,
+FAULT(waits_for_idle_threads_at_exit, "exit-is-prompt", .escapes_fuzzer = true,
       .calls.destroy = destroy_and_join_at_exit);
 
 static int create_and_join_at_exit(void **loop, unsigned flags)
@@ -73,7 +96,7 @@ static int create_and_join_at_exit(void **loop, unsigned flags)
     is_registered = is_registered || atexit(wait_for_jobs) == 0;
     return sound->create(loop, flags);
 }
-FAULT(waits_for_jobs_at_exit, "exit-is-prompt", .needs_probe = true,
+FAULT(waits_for_jobs_at_exit, "exit-is-prompt", .escapes_fuzzer = true,
       .calls.create = create_and_join_at_exit);
 
 /* The loop stays alive for a watcher that it never polls. */
@@ -94,7 +117,7 @@ static int hide_refusals(struct shadow *shadow)
 {
     return start_and_hide(shadow, is_refusal);
 }
-FAULT(ignores_a_refused_descriptor, "serves-or-refuses", .needs_probe = true,
+FAULT(ignores_a_refused_descriptor, "serves-or-refuses", .escapes_fuzzer = true,
       .start = hide_refusals);
 
 static bool is_shortage(int error)
@@ -106,7 +129,7 @@ static int hide_shortages(struct shadow *shadow)
 {
     return start_and_hide(shadow, is_shortage);
 }
-FAULT(ignores_a_failed_epoll_ctl, "survives-failures", .needs_probe = true,
+FAULT(ignores_a_failed_epoll_ctl, "survives-failures", .escapes_fuzzer = true,
       .start = hide_shortages);
 
 static void end_run_at_a_closed_descriptor(void *loop)
@@ -114,5 +137,5 @@ static void end_run_at_a_closed_descriptor(void *loop)
     if (oldest(IO) != NULL && fcntl(oldest(IO)->fd, F_GETFD) < 0)
         sound->stop(loop);
 }
-FAULT(gives_up_at_a_closed_descriptor, "closed-descriptor", .needs_probe = true,
+FAULT(gives_up_at_a_closed_descriptor, "closed-descriptor", .escapes_fuzzer = true,
       .before_poll = end_run_at_a_closed_descriptor);

@@ -47,7 +47,7 @@ static void deliver_with_mark(struct shadow *shadow, unsigned events)
 {
     call_back(shadow, events | (unsigned)shadow->mark);
 }
-FAULT(only_pretends_to_cancel, "job-cancel", .needs_probe = true, .stop = pretend_to_cancel,
+FAULT(only_pretends_to_cancel, "job-cancel", .escapes_fuzzer = true, .stop = pretend_to_cancel,
       .deliver = deliver_with_mark);
 
 static void add_a_thread(unsigned threads)
@@ -92,12 +92,12 @@ static void work_or_join(struct shadow *job)
     else
         do_work(job);
 }
-FAULT(gives_each_loop_its_threads, "pool-shared", .needs_probe = true,
+FAULT(gives_each_loop_its_threads, "pool-shared", .escapes_fuzzer = true,
       .start = start_apart_on_a_second_loop, .work = work_or_join);
 
 static int start_slow_as_any(struct shadow *shadow)
 {
     return shadow->kind == SLOW_JOB ? start_as(shadow, JOB) : start_soundly(shadow);
 }
-FAULT(lets_slow_jobs_fill_the_pool, "pool-slow-limit", .needs_probe = true,
+FAULT(lets_slow_jobs_fill_the_pool, "pool-slow-limit", .escapes_fuzzer = true,
       .start = start_slow_as_any);

@@ -18,7 +18,9 @@ static void ignore_signal_meanwhile(NOTICE_PARAMETERS)
     pass_on(handle, notice, result, bytes);
     sigaction(number, &handler, NULL);
 }
-STREAM_FAULT(loses_a_signal_during_its_callback, "signal-delivery", ignore_signal_meanwhile);
+/* It puts the handler back even if the callback has stopped the watcher. */
+STREAM_FAULT(loses_a_signal_during_its_callback, "signal-delivery signal-stop",
+             ignore_signal_meanwhile);
 
 static void *watchers[NSIG];
 
@@ -117,6 +119,24 @@ static void queue_signals_in_a_large_pipe(void)
 STREAM_FAULT(loses_signals_when_a_large_pipe_is_full, "signal-delivery", empty_the_queue,
              queue_signals_in_a_large_pipe());
 
+/* As in nodejs/node#28502. */
+static bool has_run;
+
+static int run_and_note(void *loop)
+{
+    const int result = sound->run(loop);
+    has_run = true;
+    return result;
+}
+
+static void drop_after_a_run(NOTICE_PARAMETERS)
+{
+    if (notice != LC_SIGNALLED || !has_run)
+        pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(drops_a_signal_at_the_end_of_a_run, "signal-delivery", drop_after_a_run,
+             table->run = run_and_note);
+
 /* ---- Children ---- */
 
 static void report_as_a_shell_does(NOTICE_PARAMETERS)
@@ -167,6 +187,30 @@ static int exit_with_127_if_missing(void *loop, void *child, const lc_command *c
 }
 STREAM_FAULT(takes_a_missing_program_for_an_exit, "child-start", NULL,
              faulty_children.spawn = exit_with_127_if_missing);
+
+/* As in vibe-d/eventcore#113. */
+static int spawn_on_the_first_loop(void *loop, void *child, const lc_command *command)
+{
+    static void *first;
+    first = first != NULL ? first : loop;
+    return sound->children->spawn(first, child, command);
+}
+STREAM_FAULT(watches_all_children_on_one_loop, "child-exit", NULL,
+             faulty_children.spawn = spawn_on_the_first_loop);
+
+/* As in swiftlang/swift-corelibs-foundation#4772. The sound loop clears the mask, so env(1) sets
+ * it. */
+static int spawn_with_the_mask(void *loop, void *child, const lc_command *command)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    const char *const arguments[] = {"/usr/bin/env", "--block-signal=QUIT", command->arguments[0],
+                                     NULL};
+    const lc_command masked = {arguments, command->input, command->output};
+    return sound->children->spawn(loop, child, sigismember(&blocked, SIGQUIT) ? &masked : command);
+}
+STREAM_FAULT(leaves_a_child_its_signal_mask, "child-signal-mask", NULL,
+             faulty_children.spawn = spawn_with_the_mask);
 
 /* ---- Fork ---- */
 

@@ -4,20 +4,34 @@ lc_streams faulty_streams;
 lc_signals faulty_signals;
 lc_children faulty_children;
 void *only_loop;
-lc_report_fn *pass_on;
 
 static lc_report_fn *notice_filter;
 
-/* The host has one function for all of its handles. */
-static void *filtered(void *loop, void *handle)
+/* The host's functions. */
+static lc_report_fn *of_streams, *of_signals, *of_children;
+
+void pass_on(NOTICE_PARAMETERS)
+{
+    const bool is_of_child = notice == LC_EXITED || notice == LC_KILLED;
+    (is_of_child              ? of_children
+     : notice == LC_SIGNALLED ? of_signals
+                              : of_streams)(handle, notice, result, bytes);
+}
+
+static void *filtered_from(lc_report_fn **host, void *loop, void *handle)
 {
     lc_report_header *header = (lc_report_header *)handle - 1;
     only_loop = loop;
     if (header->report != notice_filter)
-        pass_on = header->report;
+        *host = header->report;
     if (notice_filter != NULL)
         header->report = notice_filter;
     return handle;
+}
+
+static void *filtered(void *loop, void *stream)
+{
+    return filtered_from(&of_streams, loop, stream);
 }
 
 static int open_filtered(void *loop, void *stream, int fd)
@@ -46,14 +60,19 @@ static int write_filtered(void *loop, void *stream, void *request, const struct 
     return sound->streams->write(loop, stream, filtered(loop, request), parts, count);
 }
 
+static int open_passing_filtered(void *loop, void *stream, int fd)
+{
+    return sound->passing->open(loop, filtered(loop, stream), fd);
+}
+
 int start_filtered(void *loop, void *watcher, int number)
 {
-    return sound->signals->start(loop, filtered(loop, watcher), number);
+    return sound->signals->start(loop, filtered_from(&of_signals, loop, watcher), number);
 }
 
 static int spawn_filtered(void *loop, void *child, const lc_command *command)
 {
-    return sound->children->spawn(loop, filtered(loop, child), command);
+    return sound->children->spawn(loop, filtered_from(&of_children, loop, child), command);
 }
 
 void alter_tables(lc_adapter *table, lc_report_fn *filter)
@@ -69,6 +88,10 @@ void alter_tables(lc_adapter *table, lc_report_fn *filter)
     faulty_signals.start = start_filtered;
     faulty_children = *sound->children;
     faulty_children.spawn = spawn_filtered;
+    static lc_passing passing;
+    passing = *sound->passing;
+    passing.open = open_passing_filtered;
+    table->passing = &passing;
     table->streams = &faulty_streams;
     table->signals = &faulty_signals;
     table->children = &faulty_children;

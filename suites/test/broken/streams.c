@@ -78,6 +78,14 @@ static int complete_within_the_call(void *loop, void *stream, void *request,
 STREAM_FAULT(completes_a_write_within_the_call, "run-to-completion", NULL,
              faulty_streams.write = complete_within_the_call);
 
+static void report_descriptor_twice(NOTICE_PARAMETERS)
+{
+    if (notice == LC_DESCRIPTOR)
+        pass_on(handle, notice, dup((int)result), bytes);
+    pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(doubles_a_descriptor, "stream-passing", report_descriptor_twice);
+
 /* ---- Reading ---- */
 
 static int pretend_to_stop(void *loop, void *stream)
@@ -90,7 +98,7 @@ static int start_even_if_reading(void *loop, void *stream)
     sound->streams->read_stop(loop, stream);
     return sound->streams->read_start(loop, stream);
 }
-STREAM_FAULT(reads_on_after_a_stop, "stream-read-stop", NULL,
+STREAM_FAULT(reads_on_after_a_stop, "stream-read-stop ends-when-idle", NULL,
              faulty_streams.read_stop = pretend_to_stop,
              faulty_streams.read_start = start_even_if_reading);
 
@@ -240,5 +248,32 @@ static int close_but_keep_a_copy(void *loop, void *stream)
         return -errno;
     return sound->streams->close(loop, stream);
 }
-STREAM_FAULT(leaks_the_socket_on_close, "stream-close", NULL,
+STREAM_FAULT(leaks_the_socket_on_close, "stream-close no-leak", NULL,
              faulty_streams.close = close_but_keep_a_copy);
+
+static bool is_closing;
+
+static int note_close(void *loop, void *stream)
+{
+    is_closing = true;
+    return sound->streams->close(loop, stream);
+}
+
+/* As in joyent/libuv#1359. */
+static void put_off_finished_write(NOTICE_PARAMETERS)
+{
+    static void *finished;
+    if (is_closing && notice == LC_WRITTEN && result == 0 && finished == NULL) {
+        finished = handle;
+        return;
+    }
+    if (notice == LC_CLOSED && finished != NULL)
+        pass_on(finished, LC_WRITTEN, 0, NULL);
+    if (notice == LC_CLOSED) {
+        finished = NULL;
+        is_closing = false;
+    }
+    pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(reports_cancelled_writes_first, "stream-write", put_off_finished_write,
+             faulty_streams.close = note_close);

@@ -16,7 +16,7 @@ extern void *only_loop;
  * through.
  */
 void alter_tables(lc_adapter *table, lc_report_fn *filter);
-extern lc_report_fn *pass_on;
+lc_report_fn pass_on;
 
 /* What `faulty_signals.start` is at first. */
 int start_filtered(void *loop, void *watcher, int number);
@@ -31,6 +31,6 @@ int start_filtered(void *loop, void *watcher, int number);
         alter_tables(table, filter);                                                               \
         __VA_ARGS__;                                                                               \
     }                                                                                              \
-    FAULT(id, rules, .needs_probe = true, .alter = alter_##id)
+    FAULT(id, rules, .escapes_fuzzer = true, .alter = alter_##id)
 
 #endif

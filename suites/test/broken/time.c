@@ -75,8 +75,8 @@ static void sleep_from_last_callback(void *loop)
         sleep_for(timer->due - last_callback);
     last_callback = 0;
 }
-FAULT(sleeps_by_a_stale_clock, "fresh-sleep timer-delay", .needs_probe = true, .deliver = note_time,
-      .before_poll = sleep_from_last_callback);
+FAULT(sleeps_by_a_stale_clock, "fresh-sleep timer-delay", .escapes_fuzzer = true,
+      .deliver = note_time, .before_poll = sleep_from_last_callback);
 
 static void sleep_anew_after_signals(void *loop)
 {
@@ -85,7 +85,7 @@ static void sleep_anew_after_signals(void *loop)
     while (timer != NULL && now < timer->due && sleep_for(timer->due - now) != 0)
         continue;
 }
-FAULT(sleeps_anew_after_a_signal, "signals-are-harmless timer-delay", .needs_probe = true,
+FAULT(sleeps_anew_after_a_signal, "signals-are-harmless timer-delay", .escapes_fuzzer = true,
       .before_poll = sleep_anew_after_signals);
 
 static void stay_awake(void *loop)
@@ -93,14 +93,14 @@ static void stay_awake(void *loop)
     if (lone_timer() != NULL)
         start_own(loop, IMMEDIATE, NULL);
 }
-FAULT(spins_until_a_timer, "sleeps-when-idle", .needs_probe = true, .before_poll = stay_awake);
+FAULT(spins_until_a_timer, "sleeps-when-idle", .escapes_fuzzer = true, .before_poll = stay_awake);
 
 static void stay_awake_for_any_immediate(void *loop)
 {
     if (oldest(IMMEDIATE) != NULL)
         start_own(loop, IMMEDIATE, NULL);
 }
-FAULT(wakes_for_an_unreferenced_immediate, "unreferenced-immediate", .needs_probe = true,
+FAULT(wakes_for_an_unreferenced_immediate, "unreferenced-immediate", .escapes_fuzzer = true,
       .before_poll = stay_awake_for_any_immediate);
 
 static void sleep_on_a_late_timer(void *loop)

@@ -139,7 +139,7 @@ int start_as(struct shadow *shadow, enum kind kind)
     }
 }
 
-/* A timer that has been started before is being restarted. */
+/* A timer that still has its `notify` is being restarted. */
 int start_soundly(struct shadow *shadow)
 {
     if (shadow->kind <= INTERVAL && shadow->header.notify != NULL)
@@ -211,6 +211,7 @@ static int start_timer_as(void *loop, struct shadow *timer, uint64_t delay, enum
 
 static int timer_start(void *loop, void *timer, uint64_t delay)
 {
+    ((struct shadow *)timer)->header.notify = NULL;
     return start_timer_as(loop, timer, delay, TIMER);
 }
 

@@ -55,8 +55,8 @@ struct fault {
     const char *name;
     /* The rule that it is made to break, and then any others that it cannot help breaking. */
     const char *rules;
-    bool needs_probe; /* no scenario can show it, so the fuzzer cannot either */
-    bool releases;    /* it takes care not to use a shadow that the host has freed, or means to */
+    bool escapes_fuzzer; /* no generated program can show it */
+    bool releases; /* it takes care not to use a shadow that the host has freed, or means to */
     int (*start)(struct shadow *shadow);
     int (*stop)(struct shadow *shadow);
     void (*deliver)(struct shadow *shadow, unsigned events);

@@ -31,6 +31,8 @@ static uint64_t timeout_from_timespec(const struct timespec *time)
 
 static bool is_interrupted(const char *name, uint64_t timeout)
 {
+    if (!simulation_is_on)
+        simulation_count_real_poll(timeout);
     return timeout > 0 && injection_fails(name, MAY_FAIL(EINTR));
 }
 

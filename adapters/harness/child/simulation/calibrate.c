@@ -4,7 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "adapters/harness/child/layer.h"
+#include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/host.h"
+#include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/simulation/internal.h"
 #include "adapters/harness/child/threads.h"
 
@@ -58,7 +60,7 @@ void simulation_calibrate(const lc_adapter *adapter)
     simulation_set_hooks(&(struct simulation_hooks){
         .on_sleep = on_sleep, .on_stuck = on_stuck, .next_deadline = loops_next_deadline});
     struct loop *loop = loop_open(adapter, 0, LC_NEEDS_PRECISION);
-    handle_start_timer(handle_new(loop, CAP_TIMEOUT, on_timer, NULL), delay);
+    handle_start_timer(handle_new(loop, KIND_TIMEOUT, on_timer, NULL), delay);
 
     pthread_t thread;
     host_require(-pthread_create(&thread, NULL, watch_for_real_sleep, NULL), "start a thread");

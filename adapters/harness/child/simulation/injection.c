@@ -16,18 +16,23 @@ static enum injection chosen;
 static unsigned chosen_attempt;
 static atomic_uint calls;
 
-void injection_refuse_io_uring(void)
+static void filter_io_uring(unsigned action)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         host_unsupported("this machine allows no seccomp filter: %s", strerror(errno));
+}
+
+void injection_refuse_io_uring(void)
+{
+    filter_io_uring(SECCOMP_RET_ERRNO | EPERM);
 }
 
 static void start_shortage(unsigned free_count)
@@ -46,6 +51,10 @@ void injection_start(enum injection kind, unsigned attempt)
     if (kind == INJECTION_IO_URING && attempt == 1) {
         injection_refuse_io_uring();
         host_note_injection("io_uring_setup", "any io_uring_setup failed with EPERM");
+    }
+    if (kind == INJECTION_IO_URING_TRAP && attempt == 1) {
+        filter_io_uring(SECCOMP_RET_TRAP);
+        host_note_injection("io_uring_setup", "any io_uring_setup raised SIGSYS");
     }
 }
 

@@ -12,8 +12,7 @@
  * A run with one thread therefore repeats exactly. In a run with several, anything that was sent to
  * the loop before a jump has really been ignored by it, however busy the machine is.
  *
- * Other processes, the network and real signals do not hold time back. Cases that depend on them
- * use the real clock.
+ * Other processes and TCP do not hold time back. Cases that depend on them use the real clock.
  */
 #ifndef SIMULATION_SIMULATION_H
 #define SIMULATION_SIMULATION_H
@@ -32,6 +31,8 @@
 
 /* Any thread may make these calls, while the loop's thread is waiting. Each is optional. */
 struct simulation_hooks {
+    /* A thread is about to poll or to sleep. */
+    void (*on_wait)(void);
     /* The loop is about to sleep for that long, in a wait that has that timeout. Each may be
      * FOR_EVER. */
     void (*on_sleep)(uint64_t duration, uint64_t timeout);
@@ -74,6 +75,9 @@ uint64_t simulation_deadline(clockid_t clock, uint64_t reading);
 
 /* Call this once for each call that polls or sleeps, also if it need not wait. */
 void simulation_count_wait(uint64_t timeout);
+
+/* Likewise for each poll on the real clock, where only `on_spin` is called. */
+void simulation_count_real_poll(uint64_t timeout);
 
 enum wait_result {
     WAIT_READY,

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/simulation/internal.h"
 #include "adapters/harness/child/simulation/waiter.h"
+#include "adapters/harness/common/clock.h"
 #include "spec/allowances.h"
 
 #define WAIT_STEP LC_US
@@ -258,8 +260,33 @@ static void speed_up_spin(void)
     wait_as(&(struct waiter){.deadline = MIN(until, now + (now - idle.since) / 8)}, NULL);
 }
 
+/* A wait of a millisecond may be spun away, so the polls count only once they have taken long. */
+void simulation_count_real_poll(uint64_t timeout)
+{
+    static long sleeps;
+    if (!is_loop_in_library() || hooks.on_spin == NULL)
+        return;
+    if (idle.callbacks != calls_progress_count()) {
+        idle.callbacks = calls_progress_count();
+        idle.waits = 0;
+    }
+    struct rusage usage;
+    if (++idle.waits % SPINNING_POLLS != 0 || getrusage(RUSAGE_THREAD, &usage) != 0)
+        return;
+    const uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (idle.waits == SPINNING_POLLS || usage.ru_nvcsw != sleeps) {
+        idle.since = used;
+        sleeps = usage.ru_nvcsw;
+    } else if (idle.since != 0 && used - idle.since >= SPINNING_CPU_MS * LC_MS) {
+        idle.since = 0;
+        hooks.on_spin(timeout);
+    }
+}
+
 void simulation_count_wait(uint64_t timeout)
 {
+    if (hooks.on_wait != NULL)
+        hooks.on_wait();
     simulation_lock();
     simulation_move_to(simulation_now() + WAIT_STEP);
     simulation_unlock();

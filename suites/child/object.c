@@ -1,0 +1,60 @@
+#include "suites/child/object.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "adapters/harness/child/host.h"
+
+struct scenario scenario = {
+    .peers = PEERS_INIT,
+    .senders_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+    .progress_lock = PTHREAD_MUTEX_INITIALIZER,
+    .progress = PTHREAD_COND_INITIALIZER,
+};
+
+struct object *object_new(const struct statement *statement)
+{
+    struct object *object = host_allocate(sizeof *object);
+    *object = (struct object){.statement = statement, .older = scenario.newest, .fd = -1};
+    object->handle =
+        handle_new(scenario.loop, syntax[statement->op].makes, scenario.callback, object);
+    object->handle->argument = statement_argument(statement);
+    scenario.newest = scenario.named[statement->word] = object;
+    return object;
+}
+
+struct object *object_of(const struct handle *handle)
+{
+    return handle->callback == scenario.callback ? handle->data : NULL;
+}
+
+void object_set_cleared(struct object *object, bool is_cleared)
+{
+    pthread_rwlock_wrlock(&scenario.senders_lock);
+    object->is_cleared = is_cleared;
+    pthread_rwlock_unlock(&scenario.senders_lock);
+}
+
+int object_connect(struct object *object, enum channel channel)
+{
+    object->peer = host_allocate(sizeof *object->peer);
+    return host_require(peer_open(object->peer, channel), "open a connection");
+}
+
+void objects_close(void)
+{
+    for (struct object *object = scenario.newest; object != NULL; object = object->older) {
+        if (object->fd >= 0)
+            close(object->fd);
+        if (object->peer != NULL)
+            peer_close(object->peer);
+        if (object->endpoint != NULL)
+            endpoint_close(object->endpoint);
+    }
+    scenario.newest = NULL;
+}
+
+int require_call(int result, const char *action)
+{
+    return host_require(result < 0 ? -errno : result, action);
+}

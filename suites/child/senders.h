@@ -1,0 +1,29 @@
+/* The statements for signals, wake-ups and the scenario's own threads. */
+#ifndef CHILD_SENDERS_H
+#define CHILD_SENDERS_H
+
+#include "suites/child/object.h"
+
+statement_fn do_signal, do_send, do_thread, do_interrupt, do_spin;
+
+/* Tells the threads that wait for it that a callback of the object has begun. */
+void senders_note_call(struct object *object);
+
+/* Waits for the threads. The second first tells them to end, and undoes what this file has set up.
+ */
+void senders_join(void);
+void senders_finish(void);
+
+/* Records each signal that has been watched, has no watcher now, and is not as it was. */
+void senders_check_signals(void);
+
+/* Gives the signal its default action and unblocks it, unless it has been watched before. */
+void senders_prepare_signal(int number);
+
+/* The thread has every signal blocked, and so takes none that a library waits for with signalfd. */
+pthread_t start_thread(void *(*body)(void *), void *argument);
+
+/* On either clock. */
+void sleep_for(uint64_t duration);
+
+#endif

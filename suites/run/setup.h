@@ -1,0 +1,60 @@
+/* What one run is of, and what comes of it. */
+#ifndef RUN_SETUP_H
+#define RUN_SETUP_H
+
+#include "adapters/harness/parent/target.h"
+#include "results/format/results.h"
+#include "suites/check/check.h"
+#include "suites/run/cases.h"
+
+struct run_options {
+    uint64_t time_limit;
+    bool inherits_pool; /* the environment may size the pool, unless the case does */
+    bool wants_trace, wants_steps, wants_events;
+};
+
+struct run_setup {
+    const struct test_case *test_case;
+    const struct target *target;
+    const struct run_options *options;
+    bool simulates;
+    unsigned attempt, extra_rounds; /* as in struct request */
+};
+
+struct run {
+    enum ending ending;
+    enum verdict verdict;
+    enum support support;
+    bool is_simulated;
+    bool hung_in_a_call;     /* to the adapter, other than `run` and `turn`; or in a callback */
+    const struct rule *rule; /* the one that was broken, or NULL */
+    int decisive;            /* the index of the finding that broke it, or -1 */
+    char *message;           /* or NULL */
+    char *order;             /* NULL if the case did not run */
+    GPtrArray *failures;     /* struct failure; the first is that of `verdict` and `rule` */
+    /* How the library's calls were made to fail, and the last that did; or NULL. */
+    char *injection, *failed_call;
+    struct judgement judgement;
+    GPtrArray *sentences; /* one for each of its findings */
+    struct facts facts;
+    struct event *events; /* those that were judged, if they were wanted */
+    char *trace;
+    char *backtrace;  /* of a crash, if steps were wanted; or NULL */
+    GPtrArray *steps; /* struct step */
+};
+
+/* A run that has not taken place yet. */
+struct run run_new(const struct run_setup *setup);
+void run_clear(struct run *run);
+
+static inline bool is_claimed(const struct rule *rule, const struct target *target)
+{
+    return rule->profile <= target->description.profile;
+}
+
+static inline bool is_driver(const struct target *target)
+{
+    return target->driver != NULL;
+}
+
+#endif
