@@ -71,17 +71,18 @@ static void use_the_other_commands(const char *prefix)
 {
     const char *said = must(keep(g_strdup_printf(
         "PATH=%s/bin:$PATH; cd $(mktemp -dp .)\n"
-        "loopcheck show starvation/idle-hook-yields-to-io\n"
+        "loopcheck show io/high-descriptor-number\n"
         "loopcheck run ordering/priority-levels --loop libuv --clock simulated --trace\n"
         "loopcheck repro starvation/pending-yields-to-io --loop libev --out direct\n"
-        "loopcheck repro starvation/self-sent-wake-ups-yield-to-io --loop libevent --out probe\n"
+        "printf 'timeout 1 a\\nexpect b' >a.loop\n"
+        "loopcheck repro a.loop --loop phaseloop --out contract\n"
         "loopcheck test --loop asyncio --case equal-timers-keep-their-order\n"
         "loopcheck new py --lang python\n"
         "loopcheck test --loop 'exec:python3 py/driver.py' --case empty-script-ends\n"
         "loopcheck new cxx --lang c++; make -sC cxx\n"
         "loopcheck test --loop cxx/cxx.so --case empty-script-ends",
         prefix)));
-    assert_contains(said, "PROBE(\"starvation\", idle_hook_yields_to_io");
+    assert_contains(said, "PROBE(\"io\", high_descriptor_number");
     assert_contains(said, "cxx/cxx.so");
 }
 
