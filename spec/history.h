@@ -150,12 +150,13 @@ enum variant {
     IS_TCP = 1 << 3,       /* what is sent to it may take a moment */
     IS_UNTRACKED = 1 << 4, /* the history does not show what is sent to it */
     IS_AWKWARD = 1 << 5,   /* a watcher of a regular file, or of a descriptor that has one */
-    IS_FULL = 1 << 6,      /* a watcher that cannot write until its peer reads */
+    IS_FULL = 1 << 6,      /* a watcher that cannot write until its peer reads, or at all */
     IS_CONNECTING = 1 << 7,
     IS_UNREACHABLE = 1 << 8, /* nobody will answer its connect */
     IS_READING = 1 << 9,     /* a stream that reads at once, and is closed at its end */
     IS_PIPE = 1 << 10,       /* the writing end of one */
     IS_FILE = 1 << 11,       /* a watcher of a regular file, which is always ready */
+    IS_REUSED = 1 << 12,     /* a watcher whose descriptor has the number of an earlier one's */
 };
 
 /* In the `argument` of a write that takes a descriptor along, and of a child that waits for the end

@@ -10,7 +10,7 @@ SUITES_OBJECTS := $(call objects,$(patsubst %,suites/%/*.c,check run fuzz)) $(PR
 $(BIN)/loopcheck: $(call objects,suites/cli/*.c) $(SUITES_OBJECTS)
 	$(LINK) $(PARENT_LIBS) $(CHILD_LIBS)
 $(PRIVATE)/loopcheck-child: $(call objects,suites/child/*.c) $(PROBE_OBJECTS) $(LIBC_OBJECTS)
-	$(LINK) -Wl,--export-dynamic $(CHILD_LIBS)
+	$(LINK) -Wl,--export-dynamic,-z,now $(CHILD_LIBS)
 
 include suites/repro/repro.mk
 

@@ -46,6 +46,8 @@ static int create(void **result, unsigned flags)
 
 static void destroy(void *base)
 {
+    /* A bufferevent that has been freed lets go of its socket in a deferred callback. */
+    event_base_loop(base, EVLOOP_NONBLOCK);
     event_base_free(base);
 }
 

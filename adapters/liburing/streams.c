@@ -24,10 +24,12 @@ enum {
 struct ring_stream {
     struct operation input;   /* an accept or a receive */
     struct operation control; /* a connect, a shutdown or the close */
+    struct operation cancel;  /* of all the others, at the close */
     struct ring_write *write;
     int fd;
     bool is_open, is_listener, is_pipe, is_closing;
-    bool wants_input, has_input, has_control; /* the last two: that request is in flight */
+    bool wants_input, has_input, has_control,
+        has_cancel; /* the last three: that request is in flight */
     lc_notice control_notice;
 };
 
@@ -39,6 +41,11 @@ struct ring_write {
 };
 
 /* ---- Connecting, shutting down and closing ---- */
+
+static bool has_requests(const struct ring_stream *stream)
+{
+    return stream->has_input || stream->has_control || stream->write != NULL;
+}
 
 static void close_if_quiet(struct ring_loop *loop, struct ring_stream *stream);
 
@@ -65,12 +72,39 @@ static struct io_uring_sqe *control_entry(struct ring_loop *loop, struct ring_st
 
 static void close_if_quiet(struct ring_loop *loop, struct ring_stream *stream)
 {
-    if (!stream->is_closing || stream->has_input || stream->has_control || stream->write != NULL)
+    if (!stream->is_closing || stream->has_cancel || has_requests(stream))
         return;
     struct io_uring_sqe *entry = control_entry(loop, stream, LC_CLOSED);
     if (entry == NULL)
         abort();
     io_uring_prep_close(entry, stream->fd);
+}
+
+static int cancel_all(struct ring_loop *loop, struct ring_stream *stream);
+
+/* A cancel misses a request that the kernel is about to try again, and is then repeated. */
+static void on_cancel(struct ring_loop *loop, struct operation *operation, int result,
+                      unsigned flags)
+{
+    struct ring_stream *stream = OWNER_OF(operation, struct ring_stream, cancel);
+    stream->has_cancel = false;
+    if (cancel_all(loop, stream) != 0)
+        abort();
+}
+
+static int cancel_all(struct ring_loop *loop, struct ring_stream *stream)
+{
+    if (!has_requests(stream)) {
+        close_if_quiet(loop, stream);
+        return 0;
+    }
+    struct io_uring_sqe *entry = ring_entry(loop, &stream->cancel);
+    if (entry == NULL)
+        return -EBUSY;
+    stream->cancel.complete = on_cancel;
+    stream->has_cancel = true;
+    io_uring_prep_cancel_fd(entry, stream->fd, IORING_ASYNC_CANCEL_ALL);
+    return 0;
 }
 
 static int stream_close(void *loop, void *handle)
@@ -80,12 +114,7 @@ static int stream_close(void *loop, void *handle)
         return LC_STOPPED;
     stream->is_closing = true;
     stream->wants_input = false;
-    int error = stream->has_input ? ring_cancel(loop, &stream->input) : 0;
-    if (error == 0 && stream->has_control)
-        error = ring_cancel(loop, &stream->control);
-    if (error == 0 && stream->write != NULL)
-        error = ring_cancel(loop, &stream->write->operation);
-    close_if_quiet(loop, stream);
+    const int error = cancel_all(loop, stream);
     return error != 0 ? error : LC_LATER;
 }
 

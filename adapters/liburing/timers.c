@@ -62,6 +62,8 @@ static void on_timeout(struct ring_loop *loop, struct operation *operation, int 
     } else if (timer->is_cancelling) {
         if (ring_cancel(loop, operation) != 0)
             abort();
+    } else if (timer->is_stale) {
+        timer->is_stale = false; /* The kernel has now armed it again, as the update would have. */
     } else if (timer->updates == 0) {
         lc_notify(timer, 0);
     }

@@ -138,8 +138,9 @@ static void report_descriptors(struct libuv_stream *stream)
          has_descriptor(stream) && (carrier = new_carrier(stream->handle.loop)) != NULL;) {
         const int error = uv_accept(&stream->stream, (uv_stream_t *)carrier);
         const int fd = error != 0 ? error : fcntl(descriptor(NULL, carrier), F_DUPFD_CLOEXEC, 0);
+        const int result = error == 0 && fd < 0 ? -errno : fd;
         uv_close((uv_handle_t *)carrier, free_carrier);
-        lc_report(stream, LC_DESCRIPTOR, fd);
+        lc_report(stream, LC_DESCRIPTOR, result);
     }
 }
 

@@ -304,10 +304,16 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 
 static int set_input_ref(void *loop, void *handle, lc_input_kind kind, bool referenced)
 {
-    if (kind == LC_INPUT_CHILD)
-        return referenced ? pl_spawn_ref(handle) : pl_spawn_unref(handle);
-    if (kind == LC_INPUT_STREAM)
-        return referenced ? pl_stream_ref(handle) : pl_stream_unref(handle);
+    if (kind == LC_INPUT_CHILD) {
+        /* A child that could not start has only its error left to report. */
+        const int error = referenced ? pl_spawn_ref(handle) : pl_spawn_unref(handle);
+        return error == -ESRCH ? 0 : error;
+    }
+    if (kind == LC_INPUT_STREAM) {
+        /* A stream whose connect has failed is not open, and will never read. */
+        const int error = referenced ? pl_stream_ref(handle) : pl_stream_unref(handle);
+        return error == -EBADF ? 0 : error;
+    }
     set_ref(loop, &((pl_signal *)handle)->io, LC_REF_IO, referenced);
     return 0;
 }

@@ -180,7 +180,9 @@ static int read_stop(void *loop, void *handle)
         return LC_STOPPED;
     }
     stream->receiver->wants_input = false;
-    return pl_op_cancel(&stream->receiver->op) == 0 ? LC_STOPPED : LC_TOO_LATE;
+    pl_op_cancel(&stream->receiver->op);
+    /* Even a read that is cancelled has a result, which takes a turn. */
+    return stream->receiver->is_busy ? LC_TOO_LATE : LC_STOPPED;
 }
 
 static void on_written(pl_loop *loop, pl_op *op, int64_t result)

@@ -59,8 +59,19 @@ static int create(void **result, unsigned flags)
     return *result != NULL ? 0 : last_error();
 }
 
+static void note_expiry(struct tevent_context *loop, struct tevent_timer *event,
+                        struct timeval time, void *has_expired)
+{
+    *(bool *)has_expired = true;
+}
+
+/* A send that is still queued is freed by its callback, which comes before that of any timer. */
 static void destroy(void *loop)
 {
+    bool has_expired = false;
+    if (tevent_add_timer(loop, loop, tevent_timeval_zero(), note_expiry, &has_expired) != NULL)
+        while (!has_expired && tevent_loop_once(loop) == 0)
+            continue;
     talloc_free(loop);
 }
 

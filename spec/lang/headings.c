@@ -85,12 +85,9 @@ static bool parse_default_clock(struct parser *parser)
     return true;
 }
 
-/* `*index` counts from 1, and is 0 until the heading has been seen. */
-static bool parse_choice(struct parser *parser, const char *const *words, unsigned *index)
+/* `*index` is 0, and then counts from 1. */
+static bool take_choice(struct parser *parser, const char *const *words, unsigned *index)
 {
-    if (*index != 0)
-        return parser_expected(parser, "this setting only once");
-    parser_take(parser);
     for (unsigned i = 0; words[i] != NULL; i++)
         if (token_is(parser->token, words[i]))
             *index = i + 1;
@@ -103,6 +100,14 @@ static bool parse_choice(struct parser *parser, const char *const *words, unsign
     return true;
 }
 
+static bool parse_choice(struct parser *parser, const char *const *words, unsigned *index)
+{
+    if (*index != 0)
+        return parser_expected(parser, "this setting only once");
+    parser_take(parser);
+    return take_choice(parser, words, index);
+}
+
 static bool parse_clock(struct parser *parser)
 {
     return parse_choice(parser, clock_names, &parser->program->clock);
@@ -110,7 +115,25 @@ static bool parse_clock(struct parser *parser)
 
 static bool parse_inject(struct parser *parser)
 {
-    return parse_choice(parser, injection_names, &parser->program->injection);
+    struct program *program = parser->program;
+    if (!parse_choice(parser, injection_names, &program->injection))
+        return false;
+    program->injection_persists = token_is(parser->token, "from");
+    return !(program->injection_persists || token_is(parser->token, "at")) ||
+           parse_number(parser, &program->injected_attempt, ATTEMPT_LIMIT);
+}
+
+static bool parse_generate(struct parser *parser)
+{
+    if (!parse_number(parser, &parser->program->generated_count, TIMES_LIMIT))
+        return false;
+    while (parser->token.kind == TOKEN_WORD) {
+        unsigned number = 0;
+        if (!take_choice(parser, feature_names, &number))
+            return false;
+        parser->program->features |= 1U << (number - 1);
+    }
+    return true;
 }
 
 static const struct heading {
@@ -125,6 +148,7 @@ static const struct heading {
     {"may-wait", parse_may_wait},
     {"clock", parse_clock},
     {"inject", parse_inject},
+    {"generate", parse_generate},
     {"fresh-clock", parse_fresh_clock},
     {"default-clock", parse_default_clock},
 };

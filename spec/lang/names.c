@@ -42,12 +42,6 @@ static char *kinds_phrase(enum op op)
     return g_string_free(phrase, FALSE);
 }
 
-static bool can_act_on(enum op action, enum op maker)
-{
-    return op_makes(maker, syntax[action].acts_on) &&
-           (action != OP_RELEASE || (syntax[maker].variant & IS_HELD));
-}
-
 static bool resolve_target(const struct parser *parser, const struct statement *statement,
                            const struct use *use)
 {
@@ -56,7 +50,7 @@ static bool resolve_target(const struct parser *parser, const struct statement *
         return parser_fail_at(parser, statement->line, statement->column,
                               "expected a name that is assigned, but nothing assigns '%s'", name);
     for (enum op maker = 0; maker < OP_COUNT; maker++) {
-        if (!use->assigned[maker] || can_act_on(statement->op, maker))
+        if (!use->assigned[maker] || op_can_act_on(statement->op, maker))
             continue;
         g_autofree char *kinds = kinds_phrase(statement->op);
         return parser_fail_at(parser, statement->line, statement->column,

@@ -35,5 +35,10 @@ static bool check_body(const struct parser *parser, uint32_t owner, enum op cont
 
 bool check_places(const struct parser *parser)
 {
+    const struct program *program = parser->program;
+    if (program->generated_count > 0 && program->statements->len > 1)
+        return parser_fail_at(parser, statement_at(program, 1)->line,
+                              statement_at(program, 1)->column,
+                              "expected no statement in a file that has 'generate'");
     return check_body(parser, 0, OP_SCRIPT);
 }

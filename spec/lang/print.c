@@ -89,3 +89,23 @@ char *program_print(const struct program *program)
         g_string_append_printf(text, "%s\n", (char *)lines->pdata[i]);
     return g_string_free(text, FALSE);
 }
+
+char *program_print_whole(const struct program *program)
+{
+    g_autofree char *statements = program_print(program);
+    GString *text = g_string_new(statements);
+    if (program->clock != CHOOSE_NO_CLOCK)
+        g_string_append_printf(text, "clock %s\n", clock_names[program->clock - CHOOSE_REAL]);
+    if (program->injection != INJECTION_NONE)
+        g_string_append_printf(text, "inject %s", injection_names[program->injection - 1]);
+    if (program->injected_attempt > 0)
+        g_string_append_printf(text, " %s %u", program->injection_persists ? "from" : "at",
+                               program->injected_attempt);
+    g_string_append(text, program->injection != INJECTION_NONE ? "\n" : "");
+    if (program->times > 1)
+        g_string_append_printf(text, "times %u\n", program->times);
+    g_string_append(text, program->may_wait ? "may-wait\n" : "");
+    g_string_append(text, program->fresh_clock ? "fresh-clock\n" : "");
+    g_string_append(text, program->default_clock ? "default-clock\n" : "");
+    return g_string_free(text, FALSE);
+}

@@ -11,14 +11,6 @@ void program_free(struct program *program)
     g_free(program);
 }
 
-/* What a statement needs because of what its target may be. */
-static capabilities needs_for_target(enum op op, kind_set kinds)
-{
-    if (op == OP_CLEAR && (kinds & JOB_KINDS))
-        return NEEDS(JOB_CANCEL);
-    return (op == OP_REF || op == OP_UNREF) && (kinds & INPUT_KINDS) ? NEEDS(UNREF_INPUT) : 0;
-}
-
 capabilities program_needs(const struct program *program)
 {
     kind_set *named = g_new0(kind_set, program->words->len);
@@ -33,7 +25,7 @@ capabilities program_needs(const struct program *program)
     }
     for (uint32_t i = 1; i < program->statements->len; i++) {
         const struct statement *statement = statement_at(program, i);
-        needs |= needs_for_target(statement->op, named[statement->target]);
+        needs |= op_needs_for_target(statement->op, named[statement->target]);
     }
     g_free(named);
     if ((needs & NEEDS(CHILD)) && (needs & NEEDS(SECOND_LOOP)))

@@ -14,6 +14,7 @@ enum {
     POOL_LIMIT = 4096,
     STATUS_LIMIT = 255,
     TIMES_LIMIT = 1000000,
+    ATTEMPT_LIMIT = 1000, /* of a case that injects failures */
 };
 
 struct program {
@@ -24,7 +25,11 @@ struct program {
     unsigned times;
     enum clock_choice clock;
     enum injection injection;
-    bool may_wait;       /* a loop that keeps `core` may wait for ever in this case */
+    unsigned injected_attempt; /* the only one to make, or 0 for all */
+    bool injection_persists;   /* each later call fails too */
+    unsigned generated_count;  /* the case stands for this many generated programs */
+    unsigned features;         /* of those */
+    bool may_wait;             /* a loop that keeps `core` may wait for ever in this case */
     bool fresh_clock;    /* a loop that caches its clock is told to read it before each timer */
     bool default_clock;  /* the loop is not asked for its finest clock */
     GArray *statements;  /* struct statement */
@@ -77,6 +82,9 @@ void append_head(GString *text, const struct program *program, const struct stat
 /* The statements as source text, and the `pool` line. An op of OP_COUNT is left out with its body;
  * one of OP_SCRIPT is replaced by its body. */
 char *program_print(const struct program *program);
+
+/* The same, and after that the other headings that say how it runs. */
+char *program_print_whole(const struct program *program);
 
 /* The JavaScript driver with this program in it, which prints the labels. */
 char *program_to_js(const struct program *program);

@@ -95,7 +95,8 @@ struct syntax {
     X(POOL_ENV, "pool-env", ARGUMENT_COUNT, IS_OPTIONAL)                                           \
                                                                                                    \
     X(WATCH, "watch", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER, .variant = LC_READABLE)            \
-    X(WATCH_PIPE, "watch-pipe", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER, .variant = LC_READABLE)  \
+    X(WATCH_PIPE, "watch-pipe", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
+      .variant = LC_READABLE | IS_FULL)                                                            \
     X(WATCH_FILE, "watch-file", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
       .variant = LC_READABLE | IS_AWKWARD | IS_UNTRACKED | IS_FILE)                                \
     X(WATCH_FULL, "watch-full", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
@@ -103,7 +104,7 @@ struct syntax {
     X(WATCH_SAME, "watch-same", ARGUMENT_CHOICE, IS_OPTIONAL, KIND_WATCHER, KIND(WATCHER),         \
       IS_AWKWARD | IS_UNTRACKED, .choices = direction_choices)                                     \
     X(WATCH_REUSE, "watch-reuse", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER, KIND(WATCHER),         \
-      LC_READABLE)                                                                                 \
+      LC_READABLE | IS_REUSED)                                                                     \
     X(WANT, "want", ARGUMENT_CHOICE, IS_OPTIONAL, .acts_on = KIND(WATCHER),                        \
       .choices = direction_choices)                                                                \
     X(PAUSE, "pause", ARGUMENT_NONE, IS_OPTIONAL, .acts_on = PEERED_KINDS)                         \
@@ -229,6 +230,20 @@ static inline capabilities op_needs(enum op op)
 {
     const enum capability own = kind_info[syntax[op].makes].capability;
     return syntax[op].needs | (capabilities)op_schedules(op) << own;
+}
+
+static inline bool op_can_act_on(enum op action, enum op maker)
+{
+    return op_makes(maker, syntax[action].acts_on) &&
+           (action != OP_RELEASE || (syntax[maker].variant & IS_HELD));
+}
+
+/* What it needs besides, because of what its target may be. */
+static inline capabilities op_needs_for_target(enum op op, kind_set kinds)
+{
+    if (op == OP_CLEAR && (kinds & JOB_KINDS))
+        return NEEDS(JOB_CANCEL);
+    return (op == OP_REF || op == OP_UNREF) && (kinds & INPUT_KINDS) ? NEEDS(UNREF_INPUT) : 0;
 }
 
 static inline bool op_has_body(enum op op)

@@ -43,7 +43,7 @@ static bool judge_core(struct checker *checker)
     else if (event->type == EVENT_SLEEP)
         judge_sleep(checker);
     else if (event->type == EVENT_SPIN)
-        REPORT(checker, SPINS, .figures = {SPINNING_POLLS});
+        REPORT(checker, SPINS, .figures = {SPINNING_POLLS}, .pattern = spin_pattern(model));
     else if (event->type == EVENT_MEASURE)
         take_measure(checker);
     else
@@ -68,12 +68,15 @@ static bool skip_other_processes(struct model *model, uint32_t fork)
 {
     const struct history history = model->history;
     if (model->at > 0 && model->last == fork && fork != 0) {
-        model->at = find_event(history, fork, EVENT_FORKED);
+        const uint32_t start = find_event(history, fork, EVENT_FORKED);
+        for (uint32_t i = fork; i < start; i++)
+            replay_skip_other_process(model, event_at(model, i));
+        model->at = start;
         replay_enter_fork(model);
     } else if (current_event(model)->type == EVENT_FORKED) {
         const uint32_t join = find_event(history, model->at, EVENT_JOIN);
         for (uint32_t i = model->at; i < join; i++)
-            replay_skip_forked(model, event_at(model, i));
+            replay_skip_other_process(model, event_at(model, i));
         model->disturbances |= 1U << DISTURBANCE_FORK;
         model->at = join;
     } else if (current_event(model)->type == EVENT_JOIN) {

@@ -46,11 +46,35 @@ static const char *rule_to_blame(const struct checker *checker, enum fault_id fa
     return rule;
 }
 
+/* What has happened to a handle before may be the cause of whatever goes wrong with it. */
+static const char *pattern_of(const struct handle_state *subject)
+{
+    const struct flow *flow = subject != NULL ? subject->flow : NULL;
+    if (flow != NULL && flow->got_error)
+        return "watcher-after-an-error";
+    if (flow != NULL && subject->kind == KIND_WATCHER && flow->peer_has_ended &&
+        !(subject->argument & LC_READABLE))
+        return "writer-after-a-hang-up";
+    if (flow != NULL && subject->kind == KIND_WATCHER && (subject->argument & IS_REUSED))
+        return "watcher-on-a-reused-number";
+    return flow != NULL && flow->descriptors_sent > 0 ? "stream-with-descriptors" : NULL;
+}
+
+const char *spin_pattern(const struct model *model)
+{
+    const char *pattern = NULL;
+    for (uint32_t i = 1; i < model->handle_count && pattern == NULL; i++)
+        if (!model->handles[i].was_cleared && !(model->handles[i].argument & IS_REUSED))
+            pattern = pattern_of(&model->handles[i]);
+    return pattern;
+}
+
 void add_finding(struct checker *checker, enum fault_id fault, const struct evidence *evidence)
 {
     const struct fault_info *info = &fault_info[fault];
-    const char *rule = rule_to_blame(checker, fault, evidence->rule ?: info->rule);
-    const char *pattern = evidence->pattern ?: info->pattern ?: rule;
+    const char *cause = pattern_of(evidence->subject), *own_rule = evidence->rule ?: info->rule;
+    const char *rule = cause != NULL ? own_rule : rule_to_blame(checker, fault, own_rule);
+    const char *pattern = evidence->pattern ?: cause ?: info->pattern ?: rule;
     if (has_finding(checker, rule, pattern))
         return;
     const struct finding finding = {

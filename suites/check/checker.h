@@ -75,6 +75,9 @@ void add_finding(struct checker *checker, enum fault_id fault, const struct evid
 #define REPORT(checker, fault, ...)                                                                \
     add_finding(checker, FAULT_##fault, &(struct evidence){__VA_ARGS__})
 
+/* The pattern for a loop that spins: that of an input which may be the cause, or NULL. */
+const char *spin_pattern(const struct model *model);
+
 /* The pattern for a loop that stays alive too long. */
 const char *liveness_pattern(const struct model *model);
 
@@ -103,7 +106,7 @@ static inline enum run_mode run_mode_of(const struct model *model)
 /* Whether a callback of the current run has stopped it. */
 static inline bool is_stopping(const struct model *model)
 {
-    return model->loop->stop > model->loop->run;
+    return !model->loop->is_stop_early && model->loop->stop > model->loop->run;
 }
 
 #endif

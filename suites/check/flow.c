@@ -118,7 +118,7 @@ bool is_owed_a_call(const struct model *model, const struct handle_state *handle
     if (handle->kind == KIND_WATCHER && (handle->argument & IS_AWKWARD))
         return (handle->argument & IS_FILE) || ((handle->argument & LC_WRITABLE) &&
                                                 program_count(model->program, OP_WATCH_FULL) == 0);
-    if (!flow->is_reading || (is_loose(handle) && handle->kind != KIND_LISTENER))
+    if (!flow->is_reading || is_loose(handle))
         return false;
     if (handle->kind == KIND_STREAM)
         return bytes_due(handle) > flow->delivered ||
@@ -193,7 +193,9 @@ void flow_begin(struct model *model, struct handle_state *handle)
     flow->owed_link.data = handle;
     flow->is_reading = handle->kind != KIND_STREAM || (variant & IS_READING);
     flow->is_connecting = handle->kind == KIND_STREAM && (variant & IS_CONNECTING);
-    flow->is_loose = (variant & (IS_UNTRACKED | IS_UNREACHABLE)) != 0;
+    /* A listener that is short of something may shed a connection. */
+    flow->is_loose = (variant & (IS_UNTRACKED | IS_UNREACHABLE)) != 0 ||
+                     (handle->kind == KIND_LISTENER && model->facts.is_injected);
     if (variant & IS_AWKWARD)
         model->disturbances |= 1U << DISTURBANCE_AWKWARD_DESCRIPTOR;
     if (handle->kind == KIND_STREAM && model->handles[related].flow != NULL)
@@ -290,6 +292,7 @@ static void take_callback(struct model *model, struct handle_state *input)
     const struct event *event = current_event(model);
     struct flow *flow = input->flow;
     flow->slept_on = 0;
+    flow->got_error |= input->kind == KIND_WATCHER && (event->argument & LC_ERROR);
     flow->spurious_calls = 0;
     flow->one_sided_calls = event->argument & GOT_ONE_DIRECTION ? flow->one_sided_calls + 1 : 0;
     if (is_connect_callback(model, input)) {
@@ -355,8 +358,12 @@ void flow_apply(struct model *model, struct handle_state *handle)
         return;
     case EVENT_PAUSE:
     case EVENT_RESUME:
-        flow->is_reading = event->type == EVENT_RESUME && !flow->has_ended;
+        /* What a stream that is resumed after its end reports is the library's choice. */
+        flow->is_loose |= flow->has_ended;
+        flow->has_ended &= event->type != EVENT_RESUME;
+        flow->is_reading = event->type == EVENT_RESUME;
         flow->may_read_late = event->type == EVENT_PAUSE && event->value != LC_STOPPED;
+        model->has_unseen_close |= flow->may_read_late;
         flow->slept_on = 0;
         return;
     case EVENT_TRY_WRITE:

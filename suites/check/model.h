@@ -64,6 +64,7 @@ struct flow {
     bool is_shutting_down, is_shut_down;
     bool may_have_seen_reset;      /* a write may have taken the error that a reset leaves */
     bool is_stopped, died_waiting; /* of a child */
+    bool got_error;                /* of a watcher */
     bool was_observed;             /* its peer has been looked at once */
 };
 
@@ -118,6 +119,8 @@ struct loop_state {
     /* The current or last run: its event, its first dispatch, and its stop or 0. */
     uint32_t run, run_dispatch, stop;
     unsigned runs;
+    uint32_t idle_hook; /* the last callback of one, or 0 */
+    bool is_stop_early; /* no callback of the library had run, so to that it came before the run */
     bool was_stopped_before; /* the run before it was */
 };
 

@@ -307,6 +307,8 @@ static void take_call(struct model *model, struct handle_state *handle)
         set_state(model, handle, goes_on ? STATE_WAITING : STATE_DONE);
     if (handle->timer != NULL)
         fire(model, handle);
+    if (handle->kind == KIND_IDLE)
+        model->loop->idle_hook = model->at;
     if (handle->state == STATE_CLEARED)
         return;
     handle->changed = model->at;
@@ -397,6 +399,7 @@ static void apply_to_run(struct model *model)
         return;
     case EVENT_STOP:
         model->selected->stop = model->at;
+        model->selected->is_stop_early = model->selected->run_dispatch == model->dispatches->len;
         return;
     case EVENT_SWITCH:
         model->selected = &model->loops[event->value];
@@ -457,7 +460,7 @@ void replay_enter_fork(struct model *model)
     }
 }
 
-void replay_skip_forked(struct model *model, const struct event *event)
+void replay_skip_other_process(struct model *model, const struct event *event)
 {
     struct handle_state *handle = &model->handles[MIN(event->handle, model->handle_count - 1)];
     const bool moves_bytes =

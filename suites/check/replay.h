@@ -17,7 +17,7 @@ void replay_apply(struct model *model);
 /* For the new process of a fork: the signals that were on their way are the old one's. */
 void replay_enter_fork(struct model *model);
 
-/* For the old process: takes in that the new one has had the event, on a descriptor of both. */
-void replay_skip_forked(struct model *model, const struct event *event);
+/* Takes in that the other process of a fork has had the event, on a descriptor of both. */
+void replay_skip_other_process(struct model *model, const struct event *event);
 
 #endif

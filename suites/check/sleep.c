@@ -112,6 +112,8 @@ void judge_sleep(struct checker *checker)
     const bool is_long = end - model->last_time > IDLE_SLEEP_MS * LC_MS;
     if (run_mode_of(model) == RUN_ONE_TURN_NOWAIT)
         REPORT(checker, NOWAIT_WENT_ON, .since = loop->run, .word = "slept");
+    else if (run_mode_of(model) == RUN_ONE_TURN && loop->idle_hook > loop->run)
+        REPORT(checker, TURN_SLEPT_AFTER_IDLE, .since = loop->idle_hook, .figures = {duration});
     else if (is_stopping(model) && is_long)
         REPORT(checker, STOP_IGNORED, .since = loop->stop, .word = "slept on");
     else if (is_stopping(model))

@@ -86,7 +86,8 @@ static void judge_end(struct checker *checker, const struct handle_state *stream
         REPORT(checker, END_TOO_SOON, .subject = stream,
                .rule = flow->is_shutting_down && flow->partner == NULL ? "stream-shutdown"
                                                                        : "stream-end");
-    else if (flow->descriptors_got < flow->descriptors_sent)
+    /* The kernel drops a descriptor for which the process has no room. */
+    else if (flow->descriptors_got < flow->descriptors_sent && !checker->model.facts.is_injected)
         REPORT(checker, DESCRIPTOR_COUNT, .subject = stream, .word = "by its end,",
                .figures = {flow->descriptors_got, flow->descriptors_sent});
 }

@@ -16,6 +16,7 @@
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/process.h"
+#include "adapters/harness/child/shortage.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/child/threads.h"
 #include "suites/child/senders.h"
@@ -36,7 +37,7 @@ static const char *status_of(pid_t pid, const char *key)
     static char text[4096];
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/status", pid);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = WITHOUT_SHORTAGE(open(path, O_RDONLY | O_CLOEXEC));
     const ssize_t length = fd >= 0 ? read(fd, text, sizeof text - 1) : 0;
     text[length > 0 ? length : 0] = '\0';
     if (fd >= 0)
@@ -56,7 +57,7 @@ static int scan_descriptors(pid_t pid)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    DIR *folder = opendir(path);
+    DIR *folder = WITHOUT_SHORTAGE(opendir(path));
     int found = 0;
     for (const struct dirent *entry; folder != NULL && (entry = readdir(folder)) != NULL;) {
         const int fd = (int)strtol(entry->d_name, NULL, 10);

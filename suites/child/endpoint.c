@@ -10,6 +10,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/shortage.h"
+
 enum {
     /* With segments as large as loopback's, a small window would wait for the kernel's timers. */
     SMALL_SEGMENT = 4096
@@ -46,7 +48,7 @@ int endpoint_complete(struct endpoint *endpoint, int fd)
         return getsockname(fd, &endpoint->any, &endpoint->length) == 0 ? 0 : -errno;
     if (*path == '\0')
         return 0;
-    endpoint->file = open(path, O_PATH | O_CLOEXEC);
+    endpoint->file = WITHOUT_SHORTAGE(open(path, O_PATH | O_CLOEXEC));
     const int error = endpoint->file < 0 ? -errno : 0;
     unlink(path);
     *strrchr(path, '/') = '\0';

@@ -1,8 +1,12 @@
 #include "suites/child/invariants.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/crash.h"
@@ -21,7 +25,8 @@
 
 enum {
     /* Several times in the shortest chain that counts as starving. */
-    CALLBACKS_BETWEEN_LOOKS = STARVING_LINKS / 4
+    CALLBACKS_BETWEEN_LOOKS = STARVING_LINKS / 4,
+    DESCRIPTOR_RANGE = 512,
 };
 
 static capabilities needs;
@@ -159,16 +164,26 @@ bool invariants_finish(void)
     return true;
 }
 
+/* Listing /proc/self/fd would take a tenth of a short run. So this polls ranges of numbers, until
+ * one has none open. */
 int count_descriptors(void)
 {
+    static struct pollfd range[DESCRIPTOR_RANGE];
+    struct rlimit limit;
     shortage_lift();
-    DIR *folder = opendir("/proc/self/fd");
-    shortage_restore();
-    if (folder == NULL)
-        host_fail(-errno, "list the open descriptors");
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const int size = (int)MIN(limit.rlim_cur, DESCRIPTOR_RANGE);
     int count = 0;
-    while (readdir(folder) != NULL)
-        count++;
-    closedir(folder);
+    for (int first = 0, before = -1; count > before; first += size) {
+        before = count;
+        for (int i = 0; i < size; i++)
+            range[i] = (struct pollfd){.fd = first + i};
+        while (syscall(SYS_ppoll, range, size, &(struct timespec){0}, NULL, 0) < 0)
+            if (errno != EINTR)
+                host_fail(-errno, "count the open descriptors");
+        for (int i = 0; i < size; i++)
+            count += !(range[i].revents & POLLNVAL);
+    }
+    shortage_restore();
     return count;
 }

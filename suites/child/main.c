@@ -2,11 +2,13 @@
 #include <malloc.h>
 #include <string.h>
 
+#include "adapters/harness/child/blocks.h"
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/simulation/calibrate.h"
 #include "adapters/harness/child/simulation/injection.h"
 #include "adapters/harness/child/start.h"
 #include "adapters/harness/child/turn_trial.h"
+#include "suites/child/aftermath.h"
 #include "suites/child/interpreter.h"
 #include "suites/child/invariants.h"
 #include "suites/child/probe.h"
@@ -30,6 +32,7 @@ static void run_case(const lc_adapter *adapter, const struct probe *probe, struc
     if (request->spoils_memory)
         mallopt(M_PERTURB, GARBAGE);
     invariants_start(request);
+    aftermath_watch(adapter, events);
     if (probe == NULL)
         return interpret(adapter, request, events);
     struct loop *loop = invariants_open_loop(adapter, request);
@@ -44,6 +47,8 @@ static void serve(const lc_adapter *adapter, void *payload)
 {
     struct request *request = payload;
     host_share_record_with_forks(false);
+    if (request->kind == REQUEST_CASE)
+        blocks_record_in((void *)((char *)request + blocks_offset(request->statement_count)));
     const struct probe *probe = request->probe[0] != '\0' ? find_probe(request->probe) : NULL;
     if (request->simulates)
         simulation_start(probe != NULL && probe->uptime > 0 ? probe->uptime : USUAL_UPTIME);
@@ -51,7 +56,7 @@ static void serve(const lc_adapter *adapter, void *payload)
     if (request->refuses_io_uring)
         injection_refuse_io_uring();
     if (request->attempt > 0)
-        injection_start(request->injection, request->attempt);
+        injection_start(request->injection, request->attempt, request->injection_persists);
     if (request->sets_pool)
         loop_configure_pool(adapter, request->pool);
 

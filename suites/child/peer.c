@@ -27,8 +27,11 @@ static unsigned char chunk[CHUNK + PATTERN_PERIOD];
 
 void pattern_fill(unsigned char *bytes, size_t from, size_t to)
 {
-    for (size_t i = from; i < to; i++)
-        bytes[i] = (unsigned char)(i % PATTERN_PERIOD);
+    size_t at = from;
+    for (; at < MIN(to, from + PATTERN_PERIOD); at++)
+        bytes[at] = (unsigned char)(at % PATTERN_PERIOD);
+    for (; at < to; at += at - from)
+        memcpy(bytes + at, bytes + from, MIN(at - from, to - at));
 }
 
 static void fill_chunk(void)
@@ -170,8 +173,9 @@ static void send_queued(struct peer *peer)
         else if (errno != EINTR)
             peer->queued = peer->sent; /* The near end has been closed. */
     }
-    if (peer->then == THEN_SHUT_DOWN)
-        shutdown(peer->fd, SHUT_WR);
+    /* Each further shutdown would wake an edge-triggered watcher of the near end. */
+    if (peer->then == THEN_SHUT_DOWN && !peer->is_shut_down)
+        peer->is_shut_down = shutdown(peer->fd, SHUT_WR) == 0;
     else if (peer->then == THEN_CLOSE)
         peer_close(peer);
 }

@@ -19,7 +19,7 @@ enum {
 struct peer {
     struct peer *older_busy;
     int fd; /* -1 once it has been closed or given away */
-    bool is_busy, is_tcp, is_reading;
+    bool is_busy, is_tcp, is_reading, is_shut_down;
     enum {
         THEN_NOTHING,
         THEN_SHUT_DOWN,

@@ -7,10 +7,6 @@
 #include "spec/lang/statement.h"
 #include "spec/observations.h"
 
-enum {
-    ATTEMPT_LIMIT = 1000 /* of a case that injects failures */
-};
-
 struct request {
     char probe[96]; /* its name, or empty for a scenario */
     struct observations observations;
@@ -26,6 +22,7 @@ struct request {
     bool simulates;
     enum injection injection;
     unsigned attempt; /* see injection_start; 0 for no injection */
+    bool injection_persists;
     bool refuses_io_uring;
     bool fresh_clock, default_clock; /* as in struct program */
     bool spoils_memory;              /* malloc fills fresh and freed memory with garbage */
@@ -34,12 +31,17 @@ struct request {
     unsigned pool; /* 0 is the loop's default */
     capabilities needs;
     uint32_t statement_count, word_count;
-    struct statement statements[]; /* and after them, the events */
+    struct statement statements[]; /* and after them the events, and a struct blocks */
 };
 
 static inline size_t events_offset(uint32_t statement_count)
 {
     return sizeof(struct request) + statement_count * sizeof(struct statement);
+}
+
+static inline size_t blocks_offset(uint32_t statement_count)
+{
+    return events_offset(statement_count) + EVENT_LIMIT * sizeof(struct event);
 }
 
 #endif

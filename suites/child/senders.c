@@ -156,10 +156,13 @@ static bool send_to(struct object *target)
     if (is_among(handle, PEERED_KINDS))
         return streams_send(target, 1, false);
     record(EVENT_SEND, &handle->id, 1, 0);
-    if (handle->id.kind == KIND_WAKE)
+    if (handle->id.kind == KIND_WAKE) {
         handle_wake(handle);
-    else
+    } else {
         kill(getpid(), (int)handle->argument);
+        if (simulation_is_on)
+            simulation_note_signal();
+    }
     return true;
 }
 

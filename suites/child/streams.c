@@ -40,7 +40,7 @@ unsigned do_open(const struct statement *statement, struct object *target)
     else
         stream_open(object->handle, fd, NULL);
     if (object->handle->argument & IS_READING)
-        stream_resume(object->handle);
+        stream_resume(object->handle, false);
     return 0;
 }
 
@@ -79,9 +79,12 @@ unsigned do_bind(const struct statement *statement, struct object *target)
     const struct object *object = new_listener(statement);
     struct endpoint *endpoint = object->endpoint;
     host_require(endpoint_prepare(endpoint, (enum channel)statement->number), "find an address");
-    stream_bind(object->handle, &endpoint->any, endpoint->length, BACKLOG);
+    const int answer = stream_bind(object->handle, &endpoint->any, endpoint->length, BACKLOG);
+    /* This removes the socket's folder, so it comes before a refusal ends the run. */
+    const int error =
+        endpoint_complete(endpoint, answer >= 0 ? stream_descriptor(object->handle) : -1);
+    host_require_accepted(answer, "stream_bind");
     /* If the library has made no file, connects fail, and that is what is judged. */
-    const int error = endpoint_complete(endpoint, stream_descriptor(object->handle));
     host_require(error == -ENOENT ? 0 : error, "find the address of a listener");
     return 0;
 }
@@ -135,6 +138,12 @@ static bool is_open(const struct object *object)
     return !is_ended(object->handle) && object->stream->is_connected;
 }
 
+bool streams_has_failed_to_connect(const struct object *object)
+{
+    return object->stream != NULL && !object->stream->is_connected &&
+           TAILQ_EMPTY(&object->handle->requests);
+}
+
 static bool can_count_taken(const struct object *object)
 {
     return object->peer != NULL && object->peer->fd >= 0 && !object->peer->is_tcp;
@@ -157,14 +166,15 @@ unsigned do_resume(const struct statement *statement, struct object *target)
 {
     struct stream_progress *stream = target->stream;
     if (stream != NULL) {
-        if (!is_open(target) || stream->has_ended || (target->handle->argument & IS_PIPE))
+        if (!is_open(target) || (target->handle->argument & IS_PIPE))
             return 0;
-        if (stream->taken_at_pause != NOT_PAUSED && count_taken(target) > stream->taken_at_pause)
+        if (stream->taken_at_pause != NOT_PAUSED && can_count_taken(target) &&
+            count_taken(target) > stream->taken_at_pause)
             record(EVENT_SEEN, &target->handle->id, SEEN_INPUT_TAKEN,
                    count_taken(target) - stream->taken_at_pause);
         stream->taken_at_pause = NOT_PAUSED;
     }
-    stream_resume(target->handle);
+    stream_resume(target->handle, stream != NULL && stream->has_ended);
     return 0;
 }
 
@@ -372,8 +382,11 @@ void streams_finish(void)
             record(EVENT_SEEN, &handle->id, SEEN_FREED_MEMORY, 0);
         if (object->stream == NULL || object->peer == NULL)
             continue;
-        const uint64_t got =
-            peer_finish_reading(object->peer, is_ended(handle) || object->stream->is_shut_down);
+        /* A library may close a socket only with its loop, and to wait for that would take long. */
+        if (object->peer->is_tcp && is_ended(handle) && handle->loop->place != LOOP_DESTROYED)
+            continue;
+        const bool is_shut_down = object->stream->is_shut_down && TAILQ_EMPTY(&handle->requests);
+        const uint64_t got = peer_finish_reading(object->peer, is_ended(handle) || is_shut_down);
         record(EVENT_PEER_GOT, &handle->id, object->peer->received, got);
     }
 }

@@ -24,4 +24,7 @@ void streams_accept_and_close(void);
  * been destroyed. */
 void streams_finish(void);
 
+/* Such a stream may only be closed. */
+bool streams_has_failed_to_connect(const struct object *object);
+
 #endif

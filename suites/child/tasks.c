@@ -142,7 +142,7 @@ unsigned do_start(const struct statement *statement, struct object *target)
 
 unsigned do_ref(const struct statement *statement, struct object *target)
 {
-    if (!target->is_cleared)
+    if (!target->is_cleared && !streams_has_failed_to_connect(target))
         handle_set_ref(target->handle, statement->op == OP_REF);
     return 0;
 }

@@ -6,9 +6,11 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/shortage.h"
 #include "spec/allowances.h"
 
 enum {
@@ -83,13 +85,25 @@ static unsigned try_to_watch(struct object *object, int fd)
 unsigned do_watch_file(const struct statement *statement, struct object *target)
 {
     struct object *object = object_new(statement);
-    object->fd = require_call(memfd_create("file", MFD_CLOEXEC), "create a file");
+    object->fd = require_call(WITHOUT_SHORTAGE(memfd_create("file", MFD_CLOEXEC)), "create a file");
     return try_to_watch(object, object->fd);
+}
+
+/* Whether the layer is yet to start a watcher of it again, which the library must not refuse. */
+static bool awaits_restart(int fd)
+{
+    for (const struct object *object = scenario.newest; object != NULL; object = object->older)
+        if (object->handle->id.kind == KIND_WATCHER && object->handle->fd == fd &&
+            is_active(object->handle) && object->handle->state != HANDLE_ACTIVE)
+            return true;
+    return false;
 }
 
 unsigned do_watch_same(const struct statement *statement, struct object *target)
 {
-    return target->fd >= 0 ? try_to_watch(object_new(statement), target->fd) : 0;
+    return target->fd >= 0 && !awaits_restart(target->fd)
+               ? try_to_watch(object_new(statement), target->fd)
+               : 0;
 }
 
 static bool is_watched(int fd)
@@ -113,7 +127,7 @@ unsigned do_watch_reuse(const struct statement *statement, struct object *target
         return 0;
     struct object *object = object_new(statement);
     const int fresh = object_connect(object, CHANNEL_UNIX);
-    require_call(dup3(fresh, number, O_CLOEXEC), "reuse a descriptor");
+    require_call(WITHOUT_SHORTAGE(dup3(fresh, number, O_CLOEXEC)), "reuse a descriptor");
     close(fresh);
     target->fd = -1;
     object->handle->fd = object->fd = number;
@@ -121,12 +135,22 @@ unsigned do_watch_reuse(const struct statement *statement, struct object *target
     return 0;
 }
 
+/* The library may refuse a second watcher of a descriptor, which only `watch-same` allows for. */
+static bool shares_with_active_watcher(const struct handle *watcher)
+{
+    for (const struct object *object = scenario.newest; object != NULL; object = object->older)
+        if (object->handle != watcher && object->handle->id.kind == KIND_WATCHER &&
+            object->handle->fd == watcher->fd && is_active(object->handle))
+            return true;
+    return false;
+}
+
 /* `pause`, `resume` and `want` of a watcher. */
 unsigned do_want(const struct statement *statement, struct object *target)
 {
     struct handle *watcher = target->handle;
     if (target->is_cleared || is_ended(watcher) ||
-        (statement->op == OP_RESUME && is_active(watcher)))
+        (is_active(watcher) ? statement->op == OP_RESUME : shares_with_active_watcher(watcher)))
         return 0;
     if (is_active(watcher))
         handle_stop(watcher);
@@ -144,7 +168,8 @@ unsigned readiness_of(const struct handle *watcher)
     const int wanted = (watcher->argument & LC_READABLE ? POLLIN : 0) |
                        (watcher->argument & LC_WRITABLE ? POLLOUT : 0);
     struct pollfd entry = {.fd = watcher->fd, .events = (short)wanted};
-    while (poll(&entry, 1, 0) < 0 && errno == EINTR)
+    /* The simulated clock calls this with its lock held, and has its own `poll`. */
+    while (syscall(SYS_ppoll, &entry, 1, &(struct timespec){0}, NULL, 0) < 0 && errno == EINTR)
         continue;
     return (entry.revents & POLLIN ? LC_READABLE : 0U) |
            (entry.revents & POLLOUT ? LC_WRITABLE : 0U) |
@@ -174,6 +199,8 @@ bool watchers_inspect(struct handle *watcher, unsigned *outcome)
     if (!is_active(watcher))
         return true;
     const unsigned ready = readiness_of(watcher);
+    if ((*outcome & ~ready & LC_ERROR) && host_has_injected())
+        host_require_of_loop(-EIO, "io_start");
     if (ready == 0) {
         record(EVENT_SPURIOUS, &watcher->id, 0, 0);
         spurious_calls = watcher == last_spurious ? spurious_calls + 1 : 1;

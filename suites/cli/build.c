@@ -168,7 +168,7 @@ static bool check_library(const struct recipe *recipe, const struct target *targ
 
 static bool try_and_keep(const struct recipe *recipe, const char *draft, GError **error)
 {
-    struct target *target = target_open(draft, "loopcheck-child", built_in_loops, error);
+    struct target *target = target_open(draft, CHILD_PROGRAM, built_in_loops, error);
     if (target == NULL) {
         g_autoptr(GString) message = g_string_new((*error)->message);
         g_autofree char *out = g_canonicalize_filename(recipe->out, NULL);

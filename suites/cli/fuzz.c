@@ -16,8 +16,10 @@ enum {
     DEFAULT_PROGRAMS = 1000,
     MAX_PROGRAMS = 1000000000,
     /* A finding that depends on timing can take hundreds of runs, and a driver is slow to start. */
-    DRIVER_SHRINK_SECONDS = 20,
-    MAX_SHRINK_SECONDS = 24 * 3600,
+    SHRINK_SECONDS = 20,
+    /* A program on the real clock takes a small part of this. */
+    RUN_SECONDS = 2,
+    MAX_SECONDS = 24 * 3600,
 };
 
 /* The heading goes last, so that the lines that a message names are the file's. */
@@ -27,10 +29,9 @@ static char *scenario_for(const struct campaign *campaign, const struct finding_
     const struct description *loop = &campaign->target->description;
     const char *rule = group->result->broken_rule;
     g_autofree char *name = g_strdup_printf("%s %s", loop->name, loop->version);
-    return g_strdup_printf("%s\ntitle %s %u of seed %u, on %s\n%s%s%s\n", group->result->source,
+    return g_strdup_printf("%s\ntitle %s %u of seed %u, on %s\n%s%s\n", group->result->source,
                            is_shrunk ? "Shrunk from program" : "Program", group->first,
                            campaign->seed, g_strdelimit(name, "\r\n", ' '),
-                           campaign->limits.is_simulated ? "clock simulated\n" : "",
                            rule != NULL ? "rules " : "", rule != NULL ? rule : "");
 }
 
@@ -82,7 +83,7 @@ static void save_at_once(const struct campaign *campaign, struct finding_group *
     fflush(stdout);
 }
 
-static void print_repeats(const struct campaign *campaign, const struct finding_group *group)
+static void print_repeats(const struct finding_group *group)
 {
     if (group->repeats < 0)
         return;
@@ -90,8 +91,8 @@ static void print_repeats(const struct campaign *campaign, const struct finding_
     if (group->real_repeats >= 0)
         printf(" on the simulated clock, and in %d of %d on the real one", group->real_repeats,
                REPEATS);
-    else if (campaign->limits.is_simulated)
-        printf(" on the simulated clock. Its delays are too long to try on the real one");
+    else if (group->is_simulated)
+        printf(" on the simulated clock. It would take too long to try on the real one");
     puts(".");
 }
 
@@ -105,12 +106,14 @@ static void report_finding(const struct campaign *campaign, const struct results
     result->command = g_strdup_printf("loopcheck run %s --loop %s --profile %s --trace", file, loop,
                                       profile_names[campaign->target->description.profile]);
     g_autofree char *explanation = case_explanation(results, result);
-    printf("%s, as the case fuzz/%s%s: %u of the programs, first number %u; %u statements\n",
+    printf("%s, as the case fuzz/%s%s: %u of the programs, first number %u after %.1f s; %u "
+           "statements\n",
            result->broken_rule != NULL ? result->broken_rule : "no rule", result->name,
-           result->known ? " (known)" : "", group->count, group->first, group->statements);
+           result->known ? " (known)" : "", group->count, group->first, group->seconds,
+           group->statements);
     print_indented(stdout, result->source);
     print_indented(stdout, explanation);
-    print_repeats(campaign, group);
+    print_repeats(group);
     if (group->ran_out_of_time)
         printf("    Shrinking stopped after %" PRIu64 " s. A longer --shrink-time may give a "
                "smaller program.\n",
@@ -136,11 +139,18 @@ static enum status report(const struct campaign *campaign, const struct results 
            target->spec.label, target->description.version, *backend != '\0' ? " on " : "", backend,
            profile_names[target->description.profile], campaign->seed, campaign->judged,
            campaign->seconds, campaign->judged / campaign->seconds);
-    printf(" on the %s clock", campaign->limits.is_simulated ? "simulated" : "real");
+    printf(" %s clock", !campaign->limits.is_simulated      ? "on the real"
+                        : target->clock == CHOOSE_SIMULATED ? "on the simulated"
+                                                            : "mostly on the simulated");
     if (campaign->unsupported > 0)
         printf(", and %u unsupported", campaign->unsupported);
-    if (campaign->judged + campaign->unsupported < campaign->programs)
+    if (campaign->stopped)
         printf(", stopped early");
+    if (coverage_count(campaign->coverage) > 0)
+        printf("; %u blocks reached", coverage_count(campaign->coverage));
+    if (campaign->corpus != NULL)
+        printf("; corpus: %u read, %u kept", corpus_read_count(campaign->corpus),
+               corpus_kept_count(campaign->corpus));
     printf("; findings: %u new, %u known\n", campaign->groups->len - known, known);
     if (campaign->judged == 0)
         cli_die(STATUS_CANNOT_RUN, "%s could run none of the programs", target->spec.label);
@@ -152,7 +162,7 @@ static void print_programs(const struct campaign *campaign)
     for (uint32_t number = 1; number <= campaign->programs; number++) {
         g_autofree char *source = generate_program(campaign->seed, number, &campaign->limits);
         struct program *program = program_parse("", source, NULL);
-        g_autofree char *text = program_print(program);
+        g_autofree char *text = program_print_whole(program);
         printf("# program %u of seed %u\n%s\n", number, campaign->seed, text);
         program_free(program);
     }
@@ -163,18 +173,26 @@ enum status command_fuzz(char **arguments)
     struct loop_options loops = {0};
     g_auto(GStrv) known_files = NULL;
     g_autofree char *seed = NULL, *programs = NULL, *folder = NULL, *shrink_time = NULL;
-    gboolean first = FALSE, only_print = FALSE;
+    g_autofree char *time = NULL, *corpus = NULL, *tracefile = NULL;
+    gboolean is_unguided = FALSE, first = FALSE, only_print = FALSE;
     const GOptionEntry entries[] = {
         LOOP_OPTIONS(loops),
         JOBS_OPTION(loops),
         KNOWN_OPTION(known_files),
         {"seed", 0, 0, G_OPTION_ARG_STRING, &seed, "Repeats its programs (default: a random one)",
          "N"},
-        {"programs", 0, 0, G_OPTION_ARG_STRING, &programs, "How many (default 1000)", "N"},
+        {"programs", 0, 0, G_OPTION_ARG_STRING, &programs,
+         "How many (default 1000, or with --time any number)", "N"},
+        {"time", 0, 0, G_OPTION_ARG_STRING, &time, "Start no program after this long", "SECONDS"},
+        {"corpus", 0, 0, G_OPTION_ARG_FILENAME, &corpus,
+         "Start from the programs there, and add those that reach something new", "DIR"},
+        {"unguided", 0, 0, G_OPTION_ARG_NONE, &is_unguided,
+         "With --time, do not build on earlier programs, so that a seed repeats them", NULL},
+        COVERAGE_OPTION(tracefile),
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Where findings go (default: findings)",
          "DIR"},
         {"shrink-time", 0, 0, G_OPTION_ARG_STRING, &shrink_time,
-         "Seconds for shrinking each finding (default: 20 on a driver, or else a day)", "S"},
+         "Seconds for shrinking each finding (default 20)", "S"},
         {"first", 0, 0, G_OPTION_ARG_NONE, &first, "Stop at the first new finding", NULL},
         {"print", 0, 0, G_OPTION_ARG_NONE, &only_print,
          "Print the programs instead of running them", NULL},
@@ -184,11 +202,19 @@ enum status command_fuzz(char **arguments)
         cli_parse(arguments, "fuzz --loop L",
                   "Judges generated programs. Each way in which a rule was broken is shrunk to a\n"
                   "smallest program, and written as a .loop file.\n\n"
-                  "  loopcheck fuzz --loop ./mine.so\n"
+                  "  loopcheck fuzz --loop ./mine.so --time 60 --corpus corpus\n"
                   "  loopcheck fuzz --loop libuv --seed 7 --programs 10000 --out findings",
                   entries, 0, 0));
     if (loops.loops == NULL)
         cli_die(STATUS_USAGE, "fuzz needs a loop: --loop L");
+
+    if (corpus != NULL && (is_unguided || only_print))
+        cli_die(STATUS_USAGE, "--corpus does not go with --unguided or --print");
+    if (time != NULL && only_print)
+        cli_die(STATUS_USAGE, "--print takes --programs, and not --time");
+    GError *error = NULL;
+    files_check_writable(tracefile, &error);
+    cli_check(error);
 
     g_autoptr(GPtrArray) targets = open_loops(&loops);
     struct known *known = load_known(known_files, NULL, targets);
@@ -196,7 +222,10 @@ enum status command_fuzz(char **arguments)
         .known = known,
         .time_limit = time_limit_of(&loops),
         .seed = (uint32_t)cli_number("--seed", seed, 0, UINT32_MAX, g_random_int() % 1000000),
-        .programs = (uint32_t)cli_number("--programs", programs, 1, MAX_PROGRAMS, DEFAULT_PROGRAMS),
+        .programs = (uint32_t)cli_number("--programs", programs, 1, MAX_PROGRAMS,
+                                         time != NULL ? MAX_PROGRAMS : DEFAULT_PROGRAMS),
+        .duration = cli_number("--time", time, 1, MAX_SECONDS, 0) * LC_SECOND,
+        .coverage = coverage_new(),
         .threads = threads_of(&loops),
         .stops_at_first = first,
         .folder = folder != NULL ? folder : "findings",
@@ -209,10 +238,10 @@ enum status command_fuzz(char **arguments)
     for (guint i = 0; i < targets->len; i++) {
         struct campaign campaign = settings;
         campaign_set_target(&campaign, targets->pdata[i]);
-        const uint64_t usual =
-            is_driver(campaign.target) ? DRIVER_SHRINK_SECONDS : MAX_SHRINK_SECONDS;
         campaign.shrink_time =
-            cli_number("--shrink-time", shrink_time, 0, MAX_SHRINK_SECONDS, usual) * LC_SECOND;
+            cli_number("--shrink-time", shrink_time, 0, MAX_SECONDS, SHRINK_SECONDS) * LC_SECOND;
+        if (loops.timeout == NULL && !is_driver(campaign.target))
+            campaign.time_limit = RUN_SECONDS * LC_SECOND;
         if (campaign.limits.is_simulated && survey_simulation(campaign.target) != NULL)
             cli_die(STATUS_CANNOT_RUN, "%s cannot run on the simulated clock: %s",
                     campaign.target->spec.label, survey_simulation(campaign.target));
@@ -222,11 +251,18 @@ enum status command_fuzz(char **arguments)
         }
         printf("Fuzzing %s with seed %u.\n", campaign.target->spec.label, campaign.seed);
         fflush(stdout);
+        if (corpus != NULL || (time != NULL && !is_unguided))
+            campaign.corpus = corpus_open(corpus, &error);
+        cli_check(error);
         campaign_run(&campaign);
         enum status outcome = report(&campaign, results);
         status = MAX(status, outcome);
+        cli_check(campaign.error);
+        g_clear_pointer(&campaign.corpus, corpus_free);
         campaign_clear(&campaign);
     }
+    write_tracefile(stdout, tracefile, settings.coverage);
+    coverage_free(settings.coverage);
     results_free(results);
     known_free(known);
     loop_options_clear(&loops);

@@ -18,7 +18,8 @@ struct results *start_results(const GPtrArray *targets)
 
 FILE *prepare_outputs(const struct outputs *outputs)
 {
-    const char *const paths[] = {outputs->json, outputs->junit, outputs->tap, outputs->known};
+    const char *const paths[] = {outputs->json, outputs->junit, outputs->tap, outputs->known,
+                                 outputs->coverage};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         GError *error = NULL;
         files_check_writable(paths[i], &error);
@@ -50,6 +51,7 @@ void outputs_clear(struct outputs *outputs)
     g_free(outputs->junit);
     g_free(outputs->tap);
     g_free(outputs->known);
+    g_free(outputs->coverage);
 }
 
 void print_indented(FILE *out, const char *text)
@@ -94,4 +96,20 @@ enum status status_of(const struct results *results)
             status = STATUS_FINDING;
     }
     return status;
+}
+
+void write_tracefile(FILE *out, const char *path, struct coverage *coverage)
+{
+    if (path == NULL)
+        return;
+    GError *error = NULL;
+    unsigned total;
+    char *text = coverage_to_lcov(coverage, &total, &error);
+    cli_check(error);
+    g_autoptr(GPtrArray) files = files_new();
+    files_add(files, path, text);
+    files_write(files, &error);
+    cli_check(error);
+    fprintf(out, "Wrote %s: %u of %u blocks were reached.\n", path,
+            MIN(coverage_count(coverage), total), total);
 }

@@ -72,6 +72,7 @@ enum status command_test(char **arguments)
         JSON_OPTION(outputs.json),
         {"junit", 0, 0, G_OPTION_ARG_FILENAME, &outputs.junit, "Write JUnit XML", "FILE"},
         {"tap", 0, 0, G_OPTION_ARG_FILENAME, &outputs.tap, "Write TAP", "FILE"},
+        COVERAGE_OPTION(outputs.coverage),
         {"verbose", 0, 0, G_OPTION_ARG_NONE, &verbose, "Explain every verdict, as --case does",
          NULL},
         G_OPTION_ENTRY_NULL,
@@ -89,10 +90,12 @@ enum status command_test(char **arguments)
         entries, 0, G_MAXUINT);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct run_options options = {.time_limit = time_limit_of(&loops), .wants_steps = true};
+    struct run_options options = {
+        .time_limit = time_limit_of(&loops), .wants_steps = true, .coverage = coverage_new()};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
     g_autoptr(GPtrArray) targets = open_loops(&loops);
     struct known *known = load_known(known_files, selection.all, targets);
+    options.known = known;
     if (outputs.known != NULL)
         known_free(load_baseline(outputs.known)); /* a bad file is refused before the run */
 
@@ -108,6 +111,8 @@ enum status command_test(char **arguments)
     }
     print_results(out, results, verbose || selection.globs != NULL);
     write_outputs(&outputs, results, baseline);
+    write_tracefile(out, outputs.coverage, options.coverage);
+    coverage_free(options.coverage);
 
     enum status status = status_of(results);
     results_free(results);

@@ -1,14 +1,10 @@
 #include "suites/fuzz/campaign.h"
 
-#include <string.h>
-
 #include "adapters/harness/common/clock.h"
-#include "results/format/failure.h"
-#include "suites/fuzz/generate.h"
+#include "adapters/harness/common/progress.h"
 #include "suites/fuzz/prune.h"
 #include "suites/fuzz/shrink.h"
 #include "suites/run/batch.h"
-#include "suites/run/driver.h"
 #include "suites/run/survey.h"
 
 /* A smaller program may hang where the first did not, and each try of it costs this much. */
@@ -16,53 +12,19 @@
 
 enum {
     TRIES = 3,       /* before a smaller program is taken not to show the fault */
-    HANG_LIMIT = 16, /* a loop that hangs this often is not worth waiting for */
+    HANG_LIMIT = 16, /* a loop that uses up the time limit this often is not worth waiting for */
 };
 
-/* One way in which a run went wrong. */
-struct fault {
-    const char *rule; /* NULL for a crash or a hang that breaks no rule in particular */
-    const char *pattern, *message;
-    char *ending; /* as in struct failure */
+struct progress {
+    struct campaign *campaign;
+    GMutex lock; /* for this and the campaign */
+    uint64_t began;
+    uint32_t started, hangs;
 };
 
-/* Every `core` finding; and a `node` one only if it came first, as the rest may be its effects.
- */
-static GArray *faults_of(const struct run *run, const struct target *target)
+static double seconds_since(uint64_t time)
 {
-    GArray *faults = g_array_new(FALSE, FALSE, sizeof(struct fault));
-    const GArray *findings = run->judgement.findings;
-    for (guint i = 0; findings != NULL && i < findings->len; i++) {
-        const struct finding *finding = &g_array_index(findings, struct finding, i);
-        struct fault fault = {finding->rule->id, finding->pattern, run->sentences->pdata[i], NULL};
-        if (is_claimed(finding->rule, target) &&
-            (i == 0 || finding->rule->profile == LC_PROFILE_CORE))
-            g_array_append_val(faults, fault);
-    }
-    const struct failure *first = run->failures->len > 0 ? run->failures->pdata[0] : NULL;
-    struct fault ending = {NULL, verdict_names[run->verdict], run->message,
-                           first != NULL ? first->ending : NULL};
-    if (run->ending == ENDING_WRONG && run->rule != NULL)
-        ending = (struct fault){run->rule->id, run->rule->id, run->message, NULL};
-    if (run->verdict == VERDICT_CRASH || (run->verdict >= VERDICT_FAIL && faults->len == 0))
-        g_array_append_val(faults, ending);
-    return faults;
-}
-
-static bool is_of(const struct finding_group *group, const struct fault *fault)
-{
-    return g_strcmp0(group->result->broken_rule, fault->rule) == 0 &&
-           strcmp(group->result->name, fault->pattern) == 0 &&
-           g_strcmp0(group->ending, fault->ending) == 0;
-}
-
-static struct test_case *case_of(const char *source)
-{
-    GError *error = NULL;
-    struct test_case *test_case =
-        case_from_text("fuzz", "program", "a generated program", source, &error);
-    g_assert_no_error(error);
-    return test_case;
+    return (double)(clock_now() - time) / LC_SECOND;
 }
 
 static void take_example(struct finding_group *group, const char *source, const char *message)
@@ -79,196 +41,246 @@ static void prune_example(struct finding_group *group, const struct run *run)
 {
     const struct case_result *result = group->result;
     g_clear_pointer(&group->pruned, g_free);
-    if (run->events != NULL && result->broken_rule != NULL)
+    if (run->facts.is_from_driver && result->broken_rule != NULL)
         group->pruned =
             prune_by_history(result->source, (struct history){run->events, run->judgement.events},
                              run->facts, result->broken_rule, result->name);
 }
 
-static struct finding_group *finding_for(struct campaign *campaign, const struct fault *fault,
-                                         enum verdict verdict)
+static struct finding_group *group_for(struct campaign *campaign, const struct fault *fault)
 {
     for (guint i = 0; i < campaign->groups->len; i++)
-        if (is_of(campaign->groups->pdata[i], fault))
+        if (is_same_fault(&((struct finding_group *)campaign->groups->pdata[i])->fault, fault))
             return campaign->groups->pdata[i];
-
     struct finding_group *group = g_new(struct finding_group, 1);
-    *group = (struct finding_group){schema_new(&case_schema), .first = UINT32_MAX, .repeats = -1,
-                                    .real_repeats = -1};
-    group->result->loop = g_strdup(campaign->target->spec.label);
-    group->result->suite = g_strdup("fuzz");
-    group->result->name = g_strdup(fault->pattern);
-    group->result->broken_rule = g_strdup(fault->rule);
-    group->result->verdict =
-        fault->rule != NULL && verdict != VERDICT_TIMEOUT ? VERDICT_FAIL : verdict;
-    group->ending = g_strdup(fault->ending);
-    const enum verdict own_verdict = group->result->verdict;
-    failures_add(
-        group->result->failures,
-        &(struct failure){own_verdict, group->result->broken_rule,
-                          .ending = own_verdict == VERDICT_TIMEOUT ? "timeout" : group->ending});
-    known_apply(campaign->known, &campaign->target->description, group->result);
+    *group = (struct finding_group){fault_to_result(fault, campaign->target, campaign->known),
+                                    *fault, .first = UINT32_MAX, .repeats = -1, .real_repeats = -1};
+    const struct failure *failure = group->result->failures->pdata[0];
+    group->fault.rule = failure->rule;
+    group->fault.pattern = group->result->name;
+    group->fault.ending = failure->ending;
+    group->fault.call = failure->call;
+    group->fault.message = NULL;
     g_ptr_array_add(campaign->groups, group);
     return group;
 }
 
-static void record_run(struct campaign *campaign, uint32_t number,
-                       const struct test_case *test_case, const struct run *run)
+static void record_run(struct progress *progress, uint32_t number, const char *source,
+                       const struct run *run)
 {
-    if (run->verdict == VERDICT_UNSUPPORTED)
-        campaign->unsupported++;
-    else
-        campaign->judged++;
-
-    g_autoptr(GArray) faults = faults_of(run, campaign->target);
+    struct campaign *campaign = progress->campaign;
+    campaign->unsupported += run->verdict == VERDICT_UNSUPPORTED;
+    campaign->judged += run->verdict != VERDICT_UNSUPPORTED;
+    g_autoptr(GArray) faults = faults_of(run, campaign->target, campaign->known);
     for (guint i = 0; i < faults->len; i++) {
         const struct fault *fault = &g_array_index(faults, struct fault, i);
-        struct finding_group *group = finding_for(campaign, fault, run->verdict);
-        group->count++;
+        struct finding_group *group = group_for(campaign, fault);
         if (number < group->first) {
             group->first = number;
-            take_example(group, test_case->source, fault->message);
+            group->is_simulated = run->is_simulated;
+            take_example(group, source, fault->message);
             prune_example(group, run);
         }
-        if (group->count == 1 && campaign->on_finding != NULL)
-            campaign->on_finding(campaign, group);
-        bool hangs_often = run->verdict == VERDICT_TIMEOUT && group->count >= HANG_LIMIT;
-        campaign->stopped |= !group->result->known && (campaign->stops_at_first || hangs_often);
+        if (++group->count == 1) {
+            group->seconds = seconds_since(progress->began);
+            if (campaign->on_finding != NULL)
+                campaign->on_finding(campaign, group);
+        }
+        if (group->result->known)
+            continue;
+        progress->hangs += run->verdict == VERDICT_TIMEOUT && !run->facts.is_stuck;
+        campaign->stopped |=
+            campaign->stops_at_first || (campaign->duration == 0 && progress->hangs >= HANG_LIMIT);
     }
 }
 
-static void try_program(size_t index, void *data)
+/* A program that fails would mostly give others that fail alike. */
+static bool is_worth_keeping(const struct campaign *campaign, const struct run *run)
 {
-    struct campaign *campaign = data;
-    if (campaign->stopped)
-        return;
-    uint32_t number = (uint32_t)index + 1;
-    g_autofree char *source = generate_program(campaign->seed, number, &campaign->limits);
-    struct test_case *test_case = case_of(source);
-    const struct run_options options = {campaign->time_limit,
-                                        .wants_events = is_driver(campaign->target)};
+    if (campaign->corpus == NULL || run->verdict > VERDICT_DIFFERS)
+        return false;
+    if (coverage_count(campaign->coverage) > 0)
+        return run->new_blocks > 0;
+    return corpus_note_pairs(campaign->corpus,
+                             (struct history){run->events, run->judgement.events}) > 0;
+}
+
+static void show_progress(const struct progress *progress)
+{
+    const struct campaign *campaign = progress->campaign;
+    const uint32_t done = campaign->judged + campaign->unsupported;
+    const unsigned blocks = coverage_count(campaign->coverage);
+    char what[96];
+    if (blocks > 0)
+        g_snprintf(what, sizeof what, "%u programs, %u blocks, %u findings", done, blocks,
+                   campaign->groups->len);
+    else
+        g_snprintf(what, sizeof what, "%u programs, %u findings", done, campaign->groups->len);
+    const double of_time = campaign->duration > 0 ? (double)(clock_now() - progress->began) /
+                                                        (double)campaign->duration
+                                                  : 0;
+    progress_show(what, MIN(MAX((double)done / campaign->programs, of_time), 0.99));
+}
+
+static void try_program(struct progress *progress, uint32_t number, struct fork_server *server)
+{
+    struct campaign *campaign = progress->campaign;
+    struct choices choices = choices_new(campaign->seed, number);
+    if (campaign->corpus != NULL)
+        corpus_choose(campaign->corpus, number - 1, &choices);
+    g_autofree char *source = generate_from(&choices, &campaign->limits);
+    struct test_case *test_case = generated_case(source);
+    const struct run_options options = {
+        campaign->time_limit, .coverage = campaign->coverage, .server = server,
+        .wants_events = is_driver(campaign->target) || campaign->corpus != NULL};
     struct run run = run_case(test_case, campaign->target, &options);
-    g_mutex_lock(&campaign->lock);
-    record_run(campaign, number, test_case, &run);
-    g_mutex_unlock(&campaign->lock);
+    g_autoptr(GError) error = NULL;
+    if (is_worth_keeping(campaign, &run))
+        corpus_keep(campaign->corpus, &choices, source, &error);
+
+    g_mutex_lock(&progress->lock);
+    if (error != NULL && campaign->error == NULL)
+        campaign->error = g_steal_pointer(&error);
+    campaign->stopped |= campaign->error != NULL;
+    record_run(progress, number, source, &run);
+    show_progress(progress);
+    g_mutex_unlock(&progress->lock);
     run_clear(&run);
     case_free(test_case);
+    choices_clear(&choices);
 }
+
+/* The number of the next program, or 0 if there is none. */
+static uint32_t take_number(struct progress *progress)
+{
+    const struct campaign *campaign = progress->campaign;
+    g_mutex_lock(&progress->lock);
+    const bool is_over =
+        campaign->stopped || progress->started == campaign->programs ||
+        (campaign->duration > 0 && clock_now() - progress->began >= campaign->duration);
+    const uint32_t number = is_over ? 0 : ++progress->started;
+    g_mutex_unlock(&progress->lock);
+    return number;
+}
+
+static void try_programs(size_t thread, void *data)
+{
+    struct progress *progress = data;
+    struct fork_server *server = fork_server_new(&progress->campaign->target->setup);
+    for (uint32_t number; (number = take_number(progress)) != 0;)
+        try_program(progress, number, server);
+    fork_server_free(server);
+}
+
+/* ---- Shrinking ---- */
 
 struct shrinking {
     const struct campaign *campaign;
     struct finding_group *group;
     int tries;
     uint64_t began;
+    struct fork_server *server;
     GHashTable *rejected; /* the sources that did not show the finding */
 };
 
-/* A driver's start counts towards its limit. */
-static uint64_t shrinking_time_limit(const struct target *target)
+/* With a server it is a step of shrinking, and becomes the group's example if it shows the fault. A
+ * driver's start counts towards its time limit. */
+static bool try_once(const struct campaign *campaign, struct finding_group *group,
+                     const char *source, const struct target *target, struct fork_server *server,
+                     bool *hung)
 {
-    return (is_driver(target) ? 3 : 1) * SHRINKING_TIME_LIMIT;
-}
-
-enum outcome_of_try {
-    TRY_SHOWS,
-    TRY_PASSES,
-    TRY_HANGS, /* and does not show the finding */
-};
-
-/* If it shows the finding, `message` gets a new copy of what is said about that. */
-static enum outcome_of_try try_once(const struct finding_group *group,
-                                    const struct test_case *test_case, const struct target *target,
-                                    char **message)
-{
-    struct run run = run_case(test_case, target,
-                              &(struct run_options){.time_limit = shrinking_time_limit(target)});
-    g_autoptr(GArray) faults = faults_of(&run, target);
-    const bool hung = run.verdict == VERDICT_TIMEOUT || run.verdict == VERDICT_ERROR;
-    enum outcome_of_try outcome = hung ? TRY_HANGS : TRY_PASSES;
-    /* The smaller program must end, unless not ending is the finding. */
-    for (guint i = 0; (!hung || run.verdict == group->result->verdict) && i < faults->len; i++) {
-        const struct fault *fault = &g_array_index(faults, struct fault, i);
-        if (is_of(group, fault) && outcome != TRY_SHOWS) {
-            outcome = TRY_SHOWS;
-            *message = g_strdup(fault->message);
-        }
-    }
+    const bool keeps = server != NULL;
+    const uint64_t limit = is_driver(target)              ? 3 * SHRINKING_TIME_LIMIT
+                           : keeps && group->is_simulated ? SIMULATED_TIME_LIMIT
+                                                          : SHRINKING_TIME_LIMIT;
+    const struct run_options options = {.time_limit = limit, .server = server};
+    struct run run;
+    g_autofree char *shown = try_for_fault(
+        source, &group->fault, run_case, &(struct run_setup){.target = target, .options = &options},
+        campaign->known, &run, hung);
+    if (shown == NULL)
+        return false;
+    g_autoptr(GArray) faults = faults_of(&run, target, campaign->known);
+    for (guint i = 0; keeps && i < faults->len; i++)
+        if (is_same_fault(&g_array_index(faults, struct fault, i), &group->fault))
+            take_example(group, shown, g_array_index(faults, struct fault, i).message);
     run_clear(&run);
-    return outcome;
+    return true;
 }
 
 static bool shows(const char *source, void *data)
 {
     const struct shrinking *shrinking = data;
+    const struct campaign *campaign = shrinking->campaign;
     if (g_hash_table_contains(shrinking->rejected, source))
         return false;
-    if (clock_now() - shrinking->began >= shrinking->campaign->shrink_time) {
+    if (clock_now() - shrinking->began >= campaign->shrink_time) {
         shrinking->group->ran_out_of_time = true;
         return false;
     }
-    struct test_case *test_case = case_of(source);
+    struct test_case *test_case = generated_case(source);
     /* Without threads, a simulated run always goes the same way. */
-    const bool is_exact =
-        shrinking->campaign->limits.is_simulated && !(test_case->needs & NEEDS(JOB));
-    g_autofree char *message = NULL;
-    enum outcome_of_try outcome = TRY_PASSES;
-    for (int try = 0; try < (is_exact ? 1 : shrinking->tries) && outcome == TRY_PASSES; try++)
-        outcome = try_once(shrinking->group, test_case, shrinking->campaign->target, &message);
-    if (outcome == TRY_SHOWS)
-        take_example(shrinking->group, source, message);
-    else
-        g_hash_table_add(shrinking->rejected, g_strdup(source));
+    const bool is_exact = shrinking->group->is_simulated &&
+                          !(test_case->needs & (NEEDS(JOB) | NEEDS(SLOW_JOB))) &&
+                          program_count(test_case->program, OP_THREAD) == 0;
     case_free(test_case);
-    return outcome == TRY_SHOWS;
+    bool hung = false;
+    for (int try = 0; try < (is_exact ? 1 : shrinking->tries) && !hung; try++)
+        if (try_once(campaign, shrinking->group, source, campaign->target, shrinking->server,
+                     &hung))
+            return true;
+    g_hash_table_add(shrinking->rejected, g_strdup(source));
+    return false;
 }
 
-static int count_repeats(const struct finding_group *group, const struct test_case *test_case,
+static int count_repeats(const struct campaign *campaign, struct finding_group *group,
                          const struct target *target)
 {
     int count = 0;
-    for (int i = 0; i < REPEATS; i++) {
-        g_autofree char *message = NULL;
-        count += try_once(group, test_case, target, &message) == TRY_SHOWS;
-    }
+    bool hung = false;
+    for (int i = 0; i < REPEATS && !hung; i++)
+        count += try_once(campaign, group, group->result->source, target, NULL, &hung);
     return count;
 }
 
-static bool is_quick_on_the_real_clock(const struct program *program)
+static bool is_quick_on_the_real_clock(const struct finding_group *group,
+                                       const struct program *program)
 {
     for (uint32_t i = 0; i < program->statements->len; i++) {
         const struct statement *statement = statement_at(program, i);
         if (op_makes(statement->op, TIMER_KINDS) && statement->number > SHRINKING_TIME_LIMIT / 4)
             return false;
     }
-    return true;
+    return group->fault.verdict != VERDICT_TIMEOUT;
 }
 
 static void shrink_finding(size_t index, void *data)
 {
     const struct campaign *campaign = data;
     struct finding_group *group = campaign->groups->pdata[index];
-    /* Any program can be shrunk to one that hangs by its own fault, and so shows nothing. */
-    const bool can_shrink =
-        group->result->broken_rule != NULL || group->result->verdict == VERDICT_CRASH;
+    const bool can_shrink = group->fault.verdict != VERDICT_ERROR;
     if (can_shrink) {
         g_autoptr(GHashTable) rejected =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        struct shrinking shrinking = {campaign, group, TRIES, clock_now(), rejected};
+        struct shrinking shrinking = {
+            campaign, group, TRIES, clock_now(), fork_server_new(&campaign->target->setup),
+            rejected};
         /* If it survives the pruning, it depends little on timing, so one try is enough. */
         if (group->pruned != NULL && shows(group->pruned, &shrinking))
             shrinking.tries = 1;
         g_autofree char *first = g_strdup(group->result->source);
         g_free(shrink(first, shows, &shrinking));
+        fork_server_free(shrinking.server);
     }
-    struct test_case *test_case = case_of(group->result->source);
+    struct test_case *test_case = generated_case(group->result->source);
     group->statements = written_statements(test_case->program);
-    if (can_shrink)
-        group->repeats = count_repeats(group, test_case, campaign->target);
-    if (can_shrink && campaign->limits.is_simulated &&
-        is_quick_on_the_real_clock(test_case->program)) {
+    if (can_shrink && !group->ran_out_of_time)
+        group->repeats = count_repeats(campaign, group, campaign->target);
+    if (group->repeats >= 0 && group->is_simulated &&
+        is_quick_on_the_real_clock(group, test_case->program)) {
         struct target on_real_clock = *campaign->target;
         on_real_clock.clock = CHOOSE_REAL;
-        group->real_repeats = count_repeats(group, test_case, &on_real_clock);
+        group->real_repeats = count_repeats(campaign, group, &on_real_clock);
     }
     case_free(test_case);
 }
@@ -276,8 +288,8 @@ static void shrink_finding(size_t index, void *data)
 static int by_rule_and_pattern(const void *a, const void *b)
 {
     const struct finding_group *left = *(void *const *)a, *right = *(void *const *)b;
-    int order = g_strcmp0(left->result->broken_rule, right->result->broken_rule);
-    return order != 0 ? order : strcmp(left->result->name, right->result->name);
+    return g_strcmp0(left->fault.rule, right->fault.rule)
+               ?: strcmp(left->fault.pattern, right->fault.pattern);
 }
 
 static void free_finding(void *data)
@@ -285,33 +297,25 @@ static void free_finding(void *data)
     struct finding_group *group = data;
     schema_free(&case_schema, group->result);
     g_free(group->pruned);
-    g_free(group->ending);
     g_free(group->saved_as);
     g_free(group);
 }
 
-void campaign_set_target(struct campaign *campaign, struct target *target)
+void campaign_set_target(struct campaign *campaign, const struct target *target)
 {
-    const struct support_table support = run_find_support(target);
-    if (target->clock == CHOOSE_NO_CLOCK && survey_simulation(target) == NULL)
-        target->clock = CHOOSE_SIMULATED;
+    const bool simulates = target->clock == CHOOSE_SIMULATED ||
+                           (target->clock != CHOOSE_REAL && survey_simulation(target) == NULL);
     campaign->target = target;
-    campaign->limits = (struct generator_limits){
-        .available = support.native | support.layered,
-        .is_simulated = target->clock == CHOOSE_SIMULATED,
-        .min_delay = target->description.min_delay,
-    };
-    for (enum op op = 0; op < OP_COUNT; op++)
-        campaign->limits.lacks[op] =
-            driver_lacks(target, op) || (campaign->limits.is_simulated && op_has(op, IS_REAL_TIME));
+    campaign->limits = limits_for(target, run_find_support(target), simulates);
 }
 
 void campaign_run(struct campaign *campaign)
 {
     campaign->groups = g_ptr_array_new_with_free_func(free_finding);
-    gint64 start = g_get_monotonic_time();
-    batch_each("programs", campaign->programs, campaign->threads, try_program, campaign);
-    campaign->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+    struct progress progress = {campaign, .began = clock_now()};
+    batch_each(NULL, campaign->threads, campaign->threads, try_programs, &progress);
+    progress_show("", 1);
+    campaign->seconds = seconds_since(progress.began);
     g_ptr_array_sort(campaign->groups, by_rule_and_pattern);
     batch_each("shrinking", campaign->groups->len, campaign->threads, shrink_finding, campaign);
 }

@@ -115,7 +115,7 @@ char *prune_by_history(const char *source, struct history history, struct facts 
     for (uint32_t i = 1; i < count; i++)
         if (is_dropped[i])
             g_array_index(program->statements, struct statement, i).op = OP_COUNT;
-    char *smaller = program_print(program);
+    char *smaller = program_print_whole(program);
     g_free(is_dropped);
     program_free(program);
     return smaller;

@@ -3,10 +3,23 @@
 /* Changes one statement in place; false if the step does not apply to it. */
 typedef bool step_fn(struct program *program, struct statement *statement);
 
+/* Without such a `spin`, a finding on the real clock would depend on the machine's speed. */
+static bool makes_a_timer_due(const struct program *program, const struct statement *spin)
+{
+    if (spin->op != OP_SPIN || program->clock == CHOOSE_SIMULATED)
+        return false;
+    const struct statement *all = statement_at(program, 0);
+    for (const struct statement *before = spin - 1; before > all; before--)
+        if (before->end == spin - all && op_makes(before->op, TIMER_KINDS))
+            return true;
+    return false;
+}
+
 static bool drop(struct program *program, struct statement *statement)
 {
+    const bool applies = !makes_a_timer_due(program, statement);
     statement->op = OP_COUNT;
-    return true;
+    return applies;
 }
 
 static bool keep_only_body(struct program *program, struct statement *statement)
@@ -87,12 +100,19 @@ static bool drop_pool(struct program *program, struct statement *statement)
     return applies;
 }
 
+static bool fail_only_once(struct program *program, struct statement *statement)
+{
+    const bool applies = program->injection_persists;
+    program->injection_persists = false;
+    return applies;
+}
+
 /* NULL if the step does not apply, or leaves a name without its meaning. */
 static char *after_step(const char *source, step_fn *step, uint32_t index)
 {
     struct program *program = program_parse("", source, NULL);
     bool applies = step(program, &g_array_index(program->statements, struct statement, index));
-    char *smaller = applies ? program_print(program) : NULL;
+    char *smaller = applies ? program_print_whole(program) : NULL;
     program_free(program);
     program = smaller != NULL ? program_parse("", smaller, NULL) : NULL;
     if (program == NULL)
@@ -130,10 +150,11 @@ static bool apply_everywhere(char **source, step_fn *step, shows_fn *shows, void
 char *shrink(const char *source, shows_fn *shows, void *data)
 {
     static step_fn *const steps[] = {
-        drop,      drop_with_uses, keep_only_body,  keep_body_without_uses, make_one_shot,
-        drop_name, halve_count,    shorten_greatly, shorten_slightly,       drop_pool};
+        drop,          drop_with_uses, keep_only_body,  keep_body_without_uses, make_one_shot,
+        drop_name,     halve_count,    shorten_greatly, shorten_slightly,       drop_pool,
+        fail_only_once};
     struct program *program = program_parse("", source, NULL);
-    char *smallest = program_print(program);
+    char *smallest = program_print_whole(program);
     program_free(program);
     for (bool shrank = true; shrank;) {
         shrank = false;

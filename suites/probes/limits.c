@@ -56,7 +56,7 @@ static bool is_short_of_descriptors;
 
 static void resumes_accepting(struct handle *timer, unsigned outcome)
 {
-    stream_resume(listener);
+    stream_resume(listener, false);
 }
 
 /* Where the library has stopped, the program decides when to try again. */

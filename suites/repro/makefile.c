@@ -41,6 +41,16 @@ static char *compile_flags(const struct target *target)
     return g_string_free(flags, FALSE);
 }
 
+/* Such a library ends a program at its start, with status 1, unless that has the sanitizer too. */
+static bool has_address_sanitizer(const char *library)
+{
+    static const char symbol[] = "__asan_init";
+    g_autofree char *bytes = NULL;
+    gsize size;
+    return g_file_get_contents(library, &bytes, &size, NULL) &&
+           memmem(bytes, size, symbol, sizeof symbol) != NULL;
+}
+
 static char *link_flags(const struct target *target)
 {
     const char *library = target->description.library;
@@ -56,6 +66,8 @@ static char *link_flags(const struct target *target)
     }
     if (has_usual_flags)
         g_string_append_printf(flags, " %s", known->link);
+    if (has_address_sanitizer(library))
+        g_string_append(flags, " -fsanitize=address");
     return g_string_free(flags, FALSE);
 }
 

@@ -1,5 +1,6 @@
 /* Finding the smallest scenario that has the same fault. */
 #include "adapters/harness/common/clock.h"
+#include "spec/allowances.h"
 #include "suites/fuzz/shrink.h"
 #include "suites/repro/repro.h"
 
@@ -12,7 +13,7 @@ enum {
 struct search {
     struct reproduction *what; /* has the smallest so far */
     struct run_options options;
-    char *headings;
+    char *rules; /* the heading, which a bound is blamed by */
     uint64_t deadline;
 };
 
@@ -29,11 +30,22 @@ static const struct finding *same_finding(const struct run *run, const struct fi
     return NULL;
 }
 
+/* The exported program sees a spin by the processor time that it takes. */
+static bool spins_for_long(const struct run *run)
+{
+    const struct event *events = run->events;
+    return run->ending != ENDING_COMPLETE ||
+           events[run->judgement.events - 1].time - events[0].time >= 4 * SPINNING_CPU_MS * LC_MS;
+}
+
 /* A smaller program may not hang or crash in a way of its own. */
-static bool is_same_fault(const struct reproduction *what, const struct run *run)
+static bool has_same_fault(const struct reproduction *what, const struct run *run)
 {
     const struct run *first = &what->run;
     if (g_strcmp0(run->failed_call, first->failed_call) != 0 && first->injection != NULL)
+        return false;
+    if (what->finding != NULL && what->finding->fault == FAULT_SPINS && spins_for_long(first) &&
+        !spins_for_long(run))
         return false;
     if (what->finding != NULL)
         return (run->ending == first->ending || run->ending == ENDING_COMPLETE) &&
@@ -59,12 +71,12 @@ static bool shows(const char *statements, void *data)
     const struct test_case *last = what->smallest;
     if (clock_now() > search->deadline)
         return false;
-    g_autofree char *source = g_strconcat(search->headings, statements, NULL);
+    g_autofree char *source = g_strconcat(statements, search->rules, NULL);
     struct test_case *smaller = case_from_text(last->suite, last->name, last->name, source, NULL);
     const bool is_race = smaller->program->times > 1;
     for (unsigned tries = 1; tries <= (is_race ? RACE_TRIES : 2); tries++) {
         struct run run = run_case(smaller, what->target, &search->options);
-        const bool is_same = is_same_fault(what, &run);
+        const bool is_same = has_same_fault(what, &run);
         if (is_same && (is_race || tries == 2 || run.ending == ENDING_TIMED_OUT)) {
             keep(what, smaller, run,
                  what->finding != NULL ? same_finding(&run, what->finding) : NULL);
@@ -76,24 +88,6 @@ static bool shows(const char *statements, void *data)
     }
     case_free(smaller);
     return false;
-}
-
-/* Those that say how it runs. */
-static char *headings_of(const struct program *program)
-{
-    GString *text = g_string_new(NULL);
-    if (program->rules->len > 0)
-        g_string_append_printf(text, "rules %s\n", (const char *)program->rules->pdata[0]);
-    if (program->clock != CHOOSE_NO_CLOCK)
-        g_string_append_printf(text, "clock %s\n", clock_names[program->clock - CHOOSE_REAL]);
-    if (program->injection != INJECTION_NONE)
-        g_string_append_printf(text, "inject %s\n", injection_names[program->injection - 1]);
-    if (program->times > 1)
-        g_string_append_printf(text, "times %u\n", program->times);
-    g_string_append(text, program->may_wait ? "may-wait\n" : "");
-    g_string_append(text, program->fresh_clock ? "fresh-clock\n" : "");
-    g_string_append(text, program->default_clock ? "default-clock\n" : "");
-    return g_string_free(text, FALSE);
 }
 
 /* Any program can be shrunk to one that hangs by its own fault, or that prints another order. */
@@ -110,8 +104,9 @@ static bool run_again(struct reproduction *what, const struct test_case *given,
         struct run run = run_case(given, what->target, options);
         if (run.verdict == what->result->verdict) {
             const bool has_finding = run.decisive >= 0 && run.verdict != VERDICT_CRASH;
-            keep(what, case_from_text(given->suite, given->name, given->name, given->source, NULL),
-                 run, has_finding ? finding_at(&run, (guint)run.decisive) : NULL);
+            const char *source = run.generated ?: given->source;
+            keep(what, case_from_text(given->suite, given->name, given->name, source, NULL), run,
+                 has_finding ? finding_at(&run, (guint)run.decisive) : NULL);
             return true;
         }
         run_clear(&run);
@@ -121,10 +116,12 @@ static bool run_again(struct reproduction *what, const struct test_case *given,
 
 bool reproduction_shrink(struct reproduction *what, const struct test_case *test_case)
 {
+    const GPtrArray *rules = test_case->program->rules;
     struct search search = {
         what,
         {what->time_limit, .wants_trace = true, .wants_steps = true, .wants_events = true},
-        headings_of(test_case->program),
+        rules->len > 0 ? g_strdup_printf("rules %s\n", (const char *)rules->pdata[0])
+                       : g_strdup(""),
         clock_now() + SHRINKING_TIME,
     };
     const bool came_again = run_again(what, test_case, &search.options);
@@ -135,9 +132,10 @@ bool reproduction_shrink(struct reproduction *what, const struct test_case *test
         const uint64_t took =
             count > 0 && !what->run.is_simulated ? events[count - 1].time - events[0].time : 0;
         search.options.time_limit = MIN(what->time_limit, LC_SECOND / 2 + 3 * took);
-        g_free(shrink(test_case->source, shows, &search));
+        g_autofree char *first = g_strdup(what->smallest->source);
+        g_free(shrink(first, shows, &search));
     }
-    g_free(search.headings);
+    g_free(search.rules);
     return came_again;
 }
 

@@ -128,7 +128,8 @@ static void *take_work(void *data)
         g_mutex_unlock(&queue->lock);
         queue->job(index, queue->data);
         g_mutex_lock(&queue->lock);
-        progress_show(queue->what, (double)++queue->done / (double)queue->count);
+        if (queue->what != NULL)
+            progress_show(queue->what, (double)++queue->done / (double)queue->count);
     }
     g_mutex_unlock(&queue->lock);
     return NULL;

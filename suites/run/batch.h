@@ -9,7 +9,8 @@
 struct case_result *batch_repeat(const struct test_case *test_case, const struct target *target,
                                  const struct run_options *options, unsigned times, char **trace);
 
-/* Calls `job` for each index below `count`, on `threads` threads, and shows the progress. */
+/* Calls `job` for each index below `count`, on `threads` threads, and shows the progress unless
+ * `what` is NULL. */
 void batch_each(const char *what, size_t count, unsigned threads, void (*job)(size_t, void *),
                 void *data);
 

@@ -16,7 +16,8 @@ static const char *const suite_names[] = {
     "timers",     "io",
     "liveness",   "lifetime",
     "faults",     "streams",
-    "process",    NULL,
+    "process",    "search",
+    NULL,
 };
 
 struct test_case *case_from_text(const char *suite, const char *name, const char *file,
@@ -73,7 +74,7 @@ static struct test_case *case_at(const char *path, const char *source, GError **
 
 static void warn(const char *path, const struct program *program)
 {
-    if (program->statements->len == 1)
+    if (program->statements->len == 1 && program->generated_count == 0)
         fprintf(stderr, "warning: %s has no statement, so it tests nothing\n", path);
     for (guint i = 0; i < program->warnings->len; i++)
         fprintf(stderr, "warning: %s\n", (char *)program->warnings->pdata[i]);

@@ -180,7 +180,7 @@ static struct target *open_adapter(const char *text, GError **error)
     g_strv_builder_addv(builder, (const char **)built_in_loops);
     g_strv_builder_addv(builder, (const char **)driver_names());
     g_auto(GStrv) names = g_strv_builder_end(builder);
-    struct target *target = target_open(text, "loopcheck-child", (const char *const *)names, error);
+    struct target *target = target_open(text, CHILD_PROGRAM, (const char *const *)names, error);
     if (target == NULL)
         return NULL;
     /* Memory that the caches of malloc and of GLib hold would count as still in use. */

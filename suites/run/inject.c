@@ -1,9 +1,6 @@
 #include "suites/run/inject.h"
 
 #include "results/format/failure.h"
-#include "suites/child/request.h"
-
-#define INJECTION_RULE "survives-failures"
 
 /* Node's order need not survive an injection, and what goes wrong without one is not its doing. */
 static bool is_due_to_injection(const struct failure *failure, const GPtrArray *plain_failures)
@@ -37,11 +34,13 @@ static void blame_on_injection(struct run *run, const GPtrArray *plain_failures)
 /* Keeps the worse of the two in `result`, with the failures of both, and clears the other. */
 static void keep_worse(struct run *result, struct run run)
 {
+    const unsigned new_blocks = result->new_blocks + run.new_blocks;
     if (run.verdict > MAX(result->verdict, VERDICT_DIFFERS)) {
         const struct run better = *result;
         *result = run;
         run = better;
     }
+    result->new_blocks = new_blocks;
     failures_add_all(result->failures, run.failures);
     run_clear(&run);
 }
@@ -83,6 +82,12 @@ void inject_failures(struct run *result, struct run (*run_attempt)(const struct 
     g_autoptr(GPtrArray) plain_failures = failures_new();
     failures_add_all(plain_failures, result->failures);
     struct run_setup setup = *plain_setup;
+    const unsigned only = setup.test_case->program->injected_attempt;
+    if (only > 0) {
+        setup.attempt = only;
+        take_attempt(result, run_attempt(&setup), plain_failures);
+        return;
+    }
     unsigned injected = 0;
     for (; injected < ATTEMPT_LIMIT && result->verdict != VERDICT_ERROR; injected++) {
         setup.attempt = injected + 1;

@@ -4,6 +4,8 @@
 
 #include "suites/run/setup.h"
 
+#define INJECTION_RULE "survives-failures"
+
 /* `result` is the run without an injection. It becomes the worst of all the runs, with the failures
  * of each. */
 void inject_failures(struct run *result, struct run (*run_attempt)(const struct run_setup *setup),

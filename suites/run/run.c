@@ -5,6 +5,7 @@
 #include "adapters/harness/parent/backtrace.h"
 #include "suites/child/probe.h"
 #include "suites/child/request.h"
+#include "suites/fuzz/search.h"
 #include "suites/run/driver.h"
 #include "suites/run/inject.h"
 #include "suites/run/judge.h"
@@ -31,6 +32,7 @@ static void write_request(struct request *request, const struct run_setup *setup
         .simulates = setup->simulates,
         .injection = program->injection,
         .attempt = setup->attempt,
+        .injection_persists = program->injection_persists,
         .refuses_io_uring = refuses_io_uring(test_case, setup->target),
         .fresh_clock = program->fresh_clock,
         .default_clock = program->default_clock,
@@ -51,15 +53,23 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
 {
     const struct program *program = setup->test_case->program;
     struct child *child =
-        child_new(events_offset(program->statements->len) + EVENT_LIMIT * sizeof(struct event));
+        child_new(blocks_offset(program->statements->len) + sizeof(struct blocks));
     if (child->record != NULL) {
         write_request((struct request *)child->record->payload, setup);
         if (is_driver(setup->target))
             driver_run(child, setup->target, program, setup->options->time_limit);
+        else if (setup->options->server != NULL)
+            fork_server_run_child(setup->options->server, child, setup->options->time_limit);
         else
             child_run(child, &setup->target->setup, setup->options->time_limit);
     }
     judge_run(run, setup, child);
+    if (child->record != NULL && setup->options->coverage != NULL)
+        run->new_blocks = coverage_add(
+            setup->options->coverage,
+            (const void *)(child->record->payload + blocks_offset(program->statements->len)));
+    if (child->record != NULL)
+        run->crash_site = backtrace_site(child->record->frames);
     if (child->record != NULL && setup->options->wants_steps)
         run->backtrace = backtrace_describe(child->record->frames);
     child_free(child);
@@ -69,6 +79,10 @@ char *run_why_unsupported(const struct test_case *test_case, const struct target
 {
     if (test_case->probe != NULL && is_driver(target))
         return g_strdup("a probe needs an adapter");
+    if (test_case->program->generated_count > 0 && is_driver(target))
+        return g_strdup("a driver starts too slowly for a search; use `loopcheck fuzz`");
+    if (test_case->program->generated_count > 0 && target->setup.wrapper != NULL)
+        return g_strdup("a wrapper starts too slowly for a search; use `loopcheck fuzz`");
     if (test_case->program->injection != INJECTION_NONE && is_driver(target))
         return g_strdup("injecting a failure needs an adapter");
     if (test_case->program->injection == INJECTION_IO_URING_TRAP &&
@@ -154,6 +168,10 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
         run.ending = ENDING_UNSUPPORTED;
         run.verdict = VERDICT_UNSUPPORTED;
         run.message = obstacle;
+        return run;
+    }
+    if (test_case->program->generated_count > 0) {
+        search_programs(&run, run_case, &setup);
         return run;
     }
     run_in_child(&run, &setup);

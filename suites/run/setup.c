@@ -24,6 +24,7 @@ void run_clear(struct run *run)
     g_free(run->message);
     g_free(run->order);
     g_free(run->trace);
+    g_free(run->generated);
     g_free(run->events);
     g_free(run->backtrace);
     g_free(run->injection);

@@ -2,15 +2,23 @@
 #ifndef RUN_SETUP_H
 #define RUN_SETUP_H
 
+#include "adapters/harness/parent/fork_server.h"
 #include "adapters/harness/parent/target.h"
+#include "results/format/known.h"
 #include "results/format/results.h"
 #include "suites/check/check.h"
 #include "suites/run/cases.h"
+#include "suites/run/coverage.h"
+
+#define CHILD_PROGRAM "loopcheck-child"
 
 struct run_options {
     uint64_t time_limit;
     bool inherits_pool; /* the environment may size the pool, unless the case does */
     bool wants_trace, wants_steps, wants_events;
+    struct coverage *coverage;  /* to which each run adds, or NULL */
+    struct fork_server *server; /* for the target, or NULL to start a program for each run */
+    const struct known *known;  /* that a search goes on past; NULL is the built-in list */
 };
 
 struct run_setup {
@@ -39,8 +47,11 @@ struct run {
     struct facts facts;
     struct event *events; /* those that were judged, if they were wanted */
     char *trace;
-    char *backtrace;  /* of a crash, if steps were wanted; or NULL */
-    GPtrArray *steps; /* struct step */
+    unsigned new_blocks; /* that it added to the coverage */
+    uint64_t crash_site; /* the same for two crashes at one instruction */
+    char *generated;     /* for a case that generates programs: the one that failed, or NULL */
+    char *backtrace;     /* of a crash, if steps were wanted; or NULL */
+    GPtrArray *steps;    /* struct step */
 };
 
 /* A run that has not taken place yet. */

@@ -5,7 +5,8 @@
 #include "suites/test/histories.h"
 #include "suites/test/support.h"
 
-#define EVERYTHING (&(struct generator_limits){.available = ~(capabilities)0})
+#define EVERYTHING                                                                                 \
+    (&(struct generator_limits){.available = ~(capabilities)0, .features = ALL_FEATURES})
 
 TEST(fuzz, an_interrupted_run_has_printed_its_seed_and_saved_its_findings)
 {
@@ -32,9 +33,11 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
 {
     const capabilities few = NEEDS(TIMEOUT) | NEEDS(IO);
     unsigned seen[OP_COUNT] = {0};
-    for (uint32_t i = 1; i <= 600; i++) {
+    for (uint32_t i = 1; i <= 6000; i++) {
         g_autofree char *source = generate_program(
-            1, i, i % 2 == 0 ? EVERYTHING : &(struct generator_limits){.available = few});
+            1, i,
+            i % 2 == 0 ? EVERYTHING
+                       : &(struct generator_limits){.available = few, .features = ALL_FEATURES});
         struct program *program = program_parse("", source, NULL);
         cr_assert_not_null(program, "%s", source);
         cr_assert(i % 2 == 0 || (program_needs(program) & ~few) == 0, "%s", source);
@@ -42,8 +45,11 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
             seen[op] += program_count(program, op);
         program_free(program);
     }
+    static const char *const left_out[] = {
+        "timeout-longest", "release-all", "pool-env", "send-later", "signal", "exit",
+        "await",           "interrupt",   "settle",   "other-loop", NULL};
     for (enum op op = 0; op < OP_SCRIPT; op++)
-        if (!op_has(op, IS_OPTIONAL))
+        if (!op_has(op, MEASURES) && !g_strv_contains(left_out, syntax[op].keyword))
             cr_expect_gt(seen[op], 0, "no program has %s", syntax[op].keyword);
 }
 

@@ -50,12 +50,17 @@ static void on_crash(int number)
     raise(number);
 }
 
+void crash_record_in(struct stack_frame frames[RECORD_FRAMES])
+{
+    destination = frames;
+    own_pid = getpid();
+}
+
 void crash_install_handlers(struct stack_frame frames[RECORD_FRAMES])
 {
     static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     static char stack[STACK_SIZE]; /* for a crash that is a stack overflow */
-    destination = frames;
-    own_pid = getpid();
+    crash_record_in(frames);
     stack_t current;
     if (sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE))
         sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);

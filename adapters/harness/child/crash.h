@@ -11,4 +11,7 @@ void crash_install_handlers(struct stack_frame frames[RECORD_FRAMES]);
 /* For another handler of such a signal: fills in the frames that the signal interrupted. */
 void crash_record_stack(void);
 
+/* For a fork that has a record of its own. */
+void crash_record_in(struct stack_frame frames[RECORD_FRAMES]);
+
 #endif

@@ -81,11 +81,20 @@ void host_fail(int error, const char *format, ...)
     end_failed("cannot %s%s%s", action, error != 0 ? ": " : "", error != 0 ? strerror(-error) : "");
 }
 
+void (*host_on_reported)(const char *member);
+
+bool host_has_injected(void)
+{
+    return record->injection[0] != '\0';
+}
+
 /* Ends the child unless the error is the loop's own fault. */
 static void end_if_excused(int error, const char *member)
 {
-    if (record->injection[0] != '\0') {
+    if (host_has_injected()) {
         snprintf(record->message, sizeof record->message, "`%s` reported it", member);
+        if (host_on_reported != NULL)
+            host_on_reported(member);
         end(RECORD_REPORTED);
     }
     if (error == -ENOTSUP)
@@ -196,7 +205,7 @@ struct record *host_attach(const char *program)
     }
     close(RECORD_FD);
     record_size = (size_t)status.st_size;
-    own_pid = getpid();
+    record->pid = own_pid = getpid();
     record->has_started = true;
 
     /* Even a parent that is killed outright takes this child with it. */

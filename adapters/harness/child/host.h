@@ -40,6 +40,13 @@ static inline int host_require(int result, const char *action)
 void host_require_accepted(int result, const char *member);
 int host_require_of_loop(int result, const char *member);
 
+/* Whether a failure has been injected so far. */
+bool host_has_injected(void);
+
+/* Unless it is NULL, this is called before the child ends because an injected failure was reported.
+ */
+extern void (*host_on_reported)(const char *member);
+
 /* Records that the machine refused a call for lack of resources. If the run then ends badly, that
  * is not held against the loop. */
 void host_note_shortage(int error, const char *call);

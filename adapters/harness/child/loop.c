@@ -154,8 +154,19 @@ void loop_end_turn_if_needed(struct loop *loop)
             handle_new_internal(loop, KIND_TIMEOUT, &native_source, do_nothing, NULL);
         loop->turn_timer->role = ROLE_UNCOUNTED;
     }
+    /* Some libraries run a timer with no delay at once, and would then sleep after all. */
+    const uint64_t delay = loop->stopped && !turns_sleep_after_callbacks ? LC_MS : 0;
     if (!is_active(loop->turn_timer))
-        handle_start_timer(loop->turn_timer, loop->adapter->min_delay);
+        handle_start_timer(loop->turn_timer, MAX(loop->adapter->min_delay, delay));
+}
+
+/* A stop from outside a run is kept from the library until it runs. If the layer skipped that run,
+ * the stop would otherwise end a later one. */
+static void pass_on_early_stop(struct loop *loop)
+{
+    if (loop->has_early_stop)
+        stop_natively(loop);
+    loop->has_early_stop = false;
 }
 
 /* The callback may have queued ticks, or left nothing to wait for. */
@@ -164,7 +175,7 @@ static void after_callback(struct loop *loop, const struct handle *handle)
     if (handle->source->is_layered && loop->adapter->checkpoint != NULL)
         CALL_VOID("checkpoint", loop->adapter->checkpoint(loop->native));
     queues_checkpoint(loop);
-    if (turns_sleep_after_callbacks)
+    if (turns_sleep_after_callbacks || loop->stopped || handle->id.kind == KIND_PREPARE)
         loop_end_turn_if_needed(loop);
     if (loop->place == LOOP_IN_RUN && !loop->stopped && !loop->stopped_for_idleness &&
         must_end_for_idleness(loop)) {
@@ -176,6 +187,7 @@ static void after_callback(struct loop *loop, const struct handle *handle)
 /* False if the library says that nothing is left. */
 static bool turn(struct loop *loop, bool block)
 {
+    pass_on_early_stop(loop);
     loop->place = block ? LOOP_IN_BLOCKING_TURN : LOOP_IN_TURN;
     const int result = CALL_WAITING("turn", loop->adapter->turn(loop->native, block));
     loop->place = LOOP_IN_TURN;
@@ -200,6 +212,7 @@ static void run_once(struct loop *loop)
 {
     const uint64_t callbacks_before = loop->callbacks;
     loop->stopped_for_idleness = false;
+    pass_on_early_stop(loop);
     loop->place = LOOP_IN_RUN;
     const int result = CALL_WAITING("run", loop->adapter->run(loop->native));
     loop->place = LOOP_OUTSIDE;
@@ -226,7 +239,7 @@ static void run_natively(struct loop *loop)
 {
     /* A later callback of the stopped turn may have scheduled more work. */
     do {
-        if (must_end_for_idleness(loop))
+        if (loop->stopped || must_end_for_idleness(loop))
             return;
         run_once(loop);
     } while (loop->stopped_for_idleness && !loop->stopped);
@@ -243,6 +256,7 @@ static void enter(struct loop *loop, enum run_mode mode)
 static void leave(struct loop *loop, bool says_nothing_is_left)
 {
     loop->place = LOOP_OUTSIDE;
+    loop->has_early_stop = false;
     current_statement = 0;
     recorder_switch_to(loop->number);
     record(EVENT_RETURN, NULL, says_nothing_is_left, 0);
@@ -261,7 +275,8 @@ void loop_run(struct loop *loop)
 void loop_turn(struct loop *loop, bool block)
 {
     enter(loop, block ? RUN_ONE_TURN : RUN_ONE_TURN_NOWAIT);
-    const bool has_more = turn(loop, block && loop->urgent == 0);
+    const bool has_more =
+        turn(loop, block && loop->urgent == 0 && !is_idle_unknown_to_library(loop));
     if (loop->by_turns)
         queues_run_after_poll(loop);
     leave(loop, !has_more);
@@ -272,8 +287,13 @@ void loop_stop(struct loop *loop)
     recorder_switch_to(loop->number);
     record(EVENT_STOP, NULL, 0, 0);
     loop->stopped = true;
-    if (loop->by_turns || loop->place == LOOP_IN_TURN || loop->place == LOOP_IN_BLOCKING_TURN)
+    /* The layer's first checkpoint comes before the library's run, which may forget a stop. */
+    const bool is_before_run = loop->place == LOOP_OUTSIDE && loop->running != NULL;
+    if (loop->by_turns || is_before_run || loop->place == LOOP_IN_TURN ||
+        loop->place == LOOP_IN_BLOCKING_TURN)
         calls_note_layered(CAP_STOP);
+    else if (loop->place == LOOP_OUTSIDE)
+        loop->has_early_stop = true;
     else
         stop_natively(loop);
 }

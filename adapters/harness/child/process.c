@@ -8,15 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/blocks.h"
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/handle.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/notice.h"
+#include "adapters/harness/child/shortage.h"
 #include "spec/allowances.h"
 
 /* ---- Signals ---- */
 
-static unsigned watchers_of[NSIG];
+static unsigned watchers_of[NSIG], stopping_watchers_of[NSIG];
 
 static void on_signal(void *native, lc_notice notice, int64_t result, const void *bytes)
 {
@@ -24,6 +26,7 @@ static void on_signal(void *native, lc_notice notice, int64_t result, const void
     if (!handle_begin_notice(watcher))
         return;
     if (notice == LC_CLOSED) {
+        stopping_watchers_of[watcher->argument] -= watcher->state == HANDLE_STOPPING;
         notice_closed(watcher);
         watcher->answer = LC_STOPPED;
     } else if (notice != LC_SIGNALLED) {
@@ -43,7 +46,7 @@ bool signal_watch(struct handle *watcher, int number)
     notice_begin(watcher, on_signal, NULL);
     const int error = CALL("signals->start",
                            loop->adapter->signals->start(loop->native, native_of(watcher), number));
-    if (error == -EBUSY && signal_is_watched(number)) {
+    if (error == -EBUSY && watchers_of[number] + stopping_watchers_of[number] > 0) {
         notice_answered(watcher, error, 0);
         handle_set_state(watcher, HANDLE_GONE);
         return false;
@@ -82,6 +85,7 @@ static int stop_signal(struct handle *watcher)
         CALL("signals->stop", loop->adapter->signals->stop(loop->native, native_of(watcher))),
         "signals->stop");
     watcher->answer = (enum lc_answer)answer;
+    stopping_watchers_of[number] += answer == LC_LATER;
     handle_set_state(watcher, answer == LC_LATER ? HANDLE_STOPPING : HANDLE_GONE);
     return answer;
 }
@@ -145,7 +149,7 @@ int process_start(struct handle *child, const lc_command *command,
     child->pid =
         children->spawn != NULL
             ? CALL("children->spawn", children->spawn(loop->native, native_of(child), command))
-            : host_require(process_start_unwatched(command), "start a child");
+            : host_require(WITHOUT_SHORTAGE(process_start_unwatched(command)), "start a child");
     if (child->pid < 0) {
         handle_set_state(child, HANDLE_GONE);
         notice_answered(child, child->pid, 0);
@@ -177,6 +181,7 @@ static void begin_new_process(const struct loop *loop)
 {
     eventfd_t count;
     host_adopt_record();
+    blocks_resume();
     while (eventfd_read(gate, &count) != 0)
         continue;
     close(gate);

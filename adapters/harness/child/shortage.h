@@ -16,4 +16,12 @@ void shortage_limit_descriptors(unsigned free_count);
 void shortage_lift(void);
 void shortage_restore(void);
 
+#define WITHOUT_SHORTAGE(call)                                                                     \
+    ({                                                                                             \
+        shortage_lift();                                                                           \
+        const __auto_type taken = (call);                                                          \
+        shortage_restore();                                                                        \
+        taken;                                                                                     \
+    })
+
 #endif

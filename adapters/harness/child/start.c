@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/child/crash.h"
+#include "adapters/harness/child/fork_server.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/load.h"
 
@@ -40,7 +41,14 @@ void child_main(int argc, char **argv, serve_fn *serve)
     crash_install_handlers(record->frames);
     if (argc != 2)
         host_reject("no adapter was named");
+    if (record->serves_forks)
+        fork_server_prepare();
     load_adapter(argv[1], &table);
+    if (record->serves_forks) {
+        fork_server_run();
+        record = host_attach(argv[0]);
+        crash_record_in(record->frames);
+    }
     if (record->describe_only)
         describe(&table, (struct description *)(void *)record->payload);
     else

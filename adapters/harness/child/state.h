@@ -132,6 +132,7 @@ struct loop {
         LOOP_DESTROYED,
     } place;
     bool is_closing, stopped, stopped_for_idleness;
+    bool has_early_stop;       /* from outside a run */
     bool has_unconfirmed_stop; /* see confirm_stops in loop.c */
     enum {
         STOPPED_BY_NOBODY,

@@ -101,7 +101,7 @@ static void take_notice(struct handle *handle, lc_notice notice, int64_t result,
     } else if (notice == LC_READ && is_socket) {
         take_read(handle, result, bytes);
     } else if (notice == LC_DESCRIPTOR && is_socket) {
-        handle->value = (uint64_t)result;
+        handle->value = (uint64_t)host_require_of_loop((int)result, "passing");
         handle_call_back(handle, GOT_DESCRIPTOR, NULL);
     } else if (notice == LC_CLOSED && is_socket) {
         notice_closed(handle);
@@ -148,12 +148,11 @@ void stream_listen(struct handle *listener, int fd, int backlog)
     REQUIRE(streams->listen, listener, fd, backlog);
 }
 
-void stream_bind(struct handle *listener, const struct sockaddr *address, size_t length,
-                 int backlog)
+int stream_bind(struct handle *listener, const struct sockaddr *address, size_t length, int backlog)
 {
     begin(listener, NULL);
     handle_set_state(listener, HANDLE_ACTIVE);
-    REQUIRE(stream_bind, listener, address, length, backlog);
+    return CALL_ON(stream_bind, listener, address, length, backlog);
 }
 
 int stream_connect(struct handle *stream, const struct sockaddr *address, size_t length,
@@ -183,12 +182,18 @@ int stream_descriptor(struct handle *stream)
 
 /* ---- Reading and writing ---- */
 
-void stream_resume(struct handle *stream)
+void stream_resume(struct handle *stream, bool has_ended)
 {
     if (stream->state != HANDLE_IDLE)
         return;
     record(EVENT_RESUME, &stream->id, 0, 0);
     handle_set_state(stream, HANDLE_ACTIVE);
+    if (has_ended && CALL_ON(streams->read_start, stream) < 0) {
+        handle_set_state(stream, HANDLE_IDLE);
+        record(EVENT_PAUSE, &stream->id, LC_STOPPED, 0);
+    }
+    if (has_ended)
+        return;
     if (stream->id.kind == KIND_STREAM)
         return REQUIRE(streams->read_start, stream);
     if (stream->loop->adapter->streams->accept_resume == NULL)

@@ -20,15 +20,17 @@ extern const struct source stream_source;
 void stream_open(struct handle *stream, int fd, const struct handle *related);
 void stream_open_passing(struct handle *stream, int fd);
 void stream_listen(struct handle *listener, int fd, int backlog);
-void stream_bind(struct handle *listener, const struct sockaddr *address, size_t length,
-                 int backlog);
+/* Returns the adapter's answer. */
+int stream_bind(struct handle *listener, const struct sockaddr *address, size_t length,
+                int backlog);
 int stream_connect(struct handle *stream, const struct sockaddr *address, size_t length,
                    const struct handle *related);
 /* Call this once within each of the listener's callbacks that has GOT_SUCCESS. */
 void stream_accept(struct handle *stream, struct handle *listener);
 
-/* Starts reading, or accepting after GOT_ACCEPT_STOP. Each does nothing if that is so already. */
-void stream_resume(struct handle *stream);
+/* Starts reading, or accepting after GOT_ACCEPT_STOP. Each does nothing if that is so already. A
+ * library may refuse to read a stream that `has_ended`. */
+void stream_resume(struct handle *stream, bool has_ended);
 enum lc_answer stream_pause(struct handle *stream);
 
 /* These begin a new request, and are unsupported if it would have to wait behind a write on a

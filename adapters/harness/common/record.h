@@ -11,6 +11,7 @@
 
 enum {
     RECORD_FD = 3, /* where the child finds it */
+    SERVER_FD = 4, /* a fork server's socket */
     RECORD_FRAMES = 16,
 };
 
@@ -32,8 +33,17 @@ struct stack_frame {
     uint64_t offset;
 };
 
+/* A fork server sends one of these when it is ready, and one after each run. */
+struct server_reply {
+    int status;       /* of the run's process, as waitpid gives it */
+    int error;        /* of fork, or 0 */
+    int has_children; /* the run has left some behind */
+};
+
 struct record {
     int parent;         /* 0 if a wrapper stands between the two */
+    _Atomic int pid;    /* of the child */
+    bool serves_forks;  /* see child/fork_server.h */
     bool has_started;   /* the child has, which a wrapper such as a debugger may not let it */
     bool describe_only; /* the payload is a struct description, which the child fills in */
     enum record_state state;

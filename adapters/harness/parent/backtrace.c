@@ -65,3 +65,11 @@ char *backtrace_describe(const struct stack_frame frames[RECORD_FRAMES])
         append_frame(text, &frames[i]);
     return text->len > 0 ? g_utf8_make_valid(text->str, -1) : NULL;
 }
+
+uint64_t backtrace_site(const struct stack_frame frames[RECORD_FRAMES])
+{
+    for (size_t i = 0; i < RECORD_FRAMES && frames[i].object[0] != '\0'; i++)
+        if (g_strstr_len(frames[i].object, sizeof frames[i].object, "/libc.so") == NULL)
+            return frames[i].offset;
+    return 0;
+}

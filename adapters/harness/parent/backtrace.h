@@ -8,4 +8,7 @@
  * Frames have their function, file and line if addr2line is installed and can find them. */
 char *backtrace_describe(const struct stack_frame frames[RECORD_FRAMES]);
 
+/* The offset of the innermost frame that is not libc's, or 0. */
+uint64_t backtrace_site(const struct stack_frame frames[RECORD_FRAMES]);
+
 #endif

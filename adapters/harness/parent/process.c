@@ -181,10 +181,11 @@ static int start(const struct process_request *request, int output, _Atomic pid_
     return error;
 }
 
-/* Waits for output, and keeps what fits. False once there will be no more. */
-static bool take_output(int fd, int wait_ms, struct process_result *result)
+/* Waits for output or for the socket, and keeps what fits. False once there will be no more. */
+static bool take_output(int fd, int socket, int wait_ms, struct process_result *result)
 {
-    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) <= 0)
+    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
+    if (poll(fds, G_N_ELEMENTS(fds), wait_ms) <= 0 || fds[0].revents == 0)
         return true;
     char chunk[16384];
     ssize_t length = read(fd, chunk, sizeof chunk - 1);
@@ -193,6 +194,11 @@ static bool take_output(int fd, int wait_ms, struct process_result *result)
     chunk[length] = '\0';
     g_strlcat(result->output, chunk, sizeof result->output);
     return true;
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* It stays a zombie, so that its number cannot go to another group before this one is killed. */
@@ -229,12 +235,14 @@ static bool is_asleep(pid_t pid)
 
 /* The time used is summed over short waits, and a wait that took far too long counts as a normal
  * one. So a pause of the whole process tree, as by `docker pause`, uses up none of the limit. */
-static bool await_end(pid_t pid, int output, const struct process_request *request,
-                      struct process_result *result)
+bool process_await(const struct process *process, const struct process_request *request,
+                   const struct process_task *task, struct process_result *result)
 {
+    const int socket = task != NULL ? task->socket : -1;
     uint64_t limit = request->time_limit, used = 0, allowed = limit, last_look = clock_now();
     bool open = true;
-    for (gulong nap_us = 20; !has_ended(pid);) {
+    for (gulong nap_us = 20; task != NULL ? !is_readable(socket) : !has_ended(*process->slot);) {
+        const pid_t pid = task != NULL ? *task->pid : *process->slot;
         const uint64_t now = clock_now();
         used += MIN(now - last_look, 2 * LOOK_EVERY_MS * LC_MS);
         last_look = now;
@@ -249,65 +257,75 @@ static bool await_end(pid_t pid, int output, const struct process_request *reque
             return false;
         }
         if (open) {
-            open =
-                take_output(output, (int)MIN((allowed - used) / LC_MS + 1, LOOK_EVERY_MS), result);
+            open = take_output(process->output, socket,
+                               (int)MIN((allowed - used) / LC_MS + 1, LOOK_EVERY_MS), result);
         } else {
             g_usleep(nap_us);
             nap_us = MIN(nap_us * 3 / 2, 10000);
         }
     }
-    take_output(output, 0, result);
+    take_output(process->output, -1, 0, result);
     return true;
 }
 
-static void supervise(const struct process_request *request, _Atomic pid_t *slot, int output,
-                      struct process_result *result)
+void process_take_status(struct process_result *result, int status)
 {
-    pid_t pid = *slot;
-    attached += request->attached;
-    bool in_time = await_end(pid, output, request, result);
-    attached -= request->attached;
-    wait_if_interrupted();
-    kill_group(pid);
-    *slot = 0;
-
-    int status = reap_group(pid);
-    orphans_kill(request->environment[0]);
-    if (request->attached && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
-        raise(SIGINT);
-    result->end = !in_time            ? PROCESS_TIMED_OUT
-                  : WIFEXITED(status) ? PROCESS_EXITED
-                                      : PROCESS_KILLED;
+    result->end = WIFEXITED(status) ? PROCESS_EXITED : PROCESS_KILLED;
     result->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
 }
 
-static void start_and_supervise(const struct process_request *request,
-                                struct process_result *result)
+int process_launch(const struct process_request *request, struct process *process)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
     int output[2];
-    if (pipe2(output, O_CLOEXEC) != 0) {
-        result->code = errno;
-        return;
-    }
-    _Atomic pid_t *slot;
+    if (setup_error != 0 || pipe2(output, O_CLOEXEC) != 0)
+        return setup_error != 0 ? setup_error : errno;
     g_auto(GStrv) environment = orphans_mark(request->environment);
     struct process_request marked = *request;
     marked.environment = (const char *const *)environment;
-    result->code = start(&marked, output[1], &slot);
+    const int error = start(&marked, output[1], &process->slot);
     close(output[1]);
-    if (result->code == 0)
-        supervise(&marked, slot, output[0], result);
-    close(output[0]);
+    wait_if_interrupted();
+    if (error != 0) {
+        close(output[0]);
+        return error;
+    }
+    process->output = output[0];
+    process->mark = g_strdup(environment[0]);
+    return 0;
+}
+
+int process_finish(struct process *process)
+{
+    const pid_t pid = *process->slot;
+    wait_if_interrupted();
+    kill_group(pid);
+    *process->slot = 0;
+    const int status = reap_group(pid);
+    orphans_kill(process->mark);
+    close(process->output);
+    g_free(process->mark);
+    wait_if_interrupted();
+    return status;
 }
 
 void process_run(const struct process_request *request, struct process_result *result)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
-    *result = (struct process_result){.end = PROCESS_NOT_STARTED, .code = setup_error};
-    if (setup_error == 0)
-        start_and_supervise(request, result);
-    wait_if_interrupted();
+    struct process process = {0};
+    *result = (struct process_result){.end = PROCESS_NOT_STARTED,
+                                      .code = process_launch(request, &process)};
+    if (process.mark == NULL)
+        return;
+    attached += request->attached;
+    const bool in_time = process_await(&process, request, NULL, result);
+    attached -= request->attached;
+    const int status = process_finish(&process);
+    if (request->attached && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+        raise(SIGINT);
+    process_take_status(result, status);
+    if (!in_time)
+        result->end = PROCESS_TIMED_OUT;
 }
 
 char *process_describe(const struct process_result *result, uint64_t time_limit)

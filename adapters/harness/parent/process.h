@@ -47,6 +47,30 @@ struct process_result {
  * it. If the program dies in any other way, they are killed just afterwards. */
 void process_run(const struct process_request *request, struct process_result *result);
 
+/* ---- The steps of process_run, for a process that does many tasks ---- */
+
+struct process {
+    _Atomic pid_t *slot; /* that holds its ID */
+    int output;
+    char *mark; /* see orphans.h */
+};
+
+struct process_task {
+    int socket;             /* it becomes readable when the task is done */
+    const _Atomic int *pid; /* of the process that does it */
+};
+
+/* Returns 0 or an errno. */
+int process_launch(const struct process_request *request, struct process *process);
+
+/* Waits for the task, or with NULL for the process. False if the request's time ran out. */
+bool process_await(const struct process *process, const struct process_request *request,
+                   const struct process_task *task, struct process_result *result);
+
+/* Kills it and all that it started. Returns its status, as waitpid does. */
+int process_finish(struct process *process);
+void process_take_status(struct process_result *result, int status);
+
 /* Such as "died of SIGSEGV", followed by what it printed. Free it with g_free. */
 char *process_describe(const struct process_result *result, uint64_t time_limit);
 

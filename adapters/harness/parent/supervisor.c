@@ -93,16 +93,15 @@ static char *describe_ending(const struct child *child, const struct process_req
     return process_describe(result, request->time_limit);
 }
 
-void child_run_process(struct child *child, const struct process_request *request)
+void child_take_result(struct child *child, const struct process_request *request,
+                       const struct process_result *result)
 {
-    struct process_result result;
-    process_run(request, &result);
     const struct record *record = child->record;
-    child->ending = ending_of(&result, record->state);
+    child->ending = ending_of(result, record->state);
     child->was_stuck = record->state == RECORD_STUCK;
-    child->was_asleep = result.was_asleep || child->was_stuck;
-    child->signal = result.end == PROCESS_KILLED ? result.code : 0;
-    child->exited_early = result.end == PROCESS_EXITED && record->state == RECORD_OPEN;
+    child->was_asleep = result->was_asleep || child->was_stuck;
+    child->signal = result->end == PROCESS_KILLED ? result->code : 0;
+    child->exited_early = result->end == PROCESS_EXITED && record->state == RECORD_OPEN;
     if (record->failed_call[0] != '\0')
         child->failed_call = TEXT_IN(record->failed_call);
     if (record->shortage[0] != '\0')
@@ -110,7 +109,14 @@ void child_run_process(struct child *child, const struct process_request *reques
     if (record->injection[0] != '\0')
         child->injection = TEXT_IN(record->injection);
     if (child->ending != ENDING_COMPLETE)
-        child->message = describe_ending(child, request, &result);
+        child->message = describe_ending(child, request, result);
+}
+
+void child_run_process(struct child *child, const struct process_request *request)
+{
+    struct process_result result;
+    process_run(request, &result);
+    child_take_result(child, request, &result);
 }
 
 void child_free(struct child *child)

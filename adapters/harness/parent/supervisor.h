@@ -38,6 +38,10 @@ void child_run(struct child *child, const struct child_setup *setup, uint64_t ti
  */
 void child_run_process(struct child *child, const struct process_request *request);
 
+/* Works out the ending, for a process that the caller has run. */
+void child_take_result(struct child *child, const struct process_request *request,
+                       const struct process_result *result);
+
 void child_free(struct child *child);
 
 #endif

@@ -209,7 +209,8 @@ typedef struct lc_streams {
     int (*descriptor)(void *loop, void *stream);
 
     /* `read_stop` answers LC_STOPPED, or LC_TOO_LATE if a read that was under way may still report.
-     * After either answer, `read_start` may be called again at once. */
+     * After either answer, `read_start` may be called again at once. After the end or an error
+     * it may be called too, and may then fail. */
     int (*read_start)(void *loop, void *stream);
     int (*read_stop)(void *loop, void *stream);
 

@@ -124,7 +124,7 @@ REPLACEMENT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *t
     if (time != NULL && !timespec_is_valid(time))
         return fail_with(EINVAL);
     const uint64_t timeout = timeout_from_timespec(time);
-    if (injection_fails("poll", MAY_FAIL(ENOMEM)))
+    if (injection_fails("poll", MAY_FAIL(ENOMEM) | NEVER_PERSISTS))
         return -1;
     if (simulation_is_on)
         return wait_simulated(
@@ -213,7 +213,7 @@ REPLACEMENT int pselect(int limit, fd_set *restrict reading, fd_set *restrict wr
     if (time != NULL && !timespec_is_valid(time))
         return fail_with(EINVAL);
     const uint64_t timeout = timeout_from_timespec(time);
-    if (injection_fails("select", MAY_FAIL(ENOMEM)))
+    if (injection_fails("select", MAY_FAIL(ENOMEM) | NEVER_PERSISTS))
         return -1;
     if (simulation_is_on)
         return select_simulated((struct select_arguments){limit, {reading, writing, exceptional}},

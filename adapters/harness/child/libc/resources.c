@@ -14,9 +14,11 @@
 
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/libc/transfers.h"
 #include "adapters/harness/child/shortage.h"
 
 #define LIKE_OPEN MAY_FAIL(ENOMEM)
+#define LIKE_FORK (MAY_FAIL(ENOMEM) | MAY_FAIL(EAGAIN))
 
 static int note_if_short(const char *call, int result)
 {
@@ -28,15 +30,6 @@ static int note_if_short(const char *call, int result)
     errno = error;
     return result;
 }
-
-/* A shortage that a case has asked for is only for the library. */
-#define WITHOUT_SHORTAGE(call)                                                                     \
-    ({                                                                                             \
-        shortage_lift();                                                                           \
-        const int taken = (call);                                                                  \
-        shortage_restore();                                                                        \
-        taken;                                                                                     \
-    })
 
 #define TAKE(name, kinds, ...)                                                                     \
     (injection_fails(#name, kinds)                                                                 \
@@ -56,6 +49,8 @@ REPLACEMENT int epoll_create1(int flags)
 
 REPLACEMENT int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event)
 {
+    if (operation != EPOLL_CTL_DEL && event != NULL && (event->events & EPOLLET))
+        transfers_note_edge_triggered(fd);
     const unsigned kinds = operation == EPOLL_CTL_ADD ? MAY_FAIL(ENOMEM) | MAY_FAIL(ENOSPC) : 0;
     return TAKE(epoll_ctl, kinds, epoll, operation, fd, event);
 }
@@ -96,11 +91,15 @@ REPLACEMENT int socketpair(int domain, int type, int protocol, int fds[2])
 
 REPLACEMENT int socket(int domain, int type, int protocol)
 {
-    return TAKE(socket, 0, domain, type, protocol);
+    return TAKE(socket, LIKE_OPEN, domain, type, protocol);
 }
 
 REPLACEMENT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *restrict length, int flags)
 {
+    if (injection_fails("accept", MAY_FAIL(ENOMEM) | MAY_FAIL(EINTR) | NEVER_PERSISTS))
+        return -1;
+    if (!calls_in_library())
+        return WITHOUT_SHORTAGE(REAL(accept4)(fd, address, length, flags));
     return note_if_short("accept", REAL(accept4)(fd, address, length, flags));
 }
 
@@ -136,6 +135,8 @@ REPLACEMENT int pthread_create(pthread_t *restrict thread,
 
 REPLACEMENT pid_t fork(void)
 {
+    if (injection_fails("fork", LIKE_FORK))
+        return -1;
     const pid_t pid = REAL(fork)();
     return pid >= 0 ? pid : fail_with(note_if_no_task("fork", errno));
 }
@@ -146,6 +147,8 @@ REPLACEMENT pid_t fork(void)
                          const posix_spawnattr_t *restrict attributes,                             \
                          char *const arguments[restrict], char *const environment[restrict])       \
     {                                                                                              \
+        if (injection_fails(#name, LIKE_FORK))                                                     \
+            return errno;                                                                          \
         return note_if_no_task(#name,                                                              \
                                REAL_SINCE(name, "GLIBC_2.15")(pid, program, actions, attributes,   \
                                                               arguments, environment));            \

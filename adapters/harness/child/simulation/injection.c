@@ -14,6 +14,7 @@
 
 static enum injection chosen;
 static unsigned chosen_attempt;
+static bool chosen_persists;
 static atomic_uint calls;
 
 static void filter_io_uring(unsigned action)
@@ -42,9 +43,10 @@ static void start_shortage(unsigned free_count)
     host_note_injection("", "the limit on descriptors left %u free", free_count);
 }
 
-void injection_start(enum injection kind, unsigned attempt)
+void injection_start(enum injection kind, unsigned attempt, bool persists)
 {
     chosen = kind;
+    chosen_persists = persists || kind == INJECTION_ENOSPC;
     chosen_attempt = attempt;
     if (kind == INJECTION_EMFILE)
         start_shortage(attempt - 1);
@@ -58,18 +60,34 @@ void injection_start(enum injection kind, unsigned attempt)
     }
 }
 
+void injection_restart(void)
+{
+    calls = 0;
+}
+
+bool injection_is_of(unsigned kinds)
+{
+    return (kinds >> chosen & 1) != 0;
+}
+
 bool injection_fails(const char *call, unsigned kinds)
 {
     static const int errors[INJECTION_COUNT] = {
         [INJECTION_EINTR] = EINTR,
         [INJECTION_ENOMEM] = ENOMEM,
         [INJECTION_ENOSPC] = ENOSPC,
+        [INJECTION_EAGAIN] = EAGAIN,
     };
-    if (!(kinds >> chosen & 1) || !calls_in_library())
+    if (!injection_is_of(kinds) || !calls_in_library())
         return false;
     const unsigned number = ++calls;
-    if (chosen == INJECTION_ENOSPC ? number < chosen_attempt : number != chosen_attempt)
+    const bool persists = chosen_persists && chosen != INJECTION_EINTR && !(kinds & NEVER_PERSISTS);
+    if (persists ? number < chosen_attempt : number != chosen_attempt)
         return false;
+    if (chosen == INJECTION_SHORT) {
+        host_note_injection(call, "%s was cut short", call);
+        return true;
+    }
     host_note_injection(call, "%s failed with %s", call, strerrorname_np(errors[chosen]));
     errno = errors[chosen];
     return true;

@@ -136,4 +136,8 @@ static inline struct timespec timespec_from_ns(uint64_t ns)
     return (struct timespec){(time_t)(ns / LC_SECOND), (long)(ns % LC_SECOND)};
 }
 
+/* Call this after sending the process a signal. Time then stands still until it has been handled.
+ */
+void simulation_note_signal(void);
+
 #endif

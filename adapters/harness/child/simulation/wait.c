@@ -152,11 +152,13 @@ static enum wait_result finish_wait(struct waiter *self, const sigset_t *mask)
             break;
         if (has_jumped && __libc_single_threaded)
             continue;
+        const uint64_t signals = signals_sent;
         simulation_unlock();
         const bool interrupted =
             really_poll(self->fds, self->count, nap, mask) < 0 && errno == EINTR;
         simulation_lock();
         self->is_interrupted |= interrupted;
+        self->signals_seen = signals;
         if (waiter_can_return(self))
             break;
     }
@@ -237,6 +239,13 @@ int simulation_wake(const void *address, int most)
     const int count = waiters_wake(address, most);
     simulation_unlock();
     return count;
+}
+
+void simulation_note_signal(void)
+{
+    simulation_lock();
+    signals_sent += !__libc_single_threaded;
+    simulation_unlock();
 }
 
 void simulation_spin(uint64_t duration)

@@ -10,6 +10,7 @@
 
 static LIST_HEAD(, waiter) waiters;
 static uint64_t changes; /* to that list */
+uint64_t signals_sent;
 
 int really_poll(struct pollfd *fds, nfds_t count, uint64_t timeout, const sigset_t *mask)
 {
@@ -100,7 +101,8 @@ bool waiters_are_quiescent(struct waiter *self, uint64_t settling)
     if (state == 0)
         return false;
     for (struct waiter *waiter = waiters.lh_first; waiter != NULL; waiter = waiter->link.le_next)
-        if (waiter_can_return(waiter) || (waiter->attempt != NULL && waiter->failed_in != state))
+        if (waiter_can_return(waiter) || (waiter != self && waiter->signals_seen != signals_sent) ||
+            (waiter->attempt != NULL && waiter->failed_in != state))
             return false;
     return true;
 }

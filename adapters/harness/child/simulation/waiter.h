@@ -13,6 +13,7 @@ struct waiter {
     bool is_case; /* the case itself is waiting, and not the library */
     bool is_interrupted, is_done;
     uint64_t deadline, timeout;
+    uint64_t signals_seen; /* of those sent before its thread last slept, all have been handled */
 
     /* It waits for descriptors, for an address, for an attempt to succeed, or only for time. */
     struct pollfd *fds;
@@ -35,6 +36,9 @@ uint64_t waiters_earliest_deadline(bool only_of_the_case);
 
 /* Marks up to `most` waiters for the address as done, and returns how many it did. */
 int waiters_wake(const void *address, int most);
+
+/* How many signals the case has sent. */
+extern uint64_t signals_sent;
 
 bool waiter_can_return(const struct waiter *waiter);
 
