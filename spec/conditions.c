@@ -7,5 +7,5 @@ const char *const injection_names[] = {"EINTR",         "EMFILE", "ENOMEM", "ENO
                                        "io_uring-trap", "EAGAIN", "short",  NULL};
 
 const char *const feature_names[] = {
-    "queues", "jobs", "hooks", "watchers", "streams", "signals",  "wake-ups", "threads",
-    "turns",  "free", "many",  "failures", "tcp",     "children", "fork",     NULL};
+    "queues", "jobs", "hooks",    "watchers", "streams",  "signals", "wake-ups", "threads", "turns",
+    "free",   "many", "failures", "tcp",      "children", "fork",    "race",     NULL};

@@ -45,7 +45,8 @@ enum feature {
     FEATURE_TCP = 1 << 12,
     FEATURE_CHILDREN = 1 << 13,
     FEATURE_FORK = 1 << 14,
-    ALL_FEATURES = (1 << 15) - 1,
+    FEATURE_RACE = 1 << 15,
+    ALL_FEATURES = (1 << 16) - 1,
 };
 
 extern const char *const feature_names[]; /* by the number of the bit */

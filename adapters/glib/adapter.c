@@ -183,11 +183,14 @@ static gboolean on_job_done(void *job)
     return G_SOURCE_REMOVE;
 }
 
+/* The job may have called back, and its loop may have been destroyed, before the call returns. */
 static void work(void *data, void *unused)
 {
     struct glib_job *job = data;
+    GMainContext *context = g_main_context_ref(job->context);
     lc_notify(job, LC_WORK);
-    g_main_context_invoke(job->context, on_job_done, job);
+    g_main_context_invoke(context, on_job_done, job);
+    g_main_context_unref(context);
 }
 
 static void *create_pool(void *unused)

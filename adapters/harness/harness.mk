@@ -2,8 +2,8 @@
 CHILD_OBJECTS := $(call objects,adapters/harness/child/*.c spec/capability.c spec/description.c spec/kind.c)
 # The unwinder is linked in, since loading it would slow the start of every child.
 CHILD_LIBS := -ldl -static-libgcc
-# Only loopcheck's child has the simulated clock, and the functions that replace libc's.
-SIMULATION_OBJECTS := $(call objects,adapters/harness/child/simulation/*.c)
+# Only loopcheck's child has the simulated clock, the scheduler, and the functions that replace libc's.
+SIMULATION_OBJECTS := $(call objects,adapters/harness/child/simulation/*.c adapters/harness/child/scheduler/*.c)
 LIBC_OBJECTS := $(call objects,adapters/harness/child/libc/*.c)
 HARNESS_OBJECTS := $(call objects,adapters/harness/common/*.c adapters/harness/parent/*.c)
 

@@ -104,6 +104,7 @@ const struct schema case_schema = SCHEMA(case_result,
     FIELD(case_result, command, FIELD_TEXT),
     FIELD(case_result, backtrace, FIELD_TEXT),
     FIELD(case_result, seconds, FIELD_REAL),
+    FIELD(case_result, schedules, FIELD_INTEGER, .omit_empty = true),
     FIELD(case_result, history, FIELD_OBJECTS, .schema = &step_schema));
 
 const struct schema case_change_schema = SCHEMA(case_change,

@@ -77,6 +77,7 @@ struct case_result {
     char *known_reason, *known_link; /* also when a listed case did not fail */
     char *source, *command, *backtrace;
     double seconds;
+    int64_t schedules;  /* that were tried, of a race */
     GPtrArray *history; /* struct step */
 };
 

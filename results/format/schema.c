@@ -167,7 +167,8 @@ static json_t *write_object(const struct schema *schema, const void *object)
     json_t *json = json_object();
     for (const struct field *field = schema->fields; field->key != NULL; field++) {
         json_t *value = write_field(field, object);
-        if (field->omit_empty && json_array_size(value) == 0 && !json_is_true(value))
+        if (field->omit_empty && json_array_size(value) == 0 && !json_is_true(value) &&
+            json_integer_value(value) == 0)
             json_decref(value);
         else if (value != NULL)
             json_object_set_new(json, field->key, value);

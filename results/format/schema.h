@@ -25,7 +25,7 @@ struct field {
     size_t offset;
     enum field_type type;
     bool required;
-    bool omit_empty; /* an empty array, or a flag that is false, is not written */
+    bool omit_empty; /* an empty array, a false flag or a 0 is not written */
     size_t most;     /* objects that an array may hold when it is read; 0 is no limit */
     const struct schema *schema;
     const char *const *choices;

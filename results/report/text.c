@@ -205,6 +205,14 @@ static void add_loop_summary(GString *text, const struct results *results,
                            loop->backend != NULL ? " on " : "",
                            loop->backend != NULL ? loop->backend : "", profile_names[loop->profile],
                            sentence);
+    int64_t schedules = 0;
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *row = results->cases->pdata[i];
+        schedules += g_str_equal(row->loop, loop->loop) ? CLAMP(row->schedules, 0, INT32_MAX) : 0;
+    }
+    if (schedules > 0)
+        g_string_append_printf(text, "    schedules tried in races: %" G_GINT64_FORMAT "\n",
+                               schedules);
     g_autofree char *untested = untested_names(results, loop);
     if (untested != NULL)
         g_string_append_printf(text, "    rules never tested: %s\n", untested);

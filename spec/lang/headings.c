@@ -131,7 +131,7 @@ static bool parse_generate(struct parser *parser)
         unsigned number = 0;
         if (!take_choice(parser, feature_names, &number))
             return false;
-        parser->program->features |= 1U << (number - 1);
+        parser->program->features |= 1U << number >> 1; /* The first word is number 1. */
     }
     return true;
 }

@@ -4,11 +4,12 @@
 /* `context` is the nearest statement around it whose body runs later, or elsewhere. */
 static const char *misplacement(enum op op, enum op context)
 {
-    if (context == OP_THREAD && !op_has(op, IN_THREADS))
-        return "outside a thread, which has only send, release, await, interrupt, spin and repeat";
+    if (op_starts_thread(context) && !op_has(op, IN_THREADS))
+        return "outside a thread, which has only send, release, await, interrupt, kill, "
+               "work-on-own-loop, spin and repeat";
     if (op_has(op, SCRIPT_ONLY) && context != OP_SCRIPT)
         return "in the main script, and not in a callback, a def or a fork";
-    if (op == OP_AWAIT && context != OP_THREAD)
+    if ((op == OP_AWAIT || op == OP_WORK_ON_OWN_LOOP) && !op_starts_thread(context))
         return "in the body of a thread";
     if (op == OP_ACCEPT && !op_makes(context, KIND(LISTENER)))
         return "in the body of a listen or a bind";
@@ -26,7 +27,7 @@ static bool check_body(const struct parser *parser, uint32_t owner, enum op cont
             return parser_fail_at(parser, statement->line, statement->column, "expected '%s' %s",
                                   syntax[op].keyword, place);
         const bool is_context =
-            op_schedules(op) || op == OP_THREAD || op == OP_DEF || op == OP_FORK;
+            op_schedules(op) || op_starts_thread(op) || op == OP_DEF || op == OP_FORK;
         if (!check_body(parser, i, is_context ? op : context))
             return false;
     }

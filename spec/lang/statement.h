@@ -149,11 +149,15 @@ struct syntax {
     X(CHILD_CAT, "child-cat", ARGUMENT_NONE, IS_OPTIONAL | IS_REAL_TIME, KIND_CHILD)               \
     X(CHILD_MISSING, "child-missing", ARGUMENT_NONE, IS_OPTIONAL | IS_REAL_TIME, KIND_CHILD,       \
       .needs = NEEDS(SPAWN))                                                                       \
-    X(KILL, "kill", ARGUMENT_CHOICE, IS_OPTIONAL, .acts_on = KIND(CHILD), .choices = kill_choices) \
+    X(KILL, "kill", ARGUMENT_CHOICE, IS_OPTIONAL | IN_THREADS, .acts_on = KIND(CHILD),             \
+      .choices = kill_choices)                                                                     \
     X(FORK, "fork", ARGUMENT_NONE, HAS_BODY | IS_OPTIONAL | IS_REAL_TIME, .needs = NEEDS(FORK))    \
     X(EXIT, "exit", ARGUMENT_NONE, IS_OPTIONAL | IS_REAL_TIME)                                     \
                                                                                                    \
     X(THREAD, "thread", ARGUMENT_NONE, HAS_BODY | IS_OPTIONAL)                                     \
+    X(RACE, "race", ARGUMENT_NONE, HAS_BODY | IS_OPTIONAL | SCRIPT_ONLY)                           \
+    X(WORK_ON_OWN_LOOP, "work-on-own-loop", ARGUMENT_NONE, IS_OPTIONAL | IN_THREADS,               \
+      .needs = NEEDS(SECOND_LOOP) | NEEDS(JOB))                                                    \
     X(AWAIT, "await", ARGUMENT_NONE, IS_OPTIONAL | IN_THREADS,                                     \
       .acts_on = PEERED_KINDS | KIND(SIGNAL) | KIND(WAKE))                                         \
     X(INTERRUPT, "interrupt", ARGUMENT_NONE, IS_OPTIONAL | IN_THREADS | IS_REAL_TIME)              \
@@ -244,6 +248,11 @@ static inline capabilities op_needs_for_target(enum op op, kind_set kinds)
     if (op == OP_CLEAR && (kinds & JOB_KINDS))
         return NEEDS(JOB_CANCEL);
     return (op == OP_REF || op == OP_UNREF) && (kinds & INPUT_KINDS) ? NEEDS(UNREF_INPUT) : 0;
+}
+
+static inline bool op_starts_thread(enum op op)
+{
+    return op == OP_THREAD || op == OP_RACE;
 }
 
 static inline bool op_has_body(enum op op)

@@ -223,10 +223,12 @@ static void add_send(const struct model *model, struct handle_state *input)
 
 static void send_signal(struct model *model, const struct handle_state *named)
 {
-    if (named->state != STATE_WAITING)
-        return;
     if (current_event(model)->type == EVENT_SEND)
         model->signals_sent[named->argument % NSIG] += current_event(model)->value;
+    /* One that is sent through a watcher which has stopped may meet another that is just starting.
+     */
+    if (named->state != STATE_WAITING)
+        return;
     for (size_t i = 0; i < LOOP_LIMIT; i++)
         for (GList *link = model->loops[i].queues[KIND_SIGNAL].head; link != NULL;
              link = link->next)

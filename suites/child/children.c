@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +14,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/loop.h"
 #include "adapters/harness/child/process.h"
 #include "adapters/harness/child/shortage.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/child/threads.h"
-#include "suites/child/senders.h"
 
 enum {
     /* One a millisecond. Some libraries have threads that never sleep for long. */
@@ -162,12 +163,22 @@ static bool is_unreaped(const struct handle *child)
            waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+static bool is_alive(const struct handle *child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid == 0;
+}
+
 unsigned do_kill(const struct statement *statement, struct object *target)
 {
     if (!is_unreaped(target->handle))
         return 0;
     record(EVENT_KILL, &target->handle->id, statement->number, 0);
     kill(target->handle->pid, (int)statement->number);
+    /* The thread does not sleep meanwhile, or a scheduler would take it to have finished. */
+    while (statement->number == SIGKILL && !calls_on_loop_thread() && is_alive(target->handle))
+        sched_yield();
     return 0;
 }
 
@@ -195,7 +206,10 @@ unsigned do_settle(const struct statement *statement, struct object *target)
 {
     uint64_t before = 0;
     for (int look = 0; look < SETTLING_LOOKS; look++) {
-        sleep_for(simulation_is_on ? LC_US : LC_MS);
+        if (simulation_is_on)
+            simulation_spin(LC_US);
+        else
+            usleep(1000);
         const uint64_t now = simulation_is_on ? 1 : threads_sleep_signature(is_this_thread);
         if (simulation_is_on || (now != 0 && now == before && are_children_at_rest())) {
             record(EVENT_SETTLED, NULL, 0, 0);

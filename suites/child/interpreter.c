@@ -5,6 +5,7 @@
 
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/process.h"
+#include "adapters/harness/child/scheduler/scheduler.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/common/clock.h"
 #include "suites/child/children.h"
@@ -187,7 +188,7 @@ static statement_fn *const functions[OP_COUNT] = {
     [OP_CHILD_WAITING] = do_child, [OP_CHILD_CAT] = do_child, [OP_CHILD_MISSING] = do_child,
     [OP_KILL] = do_kill, [OP_FORK] = do_fork, [OP_EXIT] = do_exit,
 
-    [OP_THREAD] = do_thread, [OP_INTERRUPT] = do_interrupt, [OP_JOIN] = do_join,
+    [OP_THREAD] = do_thread, [OP_RACE] = do_thread, [OP_INTERRUPT] = do_interrupt, [OP_JOIN] = do_join,
     [OP_SETTLE] = do_settle,
 
     [OP_RUN] = do_run, [OP_TURN] = do_run, [OP_TURN_NOWAIT] = do_run, [OP_STOP] = do_stop,
@@ -280,7 +281,9 @@ static bool run_round(const lc_adapter *adapter, struct event *events)
     if (is_forked)
         process_end_fork();
     has_ended = true;
-    return invariants_finish();
+    const bool are_destroyed = invariants_finish();
+    scheduler_finish();
+    return are_destroyed;
 }
 
 void interpret(const lc_adapter *adapter, const struct request *new_request, struct event *events)

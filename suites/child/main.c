@@ -4,6 +4,7 @@
 
 #include "adapters/harness/child/blocks.h"
 #include "adapters/harness/child/calls.h"
+#include "adapters/harness/child/scheduler/scheduler.h"
 #include "adapters/harness/child/simulation/calibrate.h"
 #include "adapters/harness/child/simulation/injection.h"
 #include "adapters/harness/child/start.h"
@@ -31,6 +32,9 @@ static void run_case(const lc_adapter *adapter, const struct probe *probe, struc
     struct event *events = (void *)((char *)request + events_offset(request->statement_count));
     if (request->spoils_memory)
         mallopt(M_PERTURB, GARBAGE);
+    if (request->is_race)
+        scheduler_prepare((void *)((char *)request + race_offset(request->statement_count)),
+                          adapter);
     invariants_start(request);
     aftermath_watch(adapter, events);
     if (probe == NULL)

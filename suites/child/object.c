@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/child/host.h"
+#include "adapters/harness/child/scheduler/scheduler.h"
 
 struct scenario scenario = {
     .peers = PEERS_INIT,
@@ -28,11 +29,33 @@ struct object *object_of(const struct handle *handle)
     return handle->callback == scenario.callback ? handle->data : NULL;
 }
 
+/* The callback for its only send shows that the library has that send in hand. */
+static bool clear_under_last_send(struct object *object)
+{
+    pthread_mutex_lock(&scenario.progress_lock);
+    const bool is_answered = scheduler_is_on && object->handle->id.kind == KIND_WAKE &&
+                             object->sends == 1 && object->calls == 1;
+    object->is_cleared |= is_answered;
+    pthread_mutex_unlock(&scenario.progress_lock);
+    return is_answered;
+}
+
 void object_set_cleared(struct object *object, bool is_cleared)
 {
+    if (is_cleared && clear_under_last_send(object))
+        return;
     pthread_rwlock_wrlock(&scenario.senders_lock);
     object->is_cleared = is_cleared;
     pthread_rwlock_unlock(&scenario.senders_lock);
+}
+
+bool object_note_send(struct object *object)
+{
+    pthread_mutex_lock(&scenario.progress_lock);
+    const bool is_open = !object->is_cleared;
+    object->sends += is_open;
+    pthread_mutex_unlock(&scenario.progress_lock);
+    return is_open;
 }
 
 int object_connect(struct object *object, enum channel channel)

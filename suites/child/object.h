@@ -16,7 +16,7 @@ struct object {
     int fd;                    /* one that the harness must close, or -1 */
     bool is_cleared;           /* changed under `senders_lock` */
     bool is_released;          /* of a hold, under `progress_lock` */
-    uint32_t calls;            /* that have begun, likewise */
+    uint32_t calls, sends;     /* that have begun, likewise */
     struct object *older_hold;
     struct stream_progress *stream; /* or NULL */
 };
@@ -52,6 +52,9 @@ struct object *object_of(const struct handle *handle);
 
 /* Marks it as cleared or as not, when no other thread is sending to it. */
 void object_set_cleared(struct object *object, bool is_cleared);
+
+/* Call this before a send. False if it has been cleared. */
+bool object_note_send(struct object *object);
 
 /* Gives it a peer, and returns the near end. */
 int object_connect(struct object *object, enum channel channel);

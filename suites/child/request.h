@@ -2,6 +2,8 @@
 #ifndef CHILD_REQUEST_H
 #define CHILD_REQUEST_H
 
+#include "adapters/harness/child/scheduler/race_record.h"
+#include "adapters/harness/common/blocks.h"
 #include "spec/conditions.h"
 #include "spec/history.h"
 #include "spec/lang/statement.h"
@@ -27,11 +29,12 @@ struct request {
     bool fresh_clock, default_clock; /* as in struct program */
     bool spoils_memory;              /* malloc fills fresh and freed memory with garbage */
     unsigned extra_rounds;           /* of the scenario, each on a new loop */
+    bool is_race;                    /* it has a struct race_record */
     bool sets_pool;
     unsigned pool; /* 0 is the loop's default */
     capabilities needs;
     uint32_t statement_count, word_count;
-    struct statement statements[]; /* and after them the events, and a struct blocks */
+    struct statement statements[]; /* and after them the events, the blocks and the race */
 };
 
 static inline size_t events_offset(uint32_t statement_count)
@@ -42,6 +45,11 @@ static inline size_t events_offset(uint32_t statement_count)
 static inline size_t blocks_offset(uint32_t statement_count)
 {
     return events_offset(statement_count) + EVENT_LIMIT * sizeof(struct event);
+}
+
+static inline size_t race_offset(uint32_t statement_count)
+{
+    return blocks_offset(statement_count) + sizeof(struct blocks);
 }
 
 #endif

@@ -9,9 +9,12 @@
 #include "adapters/harness/child/calls.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/process.h"
+#include "adapters/harness/child/scheduler/scheduler.h"
 #include "adapters/harness/child/simulation/simulation.h"
 #include "adapters/harness/child/wake.h"
 #include "adapters/harness/common/clock.h"
+#include "suites/child/children.h"
+#include "suites/child/own_loop.h"
 #include "suites/child/streams.h"
 #include "suites/child/tasks.h"
 
@@ -25,6 +28,7 @@ struct sender {
     pthread_t thread;
     struct sender *older;
     const struct statement *statement;
+    bool is_racing;
     uint32_t calls_at_send; /* of the object that it last sent to */
     struct object *named[]; /* as they were when it started */
 };
@@ -39,6 +43,7 @@ pthread_t start_thread(void *(*body)(void *), void *argument)
     pthread_t thread;
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* whose handler tells a use of freed memory from another crash */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     host_require(-pthread_create(&thread, NULL, body, argument), "start a thread");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -151,7 +156,10 @@ void senders_note_call(struct object *object)
 static bool send_to(struct object *target)
 {
     struct handle *handle = target->handle;
-    if (target->is_cleared || must_end)
+    /* This one is harmless by default, so it may come while a watcher starts or stops. */
+    const bool needs_no_watcher = self != NULL && self->is_racing &&
+                                  handle->id.kind == KIND_SIGNAL && handle->argument == SIGWINCH;
+    if ((!object_note_send(target) && !needs_no_watcher) || must_end)
         return false;
     if (is_among(handle, PEERED_KINDS))
         return streams_send(target, 1, false);
@@ -206,6 +214,10 @@ static void run_in_thread(const struct statement *owner)
             do_spin(statement, NULL);
         else if (statement->op == OP_INTERRUPT)
             do_interrupt(statement, NULL);
+        else if (statement->op == OP_WORK_ON_OWN_LOOP)
+            own_loop_do_one_job(scenario.loop->adapter);
+        else if (target != NULL && statement->op == OP_KILL)
+            do_kill(statement, target);
         else if (target != NULL && statement->op == OP_AWAIT)
             await_call(target);
         else if (target != NULL)
@@ -217,7 +229,9 @@ static void *run_sender(void *sender)
 {
     self = sender;
     const struct statement *statement = self->statement;
-    if (statement->op == OP_THREAD) {
+    if (self->is_racing)
+        scheduler_await_turn();
+    if (op_starts_thread(statement->op)) {
         run_in_thread(statement);
         return NULL;
     }
@@ -227,7 +241,7 @@ static void *run_sender(void *sender)
     return NULL;
 }
 
-/* For `send-later` too. */
+/* For `race` and `send-later` too. */
 unsigned do_thread(const struct statement *statement, struct object *target)
 {
     if (++sender_count > THREAD_LIMIT)
@@ -238,7 +252,10 @@ unsigned do_thread(const struct statement *statement, struct object *target)
     sender->statement = statement;
     memcpy(sender->named, scenario.named, size);
     senders = sender;
+    sender->is_racing = statement->op == OP_RACE && scheduler_begin();
     sender->thread = start_thread(run_sender, sender);
+    if (sender->is_racing)
+        scheduler_await_turn();
     return 0;
 }
 

@@ -22,7 +22,7 @@ enum status command_repro(char **arguments);
 /* Which loops run, and how. Text is as it was typed, or NULL. */
 struct loop_options {
     char **loops;
-    char *profile, *clock, *timeout, *jobs, *wrap;
+    char *profile, *clock, *timeout, *jobs, *wrap, *preemptions;
 };
 
 /* clang-format off */
@@ -46,6 +46,10 @@ struct loop_options {
 #define WRAP_OPTION(options)                                                                       \
     {"wrap", 0, 0, G_OPTION_ARG_FILENAME, &(options).wrap,                                         \
      "Run each child under this, such as valgrind or 'gdb --args'", "CMD"}
+
+#define PREEMPTIONS_OPTION(options)                                                                \
+    {"preemptions", 0, 0, G_OPTION_ARG_STRING, &(options).preemptions,                             \
+     "In each schedule of a race: 1, the default, or 2, which takes minutes", "N"}
 
 #define KNOWN_OPTION(files)                                                                        \
     {"known", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(files), "Add a file of known deviations", "FILE"}
@@ -73,6 +77,7 @@ struct loop_options {
 
 GPtrArray *open_loops(const struct loop_options *options);
 uint64_t time_limit_of(const struct loop_options *options);
+bool preempts_twice(const struct loop_options *options);
 unsigned threads_of(const struct loop_options *options);
 void loop_options_clear(struct loop_options *options);
 

@@ -60,6 +60,11 @@ uint64_t time_limit_of(const struct loop_options *options)
     return cli_number("--timeout", options->timeout, 1, MAX_SECONDS, usual) * LC_SECOND;
 }
 
+bool preempts_twice(const struct loop_options *options)
+{
+    return cli_number("--preemptions", options->preemptions, 1, PREEMPTION_LIMIT, 1) == 2;
+}
+
 unsigned threads_of(const struct loop_options *options)
 {
     unsigned usual = MIN(RUNS_PER_CORE * g_get_num_processors(), DEFAULT_MAX_RUNS);
@@ -78,6 +83,7 @@ void loop_options_clear(struct loop_options *options)
     g_free(options->timeout);
     g_free(options->jobs);
     g_free(options->wrap);
+    g_free(options->preemptions);
 }
 
 const struct rule *require_rule(const char *id)

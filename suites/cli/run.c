@@ -3,6 +3,7 @@
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
 #include "suites/cli/script.h"
+#include "suites/run/schedule_text.h"
 #include "suites/run/script.h"
 
 static void print_result(FILE *out, const struct results *results, const struct case_result *result)
@@ -35,17 +36,27 @@ static void print_result(FILE *out, const struct results *results, const struct 
 struct run_request {
     const char *path;
     struct loop_options *loops;
-    const char *times;
+    const char *times, *schedule;
     bool wants_trace;
 };
 
 static struct results *run_scenario(FILE *out, const struct run_request *request)
 {
-    const struct run_options options = {time_limit_of(request->loops), .inherits_pool = true,
-                                        .wants_trace = request->wants_trace, .wants_steps = true};
     GError *error = NULL;
+    struct schedule schedule;
+    if (request->schedule != NULL)
+        schedule_parse(request->schedule, &schedule, &error);
+    cli_check(error);
+    const struct run_options options = {time_limit_of(request->loops),
+                                        .inherits_pool = true,
+                                        .wants_trace = request->wants_trace,
+                                        .wants_steps = true,
+                                        .preempts_twice = preempts_twice(request->loops),
+                                        .schedule = request->schedule != NULL ? &schedule : NULL};
     struct test_case *test_case = case_open(request->path, &error);
     cli_check(error);
+    if (request->schedule != NULL && program_count(test_case->program, OP_RACE) == 0)
+        cli_die(STATUS_USAGE, "--schedule is for a scenario that has a `race`");
     unsigned times = (unsigned)cli_number("--times", request->times, 1, TIMES_LIMIT,
                                           MAX(test_case->program->times, 1));
     g_autoptr(GPtrArray) targets = open_loops(request->loops);
@@ -73,6 +84,8 @@ static struct results *run_javascript(FILE *out, const struct run_request *reque
         .time_limit = time_limit_of(request->loops),
         .wants_trace = request->wants_trace,
     };
+    if (request->schedule != NULL)
+        cli_die(STATUS_USAGE, "--schedule is for a scenario that has a `race`");
     if (request->loops->profile != NULL)
         cli_die(STATUS_USAGE, "--profile is for scenarios: a JavaScript program is not judged");
     if (g_strcmp0(request->loops->clock, "simulated") == 0)
@@ -89,13 +102,16 @@ enum status command_run(char **arguments)
 {
     struct loop_options loops = {0};
     struct outputs outputs = {0};
-    g_autofree char *times_text = NULL;
+    g_autofree char *times_text = NULL, *schedule = NULL;
     gboolean wants_trace = FALSE;
     const GOptionEntry entries[] = {
         LOOP_OPTIONS(loops),
         WRAP_OPTION(loops),
         {"times", 0, 0, G_OPTION_ARG_STRING, &times_text, "Run it this often on each loop", "N"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &wants_trace, "Show the worst run as a table", NULL},
+        PREEMPTIONS_OPTION(loops),
+        {"schedule", 0, 0, G_OPTION_ARG_STRING, &schedule,
+         "Repeat one schedule of a race, as its failure prints it", "TEXT"},
         JSON_OPTION(outputs.json),
         G_OPTION_ENTRY_NULL,
     };
@@ -112,7 +128,7 @@ enum status command_run(char **arguments)
         entries, 1, 1);
 
     FILE *out = prepare_outputs(&outputs);
-    const struct run_request request = {paths[0], &loops, times_text, wants_trace};
+    const struct run_request request = {paths[0], &loops, times_text, schedule, wants_trace};
     struct results *results =
         is_script_path(paths[0]) ? run_javascript(out, &request) : run_scenario(out, &request);
     write_outputs(&outputs, results, NULL);

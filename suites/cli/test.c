@@ -66,6 +66,7 @@ enum status command_test(char **arguments)
         JOBS_OPTION(loops),
         SELECTION_OPTIONS(selection),
         WRAP_OPTION(loops),
+        PREEMPTIONS_OPTION(loops),
         KNOWN_OPTION(known_files),
         {"write-known", 0, 0, G_OPTION_ARG_FILENAME, &outputs.known,
          "Add today's failures to this file of known deviations", "FILE"},
@@ -90,8 +91,10 @@ enum status command_test(char **arguments)
         entries, 0, G_MAXUINT);
 
     FILE *out = prepare_outputs(&outputs);
-    struct run_options options = {
-        .time_limit = time_limit_of(&loops), .wants_steps = true, .coverage = coverage_new()};
+    struct run_options options = {.time_limit = time_limit_of(&loops),
+                                  .wants_steps = true,
+                                  .coverage = coverage_new(),
+                                  .preempts_twice = preempts_twice(&loops)};
     g_autoptr(GPtrArray) cases = select_cases(&selection, paths);
     g_autoptr(GPtrArray) targets = open_loops(&loops);
     struct known *known = load_known(known_files, selection.all, targets);

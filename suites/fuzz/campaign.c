@@ -131,7 +131,8 @@ static void try_program(struct progress *progress, uint32_t number, struct fork_
     g_autofree char *source = generate_from(&choices, &campaign->limits);
     struct test_case *test_case = generated_case(source);
     const struct run_options options = {
-        campaign->time_limit, .coverage = campaign->coverage, .server = server,
+        campaign->time_limit, .coverage = campaign->coverage,
+        .sample = 1 + choices_random(&choices, INT32_MAX), .server = server,
         .wants_events = is_driver(campaign->target) || campaign->corpus != NULL};
     struct run run = run_case(test_case, campaign->target, &options);
     g_autoptr(GError) error = NULL;
@@ -220,9 +221,10 @@ static bool shows(const char *source, void *data)
     }
     struct test_case *test_case = generated_case(source);
     /* Without threads, a simulated run always goes the same way. */
-    const bool is_exact = shrinking->group->is_simulated &&
-                          !(test_case->needs & (NEEDS(JOB) | NEEDS(SLOW_JOB))) &&
-                          program_count(test_case->program, OP_THREAD) == 0;
+    const bool is_exact =
+        shrinking->group->is_simulated && !(test_case->needs & (NEEDS(JOB) | NEEDS(SLOW_JOB))) &&
+        program_count(test_case->program, OP_THREAD) + program_count(test_case->program, OP_RACE) ==
+            0;
     case_free(test_case);
     bool hung = false;
     for (int try = 0; try < (is_exact ? 1 : shrinking->tries) && !hung; try++)

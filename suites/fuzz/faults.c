@@ -2,6 +2,7 @@
 
 #include "results/format/failure.h"
 #include "suites/run/driver.h"
+#include "suites/run/hold.h"
 #include "suites/run/inject.h"
 
 #define REFERENCE_TIME_LIMIT (LC_SECOND / 4)
@@ -47,16 +48,20 @@ static bool may_be_effect(const struct finding *finding, bool follows_a_fault)
            (finding->subject == finding[-1].subject || finding->subject == 0);
 }
 
-/* The call that has failed is put first, unless the fault is known to come without that too. */
-static struct fault blame_on_failed_call(struct fault fault, const struct run *run,
-                                         const struct target *target, const struct known *known)
+/* A failed call or a preemption is taken for the cause, unless the fault is known without it too.
+ */
+static struct fault blame_on_conditions(struct fault fault, const struct run *run,
+                                        const struct target *target, const struct known *known)
 {
-    if (run->injection == NULL || is_known(&fault, target, known))
+    if ((run->injection == NULL && run->schedule == NULL) || is_known(&fault, target, known))
         return fault;
-    g_autofree char *pattern = g_strconcat(fault.pattern, AFTER_A_FAILED_CALL, NULL);
+    g_autofree char *pattern = g_strconcat(
+        fault.pattern, run->schedule != NULL ? "-in-a-race" : AFTER_A_FAILED_CALL, NULL);
     fault.pattern = g_intern_string(pattern);
-    fault.rule = INJECTION_RULE;
+    fault.rule = run->schedule != NULL ? RACE_RULE : INJECTION_RULE;
     fault.call = run->failed_call;
+    if (run->schedule != NULL)
+        fault.message = run->message;
     return fault;
 }
 
@@ -75,7 +80,7 @@ static bool add_findings(GArray *faults, const struct run *run, const struct tar
         const struct fault plain = {finding->rule->id, finding->pattern, hung ? "timeout" : NULL,
                                     .verdict = hung ? VERDICT_TIMEOUT : VERDICT_FAIL,
                                     .message = run->sentences->pdata[i]};
-        const struct fault fault = blame_on_failed_call(plain, run, target, known);
+        const struct fault fault = blame_on_conditions(plain, run, target, known);
         g_array_append_val(faults, fault);
         if (!is_known(&fault, target, known))
             return false;
@@ -92,14 +97,14 @@ GArray *faults_of(const struct run *run, const struct target *target, const stru
     if (faults->len > 0 && (run->verdict != VERDICT_CRASH || !are_all_known))
         return faults;
     const struct failure *first = run->failures->len > 0 ? run->failures->pdata[0] : NULL;
-    const char *rule = run->ending == ENDING_WRONG ? first->rule : NULL;
+    const char *rule = run->ending == ENDING_WRONG && first != NULL ? first->rule : NULL;
     const struct fault plain = {rule,
                                 rule ?: verdict_names[run->verdict],
                                 first != NULL ? first->ending : NULL,
                                 .crash_site = run->crash_site,
                                 run->verdict,
                                 run->message};
-    const struct fault ending = blame_on_failed_call(plain, run, target, known);
+    const struct fault ending = blame_on_conditions(plain, run, target, known);
     return g_array_append_val(faults, ending);
 }
 
@@ -132,11 +137,15 @@ struct generator_limits limits_for(const struct target *target, struct support_t
         .is_simulated = simulates,
     };
     if (is_driver(target))
-        limits.features &= ~(unsigned)FEATURE_FAILURES;
+        limits.features &= ~(unsigned)(FEATURE_FAILURES | FEATURE_MANY);
+    if (target->setup.wrapper != NULL)
+        limits.features &= ~(unsigned)FEATURE_RACE;
     if (target->clock == CHOOSE_SIMULATED)
         limits.features &= ~(unsigned)(FEATURE_TCP | FEATURE_CHILDREN | FEATURE_FORK);
+    /* A driver does the optional statements through a runtime's own objects, such as workers, whose
+     * other effects on the loop the cases allow for and a generated program does not. */
     for (enum op op = 0; op < OP_COUNT; op++)
-        limits.lacks[op] = driver_lacks(target, op);
+        limits.lacks[op] = is_driver(target) && op_has(op, IS_OPTIONAL);
     return limits;
 }
 
@@ -167,7 +176,7 @@ static bool ends_on_reference(const char *source, run_fn *run_case, const struct
     struct test_case *test_case = generated_case(source);
     test_case->program->injection = INJECTION_NONE;
     struct run run = run_case(test_case, reference.retval,
-                              &(struct run_options){.time_limit = REFERENCE_TIME_LIMIT});
+                              &(struct run_options){REFERENCE_TIME_LIMIT, .sample = 1});
     const bool ends = run.verdict != VERDICT_TIMEOUT;
     run_clear(&run);
     case_free(test_case);

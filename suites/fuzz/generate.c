@@ -43,6 +43,9 @@ static unsigned choose_features(struct generator *generator)
         {FEATURE_TCP | FEATURE_STREAMS, 4},
         {FEATURE_CHILDREN, 3},
         {FEATURE_FORK, 2},
+        {FEATURE_RACE | FEATURE_WAKE_UPS, 1},
+        {FEATURE_RACE | FEATURE_SIGNALS, 1},
+        {FEATURE_RACE | FEATURE_JOBS, 1},
     };
     unsigned features = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(odds); i++)
@@ -53,6 +56,8 @@ static unsigned choose_features(struct generator *generator)
     if (generator->limits->features == FEATURE_MANY)
         features = FEATURE_MANY;
     features &= generator->limits->features;
+    if (features & FEATURE_RACE)
+        features &= ~(unsigned)(FEATURE_FAILURES | FEATURE_MANY | FEATURE_STREAMS | FEATURE_QUEUES);
     if (features & FEATURE_FORK)
         features &= FORK_FEATURES;
     if (!has(generator, OP_UNREF))
@@ -172,7 +177,9 @@ static void emit_script(struct generator *generator)
     for (unsigned name = 0; name < generator->name_count; name++)
         if (!generator->names[name].is_assigned)
             emit_named(generator, name);
-    if (generator->features & FEATURE_TURNS) {
+    if (generator->features & FEATURE_RACE)
+        emit_race(generator);
+    if (generator->features & (FEATURE_TURNS | FEATURE_RACE)) {
         generator->budget = 6;
         emit_statements(generator, below(generator, 5));
     }

@@ -11,7 +11,8 @@
 #ifndef FUZZ_GENERATOR_H
 #define FUZZ_GENERATOR_H
 
-#include "suites/fuzz/generate.h"
+#include "suites/fuzz/choices.h"
+#include "suites/fuzz/limits.h"
 
 enum {
     MAX_NAMES = 16,
@@ -78,6 +79,9 @@ void emit_body(struct generator *generator, bool repeats);
 
 /* The statement that assigns the name, and a few that act on it. */
 void emit_named(struct generator *generator, unsigned name);
+
+/* Nothing, unless the program has something that another thread can act on. */
+void emit_race(struct generator *generator);
 
 void emit_delay(struct generator *generator, double ms);
 

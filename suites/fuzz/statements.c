@@ -44,7 +44,7 @@ static const struct {
     [OP_PEER_CONNECT] = {FEATURE_STREAMS, 0, 6},
     [OP_PEER_RESET] = {FEATURE_STREAMS | FEATURE_TCP, 0, 5},
 
-    [OP_SIGNAL_OF] = {FEATURE_SIGNALS, 10, 0},
+    [OP_SIGNAL_OF] = {FEATURE_SIGNALS, 10, 0}, [OP_SIGNAL] = {FEATURE_SIGNALS, 10, 0},
     [OP_CHILD] = {FEATURE_CHILDREN, 10, 0}, [OP_CHILD_WAITING] = {FEATURE_CHILDREN, 8, 0},
     [OP_CHILD_CAT] = {FEATURE_CHILDREN, 4, 0}, [OP_CHILD_MISSING] = {FEATURE_CHILDREN, 3, 0},
     [OP_KILL] = {FEATURE_CHILDREN, 0, 6}, [OP_FORK] = {FEATURE_FORK, 0, 10},
@@ -60,6 +60,7 @@ void choose_statements(struct generator *generator)
     struct choices own = choices_new(below(generator, UINT16_MAX), 0);
     for (enum op op = 0; op < OP_COUNT; op++)
         generator->is_left_out[op] = !has(generator, op) ||
+                                     (op == OP_SIGNAL && has(generator, OP_SIGNAL_OF)) ||
                                      (weights[op].features & ~generator->features) != 0 ||
                                      (op != OP_TIMEOUT && choices_random(&own, 100) < percent);
     choices_clear(&own);
@@ -121,6 +122,8 @@ void choose_names(struct generator *generator, unsigned count)
     while (generator->name_count < count) {
         const enum op op = choose_op(generator, true, NO_NAME);
         generator->names[generator->name_count++] = (struct name){op, false};
+        /* A run has only a few signals of its own. */
+        generator->is_left_out[OP_SIGNAL] |= op == OP_SIGNAL && generator->name_count > 2;
     }
 }
 
@@ -297,6 +300,23 @@ static void emit_thread(struct generator *generator)
                  choose_target(generator, op, generator->name_count));
     }
     emit(generator, "}%s }\n", chance(generator, 40) ? "; join" : "");
+}
+
+void emit_race(struct generator *generator)
+{
+    unsigned targets[MAX_NAMES], count = 0;
+    for (unsigned name = 0; name < generator->name_count; name++)
+        if (kind_in(kind_of(generator, name), KIND(WAKE) | KIND(SIGNAL)) ||
+            can_act(generator, OP_RELEASE, name))
+            targets[count++] = name;
+    if (count == 0 || !has(generator, OP_RACE))
+        return;
+    emit(generator, "race {\n");
+    for (unsigned left = 1 + below(generator, 2); left > 0; left--) {
+        const unsigned name = targets[below(generator, count)];
+        emit(generator, "%s n%u\n", can_act(generator, OP_SEND, name) ? "send" : "release", name);
+    }
+    emit(generator, "}\n");
 }
 
 static void emit_unnamed(struct generator *generator, enum op op)

@@ -6,6 +6,7 @@
 #include "spec/rules.h"
 #include "suites/repro/repro.h"
 
+#define RACE_TIME_LIMIT (120 * LC_SECOND)
 #define BUILD_TIME_LIMIT (300 * LC_SECOND)
 
 enum {
@@ -42,7 +43,8 @@ struct attempt try_reproduction(const struct reproduction *what, const char *fol
     g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
     g_autofree char *program = g_build_filename(absolute, "repro", NULL);
     /* The program has a limit of its own, which must come first. */
-    const uint64_t time_limit = 2 * what->time_limit + 5 * LC_SECOND;
+    const uint64_t time_limit =
+        what->run.schedule != NULL ? RACE_TIME_LIMIT : 2 * what->time_limit + 5 * LC_SECOND;
     const unsigned tries = CLAMP(what->smallest->program->times, 1, RACE_TRIES);
 
     struct process_result result = run_make(absolute, "repro");

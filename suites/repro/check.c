@@ -65,6 +65,11 @@ static const enum check checks[FAULT_COUNT] = {
 
 static enum check check_for(const struct reproduction *what)
 {
+    if (what->run.schedule != NULL)
+        return what->run.verdict != VERDICT_FAIL || what->finding == NULL ||
+                       what->finding->fault == FAULT_USED_AFTER_FREE
+                   ? CHECK_ENDING
+                   : CHECK_NONE;
     if (what->finding != NULL)
         return checks[what->finding->fault];
     return what->run.ending == ENDING_COMPLETE ? CHECK_ORDER : CHECK_ENDING;
@@ -251,6 +256,7 @@ void write_check(struct writer *writer)
         return (void)error_set(&writer->error, ERROR_INPUT, "its delays need the simulated clock");
 
     const bool ends_in_a_hang = check == CHECK_HANG || check == CHECK_SLEEP ||
+                                what->run.schedule != NULL ||
                                 (check == CHECK_ENDING && what->run.ending != ENDING_WRONG &&
                                  what->run.verdict != VERDICT_CRASH && what->finding == NULL);
     struct parts *parts = writer->parts;

@@ -3,6 +3,7 @@
 
 #include "adapters/harness/common/errors.h"
 #include "suites/repro/writer.h"
+#include "suites/run/schedule_text.h"
 
 enum {
     STATEMENT_LIMIT = 2000
@@ -71,10 +72,24 @@ static void write_injection(struct writer *writer, GString *main_text)
     parts_require(writer->parts, what->run.failed_call);
 }
 
+static void add_race(struct writer *writer)
+{
+    struct schedule schedule;
+    schedule_parse(writer->what->run.schedule, &schedule, NULL);
+    if (schedule.count > 1)
+        error_set(&writer->error, ERROR_INPUT, "its fault needs two preemptions");
+    parts_add(writer->parts, false, "#define HOLDS_THE_LOOP %s",
+              schedule.first == SIDE_LOOP ? "true" : "false");
+    parts_add_file(writer->parts, "race");
+}
+
 static void write_main(struct writer *writer, const char *script)
 {
     const struct program *program = writer->program;
-    g_autoptr(GString) text = g_string_new("    setbuf(stdout, NULL);\n    start_deadline();\n");
+    g_autoptr(GString) text = g_string_new("    setbuf(stdout, NULL);\n");
+    if (writer->what->run.schedule != NULL)
+        g_string_append(text, "    try_each_instruction();\n");
+    g_string_append(text, "    start_deadline();\n");
     if (makes_any(program, KIND(WRITE) | KIND(WATCHER)) || program_count(program, OP_CLEAR) > 0)
         g_string_append(text, "    signal(SIGPIPE, SIG_IGN);\n");
     if (parts_have(writer->parts, "check_begin"))
@@ -112,6 +127,8 @@ char *reproduction_to_c(const struct reproduction *what, const char *dialect, GE
         define_constants(&writer);
         parts_add_file(writer.parts, dialect);
         parts_add_file(writer.parts, "common");
+        if (what->run.schedule != NULL)
+            add_race(&writer);
         if (parts_have(writer.parts, "after_callback"))
             parts_enable(writer.parts, "after_callback");
         g_autofree char *script = write_statements(&writer);

@@ -90,9 +90,12 @@ static bool shows(const char *statements, void *data)
     return false;
 }
 
-/* Any program can be shrunk to one that hangs by its own fault, or that prints another order. */
+/* Any program can be shrunk to one that hangs by its own fault, or that prints another order. The
+ * program for a race takes any hang for the fault. */
 static bool can_shrink(const struct reproduction *what)
 {
+    if (what->run.schedule != NULL)
+        return false;
     return what->finding != NULL || what->run.verdict == VERDICT_CRASH ||
            what->run.hung_in_a_call || what->run.ending == ENDING_WRONG;
 }

@@ -67,6 +67,7 @@ static const struct form forms[] = {
     {OP_CLEAR, .text = "clear_stream(@T);", .targets = SOCKET_KINDS},
     {OP_CLEAR, .text = "clear_signal(@T);", .targets = KIND(SIGNAL)},
     {OP_FREE, .text = "free_handle(@T);", .targets = TIMER_KINDS | WATCHER_KINDS | KIND(WAKE) | KIND(IDLE)},
+    {OP_FREE, .text = "free_wake(@T);", .targets = KIND(WAKE)},
     {OP_REFRESH, .text = "restart_timer(@T, @T->delay);"},
     {OP_RESTART, .text = "restart_timer(@T, @N);"},
     {OP_START, .text = "if (@T->state != ACTIVE)\n    start_timer(@T);", .targets = TIMER_KINDS},
@@ -298,7 +299,7 @@ static char *write_function(struct writer *writer, uint32_t index)
     if (body->len == 0 && op_schedules(op))
         return g_strdup("NULL");
     char *name = function_name(writer->program, index);
-    if (op == OP_THREAD)
+    if (op_starts_thread(op))
         parts_add(writer->parts, true, "static void *%s(void *unused) {\n%s    return NULL;\n}",
                   name, body->str);
     else
@@ -399,9 +400,11 @@ static void write_statement(struct writer *writer, GString *text, uint32_t index
     } else if (statement->op == OP_CALL) {
         name = function_name(program, (uint32_t)statement->number);
         g_string_append_printf(text, "%*s%s(outcome);\n", 4 * depth, "", name);
-    } else if (statement->op == OP_THREAD) {
+    } else if (op_starts_thread(statement->op)) {
+        const bool is_race = statement->op == OP_RACE && writer->what->run.schedule != NULL;
         name = write_function(writer, index);
-        g_string_append_printf(text, "%*sstart_thread(%s);\n", 4 * depth, "", name);
+        g_string_append_printf(text, "%*sstart_%s(%s);\n", 4 * depth, "",
+                               is_race ? "race" : "thread", name);
     } else if (op_has(statement->op, MEASURES)) {
         write_measure(writer, text, index, depth);
     } else {

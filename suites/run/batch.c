@@ -5,18 +5,19 @@
 #include "adapters/harness/common/text.h"
 #include "results/format/failure.h"
 
-static char *repeat_command(const struct test_case *test_case, const struct target *target)
+static char *repeat_command(const struct test_case *test_case, const struct target *target,
+                            const char *schedule)
 {
     g_autofree char *loop = text_quote(target->spec.loop);
     g_autofree char *name = g_strjoin("/", test_case->suite, test_case->name, NULL);
     g_autofree char *which = text_quote(test_case->file != NULL ? test_case->file : name);
     const char *clock =
         target->clock != CHOOSE_NO_CLOCK ? clock_names[target->clock - CHOOSE_REAL] : NULL;
-    g_autofree char *command =
-        g_strdup_printf("loopcheck %s %s --loop %s --profile %s%s%s",
-                        test_case->file != NULL ? "run" : "test --case", which, loop,
-                        profile_names[target->description.profile],
-                        clock != NULL ? " --clock " : "", clock != NULL ? clock : "");
+    g_autofree char *command = g_strdup_printf(
+        "loopcheck %s %s --loop %s --profile %s%s%s%s%s",
+        test_case->file != NULL || schedule != NULL ? "run" : "test --case", which, loop,
+        profile_names[target->description.profile], clock != NULL ? " --clock " : "",
+        clock != NULL ? clock : "", schedule != NULL ? " --schedule " : "", schedule ?: "");
     return g_utf8_make_valid(command, -1);
 }
 
@@ -35,7 +36,6 @@ static struct case_result *result_new(const struct test_case *test_case,
     result->name = g_strdup(test_case->name);
     result->title = g_strdup(test_case->program->title);
     result->source = g_strdup(test_case->source);
-    result->command = repeat_command(test_case, target);
     copy_texts(result->rules, test_case->program->rules);
     copy_texts(result->expected, test_case->program->expected);
     return result;
@@ -93,6 +93,7 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
         is_last = is_last_run(&run, clock_now() - before, options);
         if (run.order != NULL)
             count_order(result, seen, run.order);
+        result->schedules += run.schedule_count;
         result->support = MAX(result->support, run.support);
         failures_add_all(failures, run.failures);
         const bool is_worse = i == 0 || run.verdict > worst.verdict;
@@ -104,6 +105,7 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
     g_ptr_array_sort(result->outcomes, by_frequency);
     failures_add_all(result->failures, worst.failures);
     failures_add_all(result->failures, failures);
+    result->command = repeat_command(test_case, target, worst.schedule);
     take_verdict(result, &worst);
     if (trace != NULL)
         *trace = g_steal_pointer(&worst.trace);

@@ -17,7 +17,7 @@ static const char *const suite_names[] = {
     "liveness",   "lifetime",
     "faults",     "streams",
     "process",    "search",
-    NULL,
+    "races",      NULL,
 };
 
 struct test_case *case_from_text(const char *suite, const char *name, const char *file,

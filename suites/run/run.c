@@ -1,5 +1,6 @@
 #include "suites/run/run.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "adapters/harness/parent/backtrace.h"
@@ -7,9 +8,11 @@
 #include "suites/child/request.h"
 #include "suites/fuzz/search.h"
 #include "suites/run/driver.h"
+#include "suites/run/hold.h"
 #include "suites/run/inject.h"
 #include "suites/run/judge.h"
 #include "suites/run/leaks.h"
+#include "suites/run/races.h"
 #include "suites/run/survey.h"
 
 #define TRIAL_TIME_LIMIT (2 * LC_SECOND)
@@ -19,6 +22,11 @@ static bool refuses_io_uring(const struct test_case *test_case, const struct tar
     const enum injection injection = test_case->program->injection;
     return injection != INJECTION_NONE && injection != INJECTION_IO_URING &&
            injection != INJECTION_IO_URING_TRAP && survey_works_without_io_uring(target);
+}
+
+static bool is_race(const struct program *program)
+{
+    return program_count(program, OP_RACE) > 0 && program->injection == INJECTION_NONE;
 }
 
 static void write_request(struct request *request, const struct run_setup *setup)
@@ -36,7 +44,8 @@ static void write_request(struct request *request, const struct run_setup *setup
         .refuses_io_uring = refuses_io_uring(test_case, setup->target),
         .fresh_clock = program->fresh_clock,
         .default_clock = program->default_clock,
-        .spoils_memory = strcmp(test_case->suite, "lifetime") == 0,
+        .spoils_memory = strcmp(test_case->suite, "lifetime") == 0 || setup->schedule != NULL,
+        .is_race = setup->schedule != NULL,
         .extra_rounds = setup->extra_rounds,
         .pool = program->pool,
         .needs = test_case->needs,
@@ -53,7 +62,13 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
 {
     const struct program *program = setup->test_case->program;
     struct child *child =
-        child_new(blocks_offset(program->statements->len) + sizeof(struct blocks));
+        child_new(race_offset(program->statements->len) + sizeof(struct race_record));
+    struct race_record *race = NULL;
+    if (child->record != NULL && setup->schedule != NULL) {
+        race = (void *)(child->record->payload + race_offset(program->statements->len));
+        race->schedule = *setup->schedule;
+        race->records = setup->records_points;
+    }
     if (child->record != NULL) {
         write_request((struct request *)child->record->payload, setup);
         if (is_driver(setup->target))
@@ -63,7 +78,18 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
         else
             child_run(child, &setup->target->setup, setup->options->time_limit);
     }
+    /* No handler has seen such a trap, which only a thread that has blocked it can die of. */
+    if (race != NULL && child->signal == SIGTRAP && child->record->frames[0].object[0] == '\0') {
+        child->ending = ENDING_UNSUPPORTED;
+        g_free(child->message);
+        child->message =
+            g_strdup("the library blocks SIGTRAP without libc, so it cannot be stepped");
+    }
     judge_run(run, setup, child);
+    if (race != NULL)
+        take_race_record(
+            run, setup, race,
+            (const void *)(child->record->payload + events_offset(program->statements->len)));
     if (child->record != NULL && setup->options->coverage != NULL)
         run->new_blocks = coverage_add(
             setup->options->coverage,
@@ -83,6 +109,8 @@ char *run_why_unsupported(const struct test_case *test_case, const struct target
         return g_strdup("a driver starts too slowly for a search; use `loopcheck fuzz`");
     if (test_case->program->generated_count > 0 && target->setup.wrapper != NULL)
         return g_strdup("a wrapper starts too slowly for a search; use `loopcheck fuzz`");
+    if (is_race(test_case->program) && target->setup.wrapper != NULL)
+        return g_strdup("threads cannot be stepped under a wrapper");
     if (test_case->program->injection != INJECTION_NONE && is_driver(target))
         return g_strdup("injecting a failure needs an adapter");
     if (test_case->program->injection == INJECTION_IO_URING_TRAP &&
@@ -125,7 +153,7 @@ static bool needs_simulation(const struct run_setup *setup)
  * busy machine preempts the loop at the very tick that moves a coarse clock, which hides them. */
 static bool prefers_simulation(const struct program *program)
 {
-    return program->injection != INJECTION_NONE || program->may_wait ||
+    return program->injection != INJECTION_NONE || program->may_wait || is_race(program) ||
            program_count(program, OP_ON_TIME) > 0;
 }
 
@@ -173,6 +201,10 @@ struct run run_case(const struct test_case *test_case, const struct target *targ
     if (test_case->program->generated_count > 0) {
         search_programs(&run, run_case, &setup);
         return run;
+    }
+    if (is_race(test_case->program)) {
+        run_clear(&run);
+        return try_schedules(run_attempt, &setup);
     }
     run_in_child(&run, &setup);
     if (test_case->program->injection != INJECTION_NONE)

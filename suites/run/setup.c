@@ -25,6 +25,8 @@ void run_clear(struct run *run)
     g_free(run->order);
     g_free(run->trace);
     g_free(run->generated);
+    g_free(run->schedule);
+    g_clear_pointer(&run->points, g_array_unref);
     g_free(run->events);
     g_free(run->backtrace);
     g_free(run->injection);

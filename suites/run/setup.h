@@ -6,6 +6,7 @@
 #include "adapters/harness/parent/target.h"
 #include "results/format/known.h"
 #include "results/format/results.h"
+#include "spec/schedule.h"
 #include "suites/check/check.h"
 #include "suites/run/cases.h"
 #include "suites/run/coverage.h"
@@ -19,6 +20,11 @@ struct run_options {
     struct coverage *coverage;  /* to which each run adds, or NULL */
     struct fork_server *server; /* for the target, or NULL to start a program for each run */
     const struct known *known;  /* that a search goes on past; NULL is the built-in list */
+
+    /* These are for a `race`. By default each schedule with one preemption is tried. */
+    bool preempts_twice;
+    const struct schedule *schedule; /* only this one, or NULL */
+    uint32_t sample;                 /* unless it is 0, only the one that this number chooses */
 };
 
 struct run_setup {
@@ -26,7 +32,9 @@ struct run_setup {
     const struct target *target;
     const struct run_options *options;
     bool simulates;
-    unsigned attempt, extra_rounds; /* as in struct request */
+    unsigned attempt, extra_rounds;  /* as in struct request */
+    const struct schedule *schedule; /* or NULL */
+    bool records_points;
 };
 
 struct run {
@@ -47,11 +55,15 @@ struct run {
     struct facts facts;
     struct event *events; /* those that were judged, if they were wanted */
     char *trace;
-    unsigned new_blocks; /* that it added to the coverage */
-    uint64_t crash_site; /* the same for two crashes at one instruction */
-    char *generated;     /* for a case that generates programs: the one that failed, or NULL */
-    char *backtrace;     /* of a crash, if steps were wanted; or NULL */
-    GPtrArray *steps;    /* struct step */
+    unsigned new_blocks;     /* that it added to the coverage */
+    uint64_t crash_site;     /* the same for two crashes at one instruction */
+    char *generated;         /* for a case that generates programs: the one that failed, or NULL */
+    GArray *points;          /* struct preemption, if they were recorded */
+    char *schedule;          /* the text of the one that has made it fail, or NULL */
+    bool held_in_vain;       /* no other thread did anything meanwhile */
+    unsigned schedule_count; /* that were tried */
+    char *backtrace;         /* of a crash, if steps were wanted; or NULL */
+    GPtrArray *steps;        /* struct step */
 };
 
 /* A run that has not taken place yet. */

@@ -46,10 +46,11 @@ ParameterizedTestParameters(broken, is_caught_and_blamed_rightly)
 {
     static struct line lines[256];
     g_auto(GStrv) loops = broken_loops();
-    guint count = g_strv_length(loops);
-    g_assert(count <= G_N_ELEMENTS(lines));
-    for (guint i = 0; i < count; i++)
-        g_strlcpy(lines[i].text, loops[i], sizeof lines[i].text);
+    g_assert(g_strv_length(loops) <= G_N_ELEMENTS(lines));
+    guint count = 0;
+    for (char **loop = loops; *loop != NULL; loop++)
+        if (!g_str_has_suffix(*loop, " any-schedule")) /* races.c has those */
+            g_strlcpy(lines[count++].text, *loop, sizeof lines->text);
     return cr_make_param_array(struct line, lines, count);
 }
 

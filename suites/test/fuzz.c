@@ -46,8 +46,8 @@ TEST(fuzz, programs_cover_the_language_and_keep_to_the_capabilities)
         program_free(program);
     }
     static const char *const left_out[] = {
-        "timeout-longest", "release-all", "pool-env", "send-later", "signal", "exit",
-        "await",           "interrupt",   "settle",   "other-loop", NULL};
+        "timeout-longest", "release-all", "pool-env", "send-later", "signal",           "exit",
+        "await",           "interrupt",   "settle",   "other-loop", "work-on-own-loop", NULL};
     for (enum op op = 0; op < OP_SCRIPT; op++)
         if (!op_has(op, MEASURES) && !g_strv_contains(left_out, syntax[op].keyword))
             cr_expect_gt(seen[op], 0, "no program has %s", syntax[op].keyword);

@@ -25,7 +25,8 @@ ParameterizedTestParameters(legal, has_no_failure_in_any_case)
 
 ParameterizedTest(const struct loop_name *name, legal, has_no_failure_in_any_case)
 {
-    struct ran ran = run("LEGAL_LOOP=%s loopcheck test --jobs 16 --json - " LEGAL, name->text);
+    struct ran ran = run("LEGAL_LOOP=%s loopcheck test --jobs 16 --json - %s " LEGAL, name->text,
+                         g_ascii_isdigit(name->text[0]) ? "" : "--exclude 'races/*'");
     cr_assert_eq(ran.status, 0, "%s:\n%.6000s", name->text, ran.err);
     struct results *results = results_in(ran);
     unsigned passes = 0;

@@ -25,7 +25,8 @@ TEST(node, gives_the_fuzzer_no_new_finding)
     require_node_24();
     struct ran ran = run("loopcheck fuzz --loop \"node@$NODE\" --seed 1 --programs 80 --jobs 4");
     assert_status(ran, 0);
-    cr_assert(g_regex_match_simple("profile node, seed 1: [6-8]. programs", ran.out, 0, 0), "%s", ran.out);
+    cr_assert(g_regex_match_simple("profile node, seed 1: [78]. programs", ran.out, 0, 0), "%s",
+              ran.out);
 }
 
 TEST(node, prints_any_label_and_title_as_text)

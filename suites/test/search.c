@@ -129,7 +129,7 @@ TEST(search, programs_at_the_edges_of_the_contract_give_no_finding)
         "c = child-missing { }; unref c",
         "io { }; micro { stop }; t = timeout 5000 { }; unref t",
         "tick { }; t = timeout 5000 { }; unref t; turn",
-        "timeout 5000 { }; timeout 0 { stop }; turn",
+        "t = timeout 5000 { }; timeout 0 { stop }; turn; clear t",
         "t = timeout 5000 { }; unref t; stop; run; timeout 6 { }",
         "t = timeout 5000 { }; prepare { free t }",
         "w = watch { }; pause w; v = watch-same w read { }; resume w; clear v; clear w",
@@ -140,8 +140,7 @@ TEST(search, programs_at_the_edges_of_the_contract_give_no_finding)
         "s = open unix { }; peer-shutdown s; peer-read s; timeout 200 { clear s }",
         "s = open unix { }; write s 300000 { }; peer-shutdown s; clear s",
         "s = connect-nowhere full { }; clear s",
-        "s = open passing { }; resume s; send s; timeout 3 { pause s; t = timeout 1 { }; unref t; "
-        "spin 5 }",
+        "s=open passing{}; resume s; send s; timeout 3{pause s; t=timeout 1{}; unref t; spin 5}",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
         put_file(keep(g_strdup_printf("%zu.loop", i)),

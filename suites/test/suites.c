@@ -13,7 +13,8 @@ static const char *const suites[] = {
     "ordering", "starvation", "immediate-vs-timeout",
     "pool",     "timers",     "io",
     "liveness", "streams",    "process",
-    "faults",   "lifetime",   NULL,
+    "faults",   "lifetime",   "search",
+    "races",    NULL,
 };
 
 struct pairing {

@@ -8,6 +8,7 @@ enum {
 };
 
 struct observations *observations;
+void (*calls_on_entering_library)(void);
 
 static atomic_bool loop_is_waiting;
 static _Atomic uint64_t callbacks, hook_callbacks;
@@ -46,6 +47,8 @@ void calls_push_member(const char *member, enum call_type type)
     struct call call = {.type = (uint8_t)type};
     strncpy(call.member, member, sizeof call.member - 1);
     push(call);
+    if (calls_on_entering_library != NULL)
+        calls_on_entering_library();
 }
 
 void calls_push_callback(enum kind kind, uint32_t handle)
@@ -58,8 +61,11 @@ void calls_push_callback(enum kind kind, uint32_t handle)
 
 void calls_pop(void)
 {
-    if (depth-- <= MAX_DEPTH)
-        publish_innermost();
+    if (depth-- > MAX_DEPTH)
+        return;
+    publish_innermost();
+    if (calls_on_entering_library != NULL && !is_loop_thread && stack[depth].type == CALL_CALLBACK)
+        calls_on_entering_library();
 }
 
 bool calls_in_library(void)

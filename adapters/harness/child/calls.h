@@ -14,6 +14,10 @@ extern struct observations *observations;
 /* Call this once, on the loop's thread. */
 void calls_observe(struct observations *destination);
 
+/* Unless it is NULL, this is called just before a call to the adapter, and before a job's work
+ * returns to it. */
+extern void (*calls_on_entering_library)(void);
+
 /* These nest, on any thread. A member's name must outlive the call. */
 void calls_push_member(const char *member, enum call_type type);
 void calls_push_callback(enum kind kind, uint32_t handle);

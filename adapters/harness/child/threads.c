@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "adapters/harness/child/shortage.h"
@@ -52,6 +53,21 @@ static uint64_t sleep_count(pid_t thread)
 bool thread_is_asleep(pid_t thread)
 {
     return sleep_count(thread) > 0;
+}
+
+bool thread_is_traced(pid_t thread)
+{
+    char status[4096];
+    read_thread_file(thread, "status", status, sizeof status);
+    return strstr(status, "\nTracerPid:") != NULL && strstr(status, "\nTracerPid:\t0\n") == NULL;
+}
+
+/* This is the kernel's number for a thread's clock, which pthread_getcpuclockid gives too. */
+uint64_t thread_processor_time(pid_t thread)
+{
+    struct timespec time = {0};
+    syscall(SYS_clock_gettime, (clockid_t)(~(unsigned)thread << 3 | 6), &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 uint64_t thread_time_waiting_for_cpu(pid_t thread)

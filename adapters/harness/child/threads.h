@@ -9,6 +9,11 @@
 /* Whether the thread is blocked in a system call. One that waits for a processor is not. */
 bool thread_is_asleep(pid_t thread);
 
+bool thread_is_traced(pid_t thread);
+
+/* In nanoseconds, or 0 if it has gone. */
+uint64_t thread_processor_time(pid_t thread);
+
 /* How long the thread has been ready to run without getting a processor, in nanoseconds. */
 uint64_t thread_time_waiting_for_cpu(pid_t thread);
 

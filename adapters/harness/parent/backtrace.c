@@ -34,7 +34,7 @@ static char *describe_frame(const char *object, const char *offset, const char *
     if (source != NULL)
         return g_strdup_printf("%s (%s)", source, name);
     if (*symbol != '\0')
-        return g_strdup_printf("%s (%s)", symbol, name);
+        return g_strdup_printf("%s (%s+%s)", symbol, name, offset);
     return g_strdup_printf("%s+%s", name, offset);
 }
 
@@ -56,6 +56,13 @@ static void append_frame(GString *text, const struct stack_frame *frame)
     g_string_append_printf(text, "%s%s", text->len > 0 ? "\n" : "",
                            (const char *)g_hash_table_lookup(described, key));
     g_mutex_unlock(&lock);
+}
+
+char *backtrace_describe_frame(const struct stack_frame *frame)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_frame(text, frame);
+    return g_utf8_make_valid(text->str, -1);
 }
 
 char *backtrace_describe(const struct stack_frame frames[RECORD_FRAMES])

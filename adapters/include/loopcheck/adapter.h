@@ -355,7 +355,8 @@ typedef struct lc_adapter {
 
     /* ---- Optional: other threads ---- */
 
-    /* Calls back after each `wake_send`, from any thread, until it is stopped. Sends may merge. */
+    /* Calls back after each `wake_send`, from any thread, until it is stopped. Sends may merge.
+     * The host stops it while a send has not returned only from the callback for that send. */
     lc_source wake;
     void (*wake_send)(void *loop, void *wake);
 

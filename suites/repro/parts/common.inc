@@ -169,6 +169,7 @@ static void do_work(struct handle *h)
         sem_wait(&h->released);
         sem_post(&h->released);
     }
+    after_work(); //@ start_race
 }
 
 static void release_job(struct handle *h)
@@ -501,7 +502,7 @@ static const int *unused_signals = (const int[]){SIGUSR2, SIGHUP, SIGTERM, SIGWI
 
 static void send_signal(struct handle *h)
 {
-    if (h->state == ACTIVE) {
+    if (h->state == ACTIVE || h->number == SIGWINCH) {
         h->sent++;
         kill(getpid(), h->number);
     }

@@ -271,6 +271,16 @@ static void clear_wake(struct handle *h)
     end(h, h->state == ACTIVE ? adapter.wake.stop(loop, OWN(h)) : LC_STOPPED);
 }
 
+// What is freed is overwritten, so that a later use of it crashes.
+static void free_wake(struct handle *h)
+{
+    clear_wake(h);
+    if (adapter.release(loop, OWN(h), LC_HANDLE_WAKE) != LC_STOPPED)
+        return;
+    note_freed(OWN(h), adapter.wake.size); //@ start_race
+    memset(OWN(h), 0xAB, adapter.wake.size);
+}
+
 static void on_job(void *own, unsigned events)
 {
     if (events & LC_WORK)

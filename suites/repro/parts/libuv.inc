@@ -70,6 +70,7 @@ static void close_handle(struct handle *h)
 
 static void spoil(uv_handle_t *handle)
 {
+    note_freed(handle, uv_handle_size(handle->type)); //@ start_race
     memset(handle, 0xAB, uv_handle_size(handle->type));
 }
 

@@ -64,6 +64,17 @@ void simulation_shift_wall_clock(int64_t shift);
  * SIGSTOP and SIGCONT. */
 void simulation_pause_next_sleep(uint64_t duration);
 
+/* ---- For the scheduler, on either clock ---- */
+
+/* Between these two, which nest, the clock does not jump and a loop that spins is not reported. */
+void simulation_stop_time(void);
+void simulation_restart_time(void);
+
+bool simulation_is_waiting(pid_t thread);
+
+/* 0 if some wait can end without a jump. Otherwise it changes whenever one begins or ends. */
+uint64_t simulation_state_of_waits(void);
+
 /* ---- For the functions that replace libc's ---- */
 
 /* Whether it is a clock of elapsed time, and not one of processor time. */

@@ -1,6 +1,7 @@
 /* Waiting on the simulated clock, and deciding when it may jump. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
@@ -29,6 +30,7 @@ enum {
 
 static struct simulation_hooks hooks;
 static uint64_t pause_in_next_sleep;
+static atomic_uint stops_of_time;
 
 /* What the loop has done since its last callback. */
 static struct {
@@ -117,8 +119,10 @@ static void sleep_until(struct waiter *loop, uint64_t end)
 /* Returns false if the caller should first give the other threads some real time. */
 static bool try_to_jump(struct waiter *self)
 {
+    if (stops_of_time > 0 && self->attempt == NULL)
+        return false;
     /* Under valgrind, a thread that could run is blocked until it gets its turn. */
-    if (!waiters_are_quiescent(self, host_is_wrapped() ? WRAPPED_SETTLING : 0))
+    if (!waiters_are_quiescent(self, host_is_wrapped() ? WRAPPED_SETTLING : 0) || stops_of_time > 0)
         return false;
     struct waiter *loop = waiters_loop();
     const uint64_t now = simulation_now();
@@ -255,6 +259,34 @@ void simulation_spin(uint64_t duration)
         continue;
 }
 
+/* ---- For the scheduler ---- */
+
+void simulation_stop_time(void)
+{
+    stops_of_time++;
+}
+
+void simulation_restart_time(void)
+{
+    stops_of_time--;
+}
+
+bool simulation_is_waiting(pid_t thread)
+{
+    simulation_lock();
+    const bool is_waiting = waiters_include(thread);
+    simulation_unlock();
+    return is_waiting;
+}
+
+uint64_t simulation_state_of_waits(void)
+{
+    simulation_lock();
+    const uint64_t state = waiters_state();
+    simulation_unlock();
+    return state;
+}
+
 /* ---- A loop that spins ---- */
 
 /* Each wait takes longer than the last, so that a loop which spins still reaches its timers. */
@@ -273,7 +305,7 @@ static void speed_up_spin(void)
 void simulation_count_real_poll(uint64_t timeout)
 {
     static long sleeps;
-    if (!is_loop_in_library() || hooks.on_spin == NULL)
+    if (!is_loop_in_library() || hooks.on_spin == NULL || stops_of_time > 0)
         return;
     if (idle.callbacks != calls_progress_count()) {
         idle.callbacks = calls_progress_count();
@@ -299,7 +331,7 @@ void simulation_count_wait(uint64_t timeout)
     simulation_lock();
     simulation_move_to(simulation_now() + WAIT_STEP);
     simulation_unlock();
-    if (!is_loop_in_library())
+    if (!is_loop_in_library() || stops_of_time > 0)
         return;
     if (idle.since == 0 || idle.callbacks != calls_progress_count()) {
         idle.callbacks = calls_progress_count();

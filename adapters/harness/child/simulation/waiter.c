@@ -69,7 +69,7 @@ bool waiter_can_return(const struct waiter *waiter)
            (waiter->count > 0 && really_poll(waiter->fds, waiter->count, 0, NULL) != 0);
 }
 
-static bool is_waiting(pid_t thread)
+bool waiters_include(pid_t thread)
 {
     for (struct waiter *waiter = waiters.lh_first; waiter != NULL; waiter = waiter->link.le_next)
         if (waiter->thread == thread)
@@ -83,10 +83,11 @@ static uint64_t state_of_threads(uint64_t settling)
 {
     if (__libc_single_threaded)
         return changes;
-    const uint64_t signature = threads_sleep_signature(is_waiting);
+    const uint64_t signature = threads_sleep_signature(waiters_include);
     if (signature != 0 && settling > 0)
         really_poll(NULL, 0, settling, NULL);
-    const bool is_confirmed = signature != 0 && signature == threads_sleep_signature(is_waiting);
+    const bool is_confirmed =
+        signature != 0 && signature == threads_sleep_signature(waiters_include);
     return is_confirmed ? signature + (changes << 16) : 0;
 }
 
@@ -105,4 +106,12 @@ bool waiters_are_quiescent(struct waiter *self, uint64_t settling)
             (waiter->attempt != NULL && waiter->failed_in != state))
             return false;
     return true;
+}
+
+uint64_t waiters_state(void)
+{
+    for (struct waiter *waiter = waiters.lh_first; waiter != NULL; waiter = waiter->link.le_next)
+        if (waiter_can_return(waiter) || waiter->signals_seen != signals_sent)
+            return 0;
+    return changes + 1;
 }

@@ -40,6 +40,11 @@ int waiters_wake(const void *address, int most);
 /* How many signals the case has sent. */
 extern uint64_t signals_sent;
 
+bool waiters_include(pid_t thread);
+
+/* As simulation_state_of_waits. */
+uint64_t waiters_state(void);
+
 bool waiter_can_return(const struct waiter *waiter);
 
 /* Makes the calling thread's own attempt, if it has one. Returns whether nothing can then happen
