@@ -296,6 +296,9 @@ static int check_stop(void *loop, void *hook)
     return uv_check_stop(hook);
 }
 
+/* New in 1.12. */
+#pragma weak uv_loop_fork
+
 static int on_fork(void *loop, lc_fork_stage stage)
 {
     return stage == LC_IN_CHILD ? uv_loop_fork(loop) : 0;
@@ -338,7 +341,7 @@ static const lc_note notes[] = {
     {NULL, NULL},
 };
 
-static const lc_adapter table = {
+static lc_adapter table = {
     .contract = LC_CONTRACT,
     .size = sizeof table,
     .name = "libuv",
@@ -379,7 +382,6 @@ static const lc_adapter table = {
     .streams = &libuv_streams,
     .signals = &libuv_signals,
     .children = &libuv_children,
-    .on_fork = on_fork,
     .release = release,
     .timer_start_largest = timer_start_largest,
     .stream_bind = libuv_bind,
@@ -390,5 +392,6 @@ static const lc_adapter table = {
 
 const lc_adapter *loopcheck_adapter(void)
 {
+    table.on_fork = uv_loop_fork != NULL ? on_fork : NULL;
     return &table;
 }

@@ -52,7 +52,7 @@ static int spawn(void *loop, void *child, const lc_command *command)
     };
     int error = uv_spawn(loop, child, &options);
     if (error == 0)
-        return uv_process_get_pid(child);
+        return ((const uv_process_t *)child)->pid;
     uv_close(child, NULL);
     return error;
 }
