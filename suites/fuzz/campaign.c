@@ -75,7 +75,9 @@ static void record_run(struct progress *progress, uint32_t number, const char *s
     for (guint i = 0; i < faults->len; i++) {
         const struct fault *fault = &g_array_index(faults, struct fault, i);
         struct finding_group *group = group_for(campaign, fault);
-        if (number < group->first) {
+        /* A program on the simulated clock repeats exactly, and shrinks quickly. */
+        if (group->count == 0 || run->is_simulated > group->is_simulated ||
+            (run->is_simulated == group->is_simulated && number < group->first)) {
             group->first = number;
             group->is_simulated = run->is_simulated;
             take_example(group, source, fault->message);
@@ -182,6 +184,7 @@ struct shrinking {
     uint64_t began;
     struct fork_server *server;
     GHashTable *rejected; /* the sources that did not show the finding */
+    bool is_steady;
 };
 
 /* With a server it is a step of shrinking, and becomes the group's example if it shows the fault. A
@@ -209,6 +212,23 @@ static bool try_once(const struct campaign *campaign, struct finding_group *grou
     return true;
 }
 
+static int count_repeats(const struct campaign *campaign, struct finding_group *group,
+                         const char *source, const struct target *target, int runs)
+{
+    int count = 0;
+    bool hung = false;
+    for (int i = 0; i < runs && !hung; i++)
+        count += try_once(campaign, group, source, target, NULL, &hung);
+    return count;
+}
+
+static bool is_steady(const struct campaign *campaign, struct finding_group *group,
+                      const char *source)
+{
+    return count_repeats(campaign, group, source, campaign->target, 1) == 1 &&
+           count_repeats(campaign, group, source, campaign->target, TRIES) == TRIES;
+}
+
 static bool shows(const char *source, void *data)
 {
     const struct shrinking *shrinking = data;
@@ -226,23 +246,17 @@ static bool shows(const char *source, void *data)
         program_count(test_case->program, OP_THREAD) + program_count(test_case->program, OP_RACE) ==
             0;
     case_free(test_case);
+    /* A fault that comes each time must not be shrunk into one that comes by luck. */
+    const bool must_repeat = !is_exact && shrinking->is_steady;
+    const int tries = is_exact || must_repeat ? 1 : shrinking->tries;
     bool hung = false;
-    for (int try = 0; try < (is_exact ? 1 : shrinking->tries) && !hung; try++)
-        if (try_once(campaign, shrinking->group, source, campaign->target, shrinking->server,
+    for (int try = 0; try < tries && !hung; try++)
+        if ((!must_repeat || is_steady(campaign, shrinking->group, source)) &&
+            try_once(campaign, shrinking->group, source, campaign->target, shrinking->server,
                      &hung))
             return true;
     g_hash_table_add(shrinking->rejected, g_strdup(source));
     return false;
-}
-
-static int count_repeats(const struct campaign *campaign, struct finding_group *group,
-                         const struct target *target)
-{
-    int count = 0;
-    bool hung = false;
-    for (int i = 0; i < REPEATS && !hung; i++)
-        count += try_once(campaign, group, group->result->source, target, NULL, &hung);
-    return count;
 }
 
 static bool is_quick_on_the_real_clock(const struct finding_group *group,
@@ -264,9 +278,16 @@ static void shrink_finding(size_t index, void *data)
     if (can_shrink) {
         g_autoptr(GHashTable) rejected =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        struct shrinking shrinking = {
-            campaign, group, TRIES, clock_now(), fork_server_new(&campaign->target->setup),
-            rejected};
+        struct shrinking shrinking = {campaign,
+                                      group,
+                                      TRIES,
+                                      clock_now(),
+                                      fork_server_new(&campaign->target->setup),
+                                      rejected,
+                                      .is_steady = false};
+        shrinking.is_steady = !is_driver(campaign->target) && campaign->shrink_time > 0 &&
+                              group->fault.verdict != VERDICT_TIMEOUT &&
+                              is_steady(campaign, group, group->result->source);
         /* If it survives the pruning, it depends little on timing, so one try is enough. */
         if (group->pruned != NULL && shows(group->pruned, &shrinking))
             shrinking.tries = 1;
@@ -277,12 +298,14 @@ static void shrink_finding(size_t index, void *data)
     struct test_case *test_case = generated_case(group->result->source);
     group->statements = written_statements(test_case->program);
     if (can_shrink && !group->ran_out_of_time)
-        group->repeats = count_repeats(campaign, group, campaign->target);
+        group->repeats =
+            count_repeats(campaign, group, group->result->source, campaign->target, REPEATS);
     if (group->repeats >= 0 && group->is_simulated &&
         is_quick_on_the_real_clock(group, test_case->program)) {
         struct target on_real_clock = *campaign->target;
         on_real_clock.clock = CHOOSE_REAL;
-        group->real_repeats = count_repeats(campaign, group, &on_real_clock);
+        group->real_repeats =
+            count_repeats(campaign, group, group->result->source, &on_real_clock, REPEATS);
     }
     case_free(test_case);
 }
