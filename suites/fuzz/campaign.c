@@ -139,7 +139,8 @@ static void try_program(struct progress *progress, uint32_t number, struct fork_
     struct run run = run_case(test_case, campaign->target, &options);
     g_autoptr(GError) error = NULL;
     if (is_worth_keeping(campaign, &run))
-        corpus_keep(campaign->corpus, &choices, source, &error);
+        corpus_keep(campaign->corpus, &choices, source, run.is_simulated && run.schedule_count == 0,
+                    &error);
 
     g_mutex_lock(&progress->lock);
     if (error != NULL && campaign->error == NULL)

@@ -13,11 +13,13 @@
 enum {
     PAIR_BITS = 20,
     MUTATION_PERCENT = 50,
+    QUICK_WEIGHT = 8,
 };
 
 struct corpus {
     char *folder;
     GPtrArray *read, *kept; /* of arrays of choices */
+    GPtrArray *parents;     /* those that are kept, and each quick one several times */
     GMutex lock;
     atomic_bool pairs[1 << PAIR_BITS];
 };
@@ -57,6 +59,7 @@ struct corpus *corpus_open(const char *folder, GError **error)
     corpus->folder = g_strdup(folder);
     corpus->read = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     corpus->kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    corpus->parents = g_ptr_array_new();
     if (folder != NULL && !read_folder(corpus, error))
         g_clear_pointer(&corpus, corpus_free);
     return corpus;
@@ -67,6 +70,7 @@ void corpus_free(struct corpus *corpus)
     g_free(corpus->folder);
     g_ptr_array_unref(corpus->read);
     g_ptr_array_unref(corpus->kept);
+    g_ptr_array_unref(corpus->parents);
     g_free(corpus);
 }
 
@@ -86,9 +90,9 @@ unsigned corpus_kept_count(struct corpus *corpus)
 /* A later program has reached something that all before it did not, so it is chosen more often. */
 static const GArray *choose_kept(const struct corpus *corpus, struct choices *choices)
 {
-    const unsigned one = choices_random(choices, corpus->kept->len),
-                   other = choices_random(choices, corpus->kept->len);
-    return corpus->kept->pdata[MAX(one, other)];
+    const unsigned one = choices_random(choices, corpus->parents->len),
+                   other = choices_random(choices, corpus->parents->len);
+    return corpus->parents->pdata[MAX(one, other)];
 }
 
 void corpus_choose(struct corpus *corpus, uint32_t index, struct choices *choices)
@@ -107,13 +111,15 @@ void corpus_choose(struct corpus *corpus, uint32_t index, struct choices *choice
 }
 
 bool corpus_keep(struct corpus *corpus, const struct choices *choices, const char *source,
-                 GError **error)
+                 bool is_quick, GError **error)
 {
     GArray *values = g_array_set_size(g_array_copy(choices->values), choices->next);
     g_autofree char *encoded =
         g_base64_encode((const guchar *)values->data, values->len * sizeof(uint16_t));
     g_mutex_lock(&corpus->lock);
     g_ptr_array_add(corpus->kept, values);
+    for (int i = 0; i < (is_quick ? QUICK_WEIGHT : 1); i++)
+        g_ptr_array_add(corpus->parents, values);
     g_mutex_unlock(&corpus->lock);
     if (corpus->folder == NULL)
         return true;

@@ -22,7 +22,7 @@ void corpus_choose(struct corpus *corpus, uint32_t index, struct choices *choice
 
 /* Keeps a program. Its file is named after its contents, so folders merge by copying. */
 bool corpus_keep(struct corpus *corpus, const struct choices *choices, const char *source,
-                 GError **error);
+                 bool is_quick, GError **error);
 
 /* Notes the pairs of events that follow each other, and returns how many are new. */
 unsigned corpus_note_pairs(struct corpus *corpus, struct history history);
