@@ -71,7 +71,7 @@ static int open_connection(struct served *served, const struct statement *statem
                                       .refuser = -1, .peer.fd = -1, .endpoint.file = -1};
     g_ptr_array_add(served->connections, connection);
     const enum channel channel =
-        is_child_with_input(statement->op) ? CHANNEL_UNIX : statement->number;
+        is_child_with_input(statement->op) ? CHANNEL_UNIX : (enum channel)statement->number;
     if (statement->op == OP_CONNECT_NOWHERE)
         return connection->refuser = endpoint_refuse(&connection->endpoint, channel);
     if (statement->op == OP_LISTEN)

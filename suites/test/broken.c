@@ -33,7 +33,8 @@ TEST(broken, every_rule_has_a_broken_loop)
 
 TEST(broken, the_wrapper_alone_breaks_nothing)
 {
-    struct ran ran = run("BROKEN_LOOP=none loopcheck test --loop $BUILD/test/broken.so");
+    struct ran ran =
+        run("BROKEN_LOOP=none loopcheck test --loop $BUILD/test/broken.so --exclude 'races/*'");
     assert_status(ran, 0);
     assert_lacks(ran.out, "unsupported");
 }

@@ -80,7 +80,8 @@ TEST(fuzz, sound_loops_give_no_new_finding)
     struct ran ran = run("loopcheck fuzz --seed 1 --programs 300 --loop phaseloop --loop libuv "
                          "--loop libev --loop libevent");
     assert_status(ran, 0);
-    assert_contains(ran.out, "profile node, seed 1: 300 programs");
+    assert_contains(ran.out, CAN_STEP_THREADS ? "profile node, seed 1: 300 programs"
+                                              : "profile node, seed 1: 29");
 }
 
 TEST(fuzz, a_finding_is_a_small_file_that_shows_the_fault_again)

@@ -10,9 +10,8 @@
 
 static void require_scheduler(void)
 {
-#if !defined(__x86_64__) || defined(__SANITIZE_ADDRESS__)
-    skip_test("threads are stepped only on x86-64, and without a sanitizer");
-#endif
+    if (!CAN_STEP_THREADS)
+        skip_test("threads are stepped only on x86-64, and without a sanitizer");
 }
 
 struct racy_loop {

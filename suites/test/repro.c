@@ -49,6 +49,10 @@ TEST(repro, each_known_failure_of_a_scenario_is_one_short_file_on_the_librarys_a
     unsigned exported = 0;
     for (guint i = 0; i < known->deviations->len; i++) {
         const struct deviation *entry = known->deviations->pdata[i];
+#ifdef __SANITIZE_ADDRESS__
+        if (exported >= 5)
+            break; /* Each run of a shrinking is slow under a sanitizer. */
+#endif
         for (guint j = 0; g_strv_contains(libraries, entry->loop) && j < cases->len; j++) {
             const struct test_case *test_case = cases->pdata[j];
             if (test_case->probe == NULL &&

@@ -26,9 +26,12 @@ ParameterizedTestParameters(suites, has_no_unexpected_verdict)
     static struct pairing pairings[64];
     size_t count = 0;
     for (const char *const *loop = default_loops; *loop != NULL; loop++) {
-        for (const char *const *suite = suites; *suite != NULL; suite++, count++) {
+        for (const char *const *suite = suites; *suite != NULL; suite++) {
+            if (!CAN_STEP_THREADS && g_str_equal(*suite, "races"))
+                continue;
             g_strlcpy(pairings[count].loop, *loop, sizeof pairings[count].loop);
             g_strlcpy(pairings[count].suite, *suite, sizeof pairings[count].suite);
+            count++;
         }
     }
     return cr_make_param_array(struct pairing, pairings, count);

@@ -11,4 +11,10 @@ struct results *results_in(struct ran ran);
 /* Skips the test unless $NODE, or else `node`, is Node 24. Afterwards $NODE is its path. */
 void require_node_24(void);
 
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#define CAN_STEP_THREADS true
+#else
+#define CAN_STEP_THREADS false
+#endif
+
 #endif

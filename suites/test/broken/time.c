@@ -14,7 +14,7 @@ static int start_early(struct shadow *shadow)
         shadow->delay /= 2;
     return start_soundly(shadow);
 }
-FAULT(halves_delays, "never-early timer-refresh timer-fresh-clock interval-period",
+FAULT(halves_delays, "never-early timer-refresh timer-fresh-clock interval-period timer-order",
       .start = start_early);
 
 static int keep_first_deadline(struct shadow *shadow)
