@@ -96,15 +96,15 @@ struct syntax {
                                                                                                    \
     X(WATCH, "watch", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER, .variant = LC_READABLE)            \
     X(WATCH_PIPE, "watch-pipe", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
-      .variant = LC_READABLE | IS_FULL)                                                            \
+      .variant = (unsigned)LC_READABLE | IS_FULL)                                                  \
     X(WATCH_FILE, "watch-file", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
-      .variant = LC_READABLE | IS_AWKWARD | IS_UNTRACKED | IS_FILE)                                \
+      .variant = (unsigned)LC_READABLE | IS_AWKWARD | IS_UNTRACKED | IS_FILE)                      \
     X(WATCH_FULL, "watch-full", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER,                          \
-      .variant = LC_WRITABLE | IS_FULL)                                                            \
+      .variant = (unsigned)LC_WRITABLE | IS_FULL)                                                  \
     X(WATCH_SAME, "watch-same", ARGUMENT_CHOICE, IS_OPTIONAL, KIND_WATCHER, KIND(WATCHER),         \
       IS_AWKWARD | IS_UNTRACKED, .choices = direction_choices)                                     \
     X(WATCH_REUSE, "watch-reuse", ARGUMENT_NONE, IS_OPTIONAL, KIND_WATCHER, KIND(WATCHER),         \
-      LC_READABLE | IS_REUSED)                                                                     \
+      (unsigned)LC_READABLE | IS_REUSED)                                                           \
     X(WANT, "want", ARGUMENT_CHOICE, IS_OPTIONAL, .acts_on = KIND(WATCHER),                        \
       .choices = direction_choices)                                                                \
     X(PAUSE, "pause", ARGUMENT_NONE, IS_OPTIONAL, .acts_on = PEERED_KINDS)                         \

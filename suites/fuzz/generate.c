@@ -20,6 +20,7 @@ enum {
     SIMULATED_CLEANUPS = MAX_NAMES + 4,
     REAL_CLEANUPS = 1000,
     MANY = 400,
+    MANY_SPAN_MS = 50000, /* of their delays, on the simulated clock */
 };
 
 /* Swarm testing: a program has only some of the features, so that those meet often. */
@@ -108,8 +109,11 @@ static void emit_cleanup(struct generator *generator)
                                              : "clear",
                  name);
     }
+    /* A `run` in the script may outlast all of many timers, before more handles are made. */
+    const unsigned extra =
+        generator->features & FEATURE_MANY ? MANY_SPAN_MS / SIMULATED_CLEANUP_MS : 0;
     emit(generator, "first %u { call clean-up }\n}; unref cleaner }\n",
-         generator->is_simulated ? SIMULATED_CLEANUPS : REAL_CLEANUPS);
+         generator->is_simulated ? SIMULATED_CLEANUPS + extra : REAL_CLEANUPS);
 }
 
 /* Long enough to be judged for starving its victim, or to use up the passes after poll. */
@@ -137,7 +141,7 @@ static void emit_many_timers(struct generator *generator)
                               ? (unsigned)MIN(generator->limits->max_timers / 4, MANY)
                               : MANY;
     const unsigned count = 1 + most / PICK(generator, 1U, 4U, 16U, 16U);
-    const unsigned span = generator->is_simulated ? 50000 : 20;
+    const unsigned span = generator->is_simulated ? MANY_SPAN_MS : 20;
     for (unsigned i = 0; i < count; i++) {
         emit(generator, "m%u = timeout ", i);
         emit_delay(generator, 1 + below(generator, span));

@@ -221,6 +221,8 @@ static void run_once(struct loop *loop)
      * second time in cases where only the layer did. */
     const bool did_not_resume = loop->last_run != STOPPED_BY_NOBODY && loop->referenced > 0 &&
                                 loop->callbacks == callbacks_before;
+    if (host_has_injected())
+        host_require_of_loop(result, "run");
     if (did_not_resume && loop->is_closing)
         host_complete();
     if (did_not_resume && loop->last_run == STOPPED_BY_LAYER)
