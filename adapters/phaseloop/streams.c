@@ -155,6 +155,8 @@ static void on_received(pl_loop *loop, pl_op *op, int64_t result)
         receiver->wants_input = false;
     if (result != -ECANCELED && stream->stream.open)
         on_data(loop, &stream->stream, result, receiver->bytes, NULL);
+    if (fd >= 0)
+        pl_checkpoint(loop); /* One result makes two callbacks. */
     if (fd >= 0 && stream->stream.open)
         lc_report(stream, LC_DESCRIPTOR, fd);
     else if (fd >= 0)

@@ -196,6 +196,8 @@ void flow_begin(struct model *model, struct handle_state *handle)
     /* A listener that is short of something may shed a connection. */
     flow->is_loose = (variant & (IS_UNTRACKED | IS_UNREACHABLE)) != 0 ||
                      (handle->kind == KIND_LISTENER && model->facts.is_injected);
+    /* Node closes the handle of a program that is missing, which takes a turn. */
+    model->has_unseen_close |= handle->kind == KIND_CHILD && handle->argument == STATUS_MISSING;
     if (variant & IS_AWKWARD)
         model->disturbances |= 1U << DISTURBANCE_AWKWARD_DESCRIPTOR;
     if (handle->kind == KIND_STREAM && model->handles[related].flow != NULL)

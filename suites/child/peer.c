@@ -12,6 +12,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "adapters/harness/child/shortage.h"
 #include "suites/child/endpoint.h"
 
 enum {
@@ -201,7 +202,7 @@ static void receive_all(struct peer *peer)
                                  .msg_iovlen = 1,
                                  .msg_control = &control,
                                  .msg_controllen = sizeof control};
-        ssize_t count = recvmsg(peer->fd, &message, MSG_CMSG_CLOEXEC);
+        ssize_t count = WITHOUT_SHORTAGE(recvmsg(peer->fd, &message, MSG_CMSG_CLOEXEC));
         if (count > 0)
             count_descriptors(peer, &message);
         else if (count < 0 && errno == ENOTSOCK)
@@ -312,14 +313,19 @@ int peer_write(struct peers *peers, struct peer *peer, uint64_t count)
     return proceed(peers, peer);
 }
 
-int peer_pass(struct peers *peers, struct peer *peer)
+bool peer_has_descriptor_queued(struct peers *peers, const struct peer *peer)
 {
     pthread_mutex_lock(&peers->lock);
     const bool is_queued = peer->descriptor_at > peer->sent;
-    if (!is_queued)
-        peer->descriptor_at = ++peer->queued;
-    const int error = proceed(peers, peer);
-    return is_queued ? -EBUSY : error;
+    pthread_mutex_unlock(&peers->lock);
+    return is_queued;
+}
+
+int peer_pass(struct peers *peers, struct peer *peer)
+{
+    pthread_mutex_lock(&peers->lock);
+    peer->descriptor_at = ++peer->queued;
+    return proceed(peers, peer);
 }
 
 int peer_read(struct peers *peers, struct peer *peer)

@@ -61,9 +61,10 @@ int descriptor_to_pass(void);
 /* Whether the peer can still be made to send. */
 bool peer_can_send(const struct peer *peer);
 
-/* The second sends one byte with a descriptor, or gives -EBUSY if one is still queued. */
+/* The second sends one byte with a descriptor, of which only one can be queued. */
 int peer_write(struct peers *peers, struct peer *peer, uint64_t count);
 int peer_pass(struct peers *peers, struct peer *peer);
+bool peer_has_descriptor_queued(struct peers *peers, const struct peer *peer);
 
 int peer_read(struct peers *peers, struct peer *peer);
 

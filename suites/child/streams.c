@@ -33,7 +33,8 @@ static struct object *new_stream(const struct statement *statement)
 unsigned do_open(const struct statement *statement, struct object *target)
 {
     struct object *object = new_stream(statement);
-    const enum channel channel = statement->op == OP_OPEN ? statement->number : CHANNEL_UNIX;
+    const enum channel channel =
+        statement->op == OP_OPEN ? (enum channel)statement->number : CHANNEL_UNIX;
     const int fd = object_connect(object, channel);
     if (channel == CHANNEL_PASSING)
         stream_open_passing(object->handle, fd);
@@ -266,7 +267,8 @@ static bool has_peer(const struct object *object)
 
 bool streams_send(struct object *target, uint64_t count, bool passes)
 {
-    if (!has_peer(target) || !peer_can_send(target->peer) || is_opened_as(target, CHANNEL_PIPE))
+    if (!has_peer(target) || !peer_can_send(target->peer) || is_opened_as(target, CHANNEL_PIPE) ||
+        (passes && peer_has_descriptor_queued(&scenario.peers, target->peer)))
         return false;
     record(EVENT_SEND, &target->handle->id, count, passes);
     host_require(passes ? peer_pass(&scenario.peers, target->peer)

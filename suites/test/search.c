@@ -126,7 +126,9 @@ TEST(search, runs_share_no_descriptor_that_an_adapter_opens_as_it_loads)
 TEST(search, programs_at_the_edges_of_the_contract_give_no_finding)
 {
     static const char *const programs[] = {
-        "c = child-missing { }; unref c",
+        "c = child-missing { }; unref c; t = timeout 1 { }; unref t; spin 3",
+        "s = open passing { micro { }; at 2 { clear s } }; resume s; peer-pass s",
+        "s = open passing { }; peer-write s 900000; peer-pass s; peer-pass s; clear s",
         "io { }; micro { stop }; t = timeout 5000 { }; unref t",
         "tick { }; t = timeout 5000 { }; unref t; turn",
         "t = timeout 5000 { }; timeout 0 { stop }; turn; clear t",
