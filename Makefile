@@ -19,6 +19,10 @@ endif
 
 else
 
+ifneq ($(filter report,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 BUILD := build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g

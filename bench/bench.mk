@@ -1,6 +1,7 @@
 WORKLOADS := $(patsubst bench/%.c,$(PRIVATE)/%.so,$(wildcard bench/workloads/*.c))
 TWINS := $(patsubst bench/%.c,$(PRIVATE)/%.so,$(wildcard $(ADAPTERS:%=bench/twins/%.c)))
-PRODUCTS += $(BIN)/loopbench $(PRIVATE)/bench-child $(PRIVATE)/floor.so $(WORKLOADS) $(TWINS)
+BENCH_CHILDREN := $(PRIVATE)/bench-child $(PRIVATE)/bench-child-counting
+PRODUCTS += $(BIN)/loopbench $(BENCH_CHILDREN) $(PRIVATE)/floor.so $(WORKLOADS) $(TWINS)
 
 # Beside bin/, as when they are installed, for the Makefile that `loopbench new` writes.
 PRODUCTS += $(BUILD)/include/loopcheck/adapter.h $(BUILD)/include/loopcheck/workload.h
@@ -10,11 +11,17 @@ $(BUILD)/include/%.h: $$(wildcard adapters/include/$$*.h bench/include/$$*.h)
 $(BUILD)/obj/bench/%.o: FLAGS += -Ibench/include
 LINT_FLAGS += -Ibench/include
 
+GENERATED_HEADERS += $(BUILD)/generated/system-calls.h
+$(BUILD)/generated/system-calls.h:
+	$(call say,list) $(CC) -dM -E -include sys/syscall.h -x c /dev/null | \
+		sed -n 's/^.define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' >$@
+
 bench_DATA := bench/template/workload.c bench/template/Makefile
 $(BIN)/loopbench: $(call objects,bench/program/*.c) $(PARENT_OBJECTS) $(BUILD)/generated/bench.data.o
 	$(LINK) $(PARENT_LIBS) -ldl
-$(PRIVATE)/bench-child: $(call objects,bench/child/*.c) $(CHILD_OBJECTS)
-	$(LINK) $(CHILD_LIBS)
+$(PRIVATE)/bench-child-counting: $(call objects,bench/child/counting/*.c)
+$(BENCH_CHILDREN): $(call objects,bench/child/*.c) $(CHILD_OBJECTS)
+	$(LINK) -rdynamic $(CHILD_LIBS)
 $(PRIVATE)/floor.so: $(call objects,bench/floor/*.c)
 	$(LINK_ADAPTER)
 
@@ -28,9 +35,9 @@ $(PRIVATE)/twins/phaseloop.so: $(PHASELOOP)
 $(TWINS): $(PRIVATE)/twins/%.so: $(BUILD)/obj/bench/twins/%.o
 	$(LINK_ADAPTER) $($*_LIBS)
 
-FAULTY := $(patsubst %,$(BUILD)/test/faulty/%.so,plain 2-percent-slower 5-percent-slower twice-as-slow \
+FAULTY := $(patsubst %,$(BUILD)/test/faulty/%.so,plain 1-percent-slower 2-percent-slower 5-percent-slower twice-as-slow \
 	crashes hangs quits hangs-when-large skips-turns skips-restarts skips-work repeats-timers fires-early \
-	idles-forever loses-jobs cancels-later keeps-time maps-memory writes-half garbles-answers)
+	idles-forever loses-jobs cancels-later keeps-time maps-memory writes-half asks-the-kernel loses-writes garbles-answers)
 $(FAULTY): $(BUILD)/obj/bench/test/fixtures/faulty.o
 	$(LINK_ADAPTER) -ldl
 FIXTURES += $(FAULTY)

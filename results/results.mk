@@ -1,6 +1,7 @@
-results_DATA := results/known.json results/report/report.css
+results_DATA := results/known.json results/report/document/page.css \
+	results/report/glossary.ini spec/README.md
 PARENT_OBJECTS := $(HARNESS_OBJECTS) $(SPEC_OBJECTS) \
-	$(call objects,results/format/*.c results/analysis/*.c results/report/*.c) \
+	$(call objects,results/format/*.c results/analysis/*.c results/report/*.c results/report/document/*.c) \
 	$(BUILD)/generated/results.data.o
 
 $(BUILD)/generated/commit.h: FORCE
@@ -9,7 +10,7 @@ GENERATED_HEADERS += $(BUILD)/generated/commit.h
 
 .PHONY: report publish test-readers
 report: all $(filter test,$(MAKECMDGOALS)) ## test and measure the four loops, or LOOPS, and write results/latest/
-	@results/make-report $(BIN) results/latest $(LOOPS)
+	@results/make-report $(BIN) results/latest --default-only=floor $(LOOPS)
 
 LIBUV ?= build/tools/libuv/lib
 PUBLISHED_LOOPS := phaseloop libuv libev libevent glib sd-event tevent

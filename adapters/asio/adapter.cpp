@@ -253,6 +253,7 @@ int release(void *loop, void *handle, lc_handle_kind kind)
 }
 
 const lc_note notes[] = {
+    {"unmapped", "none"},
     {"options", "an io_context with a concurrency hint of 1"},
     {"timer", "steady_timer::expires_after and async_wait"},
     {"turn", "io_context::poll_one"},

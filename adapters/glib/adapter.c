@@ -225,6 +225,7 @@ extern lc_bind_fn glib_bind __attribute__((weak));
 extern const lc_children glib_children __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "restart check passing"},
     {"options", "a context of its own; each source at its default priority"},
     {"timer", "g_timeout_source_new"},
     {"turn", "g_main_context_iteration"},

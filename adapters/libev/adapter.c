@@ -353,6 +353,7 @@ extern const lc_signals libev_signals __attribute__((weak));
 extern const lc_children libev_children __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "none"},
     {"options", "EVFLAG_AUTO; check watchers at EV_MINPRI"},
     {"timer", "ev_timer_start"},
     {"restart", "ev_timer_again"},

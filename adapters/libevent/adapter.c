@@ -216,6 +216,7 @@ extern const lc_signals libevent_signals __attribute__((weak));
 extern lc_bind_fn libevent_bind __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "none"},
     {"options", "EVENT_BASE_FLAG_PRECISE_TIMER where timers are judged; locks only for wake-ups"},
     {"timer", "event_assign and event_add"},
     {"restart", "event_add on the live timer"},

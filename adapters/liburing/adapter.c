@@ -154,6 +154,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 }
 
 static const lc_note notes[] = {
+    {"unmapped", "wake-up passing"},
     {"options", "IORING_SETUP_SINGLE_ISSUER and IORING_SETUP_DEFER_TASKRUN; one submit each turn"},
     {"timer", "io_uring_prep_timeout with IORING_TIMEOUT_ABS"},
     {"restart", "io_uring_prep_timeout_update"},

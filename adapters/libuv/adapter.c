@@ -329,6 +329,7 @@ extern const lc_passing libuv_passing __attribute__((weak));
 extern lc_bind_fn libuv_bind __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "none"},
     {"options", "none; the loop runs with UV_RUN_DEFAULT"},
     {"timer", "uv_timer_init and uv_timer_start"},
     {"restart", "uv_timer_start on the live timer"},

@@ -326,6 +326,7 @@ extern const lc_passing phaseloop_passing __attribute__((weak));
 extern lc_bind_fn phaseloop_bind __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "none"},
     {"options", "none"},
     {"timer", "pl_timer_start_cached"},
     {"restart", "pl_timer_start_cached on the live timer"},

@@ -192,6 +192,7 @@ extern const lc_signals sd_event_signals __attribute__((weak));
 extern const lc_children sd_event_children __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "check"},
     {"options", "CLOCK_MONOTONIC with an accuracy of 1 us; SD_EVENT_SIGNAL_PROCMASK"},
     {"timer", "sd_event_add_time"},
     {"restart", "sd_event_source_set_time"},

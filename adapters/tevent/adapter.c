@@ -209,6 +209,7 @@ static int release(void *loop, void *handle, lc_handle_kind kind)
 extern const lc_signals tevent_signals __attribute__((weak));
 
 static const lc_note notes[] = {
+    {"unmapped", "prepare check"},
     {"options", "the default back end"},
     {"timer", "tevent_add_timer"},
     {"restart", "tevent_update_timer"},

@@ -1,6 +1,7 @@
 #include "bench/child/client.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -8,12 +9,16 @@
 
 #include "adapters/harness/common/clock.h"
 #include "bench/child/connection.h"
-#include "bench/child/tracer.h"
+#include "bench/child/counts.h"
+#include "bench/child/turns.h"
 
 enum {
     EVENTS_AT_ONCE = 256,
     CONNECTS_AT_ONCE = 64, /* fewer than any usual listen backlog */
     SETTLE_US = 300,       /* for the server to go to sleep after its last answer */
+    /* A slice of a server is longer, since it starts and ends with idle connections. */
+    SLICE_STRETCH = 2,
+    BATCHES = 10, /* whose instructions are counted */
 };
 
 struct slot {
@@ -178,10 +183,77 @@ static void send_at_rate(void)
 /* Its CPU time is up to date once it sleeps. For one that never does, a tick passes instead. */
 static void await_idle_server(void)
 {
-    const uint64_t longest_tick = 10 * LC_MS, end = clock_now() + longest_tick;
+    const uint64_t longest_tick = 10 * LC_MS, under_callgrind = 300 * LC_MS;
+    const uint64_t end =
+        clock_now() + (plan.kind == SAMPLE_INSTRUCTIONS ? under_callgrind : longest_tick);
     do
         usleep(SETTLE_US);
     while (processes_are_running(&server) && clock_now() < end);
+}
+
+/* Adds to the result. The server is idle before and after. */
+static struct slice time_requests(uint64_t duration)
+{
+    await_idle_server();
+    const uint64_t switches = usage_switches(&server), server_cpu = usage_cpu(&server);
+    const uint64_t client_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID), began = clock_now();
+    completed = 0;
+
+    if (plan.load.rate == 0)
+        send_without_pause(duration);
+    else
+        send_at_rate();
+
+    const uint64_t wall = clock_now() - began;
+    result->wall += wall;
+    result->client_cpu += clock_read(CLOCK_PROCESS_CPUTIME_ID) - client_cpu;
+    result->requests += completed;
+    await_idle_server();
+    const uint64_t server_cpu_after = usage_cpu(&server);
+    const uint64_t cpu = server_cpu_after > server_cpu ? server_cpu_after - server_cpu : 0;
+    result->server_cpu += cpu;
+    result->switches += usage_switches(&server) - switches;
+    return (struct slice){(double)cpu / (double)completed, (double)wall / (double)completed};
+}
+
+static void time_slices(void)
+{
+    const uint64_t length = plan.duration / plan.slices;
+    while (result->slice_count < plan.slices && result->error == 0) {
+        wait_for_turn();
+        send_without_pause(length / 2);
+        result->slices[result->slice_count++] = time_requests(SLICE_STRETCH * length);
+    }
+    wait_for_turn();
+}
+
+/* The server is stopped while the requests are sent. It then finds them all at once, so its turns
+ * are the same in each count. */
+static void send_batch(void)
+{
+    kill(server.ids[0], SIGSTOP);
+    await_idle_server();
+    for (size_t i = 0; i < plan.load.connections && result->error == 0; i++) {
+        if (plan.load.flags & LB_RECONNECTS)
+            open_slot(&slots[i]);
+        send_requests(&slots[i], plan.load.depth);
+    }
+    kill(server.ids[0], SIGCONT);
+    await_all_answers();
+    await_idle_server();
+}
+
+static void count_instructions(void)
+{
+    await_idle_server();
+    send_batch();
+    counts_start();
+    await_idle_server();
+    completed = 0;
+    for (unsigned i = 0; i < BATCHES; i++)
+        send_batch();
+    counts_stop();
+    result->requests = completed;
 }
 
 static void measure_time(void)
@@ -189,27 +261,18 @@ static void measure_time(void)
     if (plan.load.rate == 0)
         send_without_pause(plan.duration / 4);
     plan.find_server(&server);
-    if (plan.count_calls && (result->tracer_error = tracer_start()) != 0)
-        return;
-    await_idle_server();
-    const uint64_t switches = usage_switches(&server), server_cpu = usage_cpu(&server);
-    const uint64_t client_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID), began = clock_now();
-    completed = 0;
-
-    if (plan.load.rate == 0)
-        send_without_pause(plan.duration);
-    else
-        send_at_rate();
-
-    result->wall = clock_now() - began;
-    result->client_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - client_cpu;
-    result->requests = completed;
-    await_idle_server();
-    const uint64_t server_cpu_after = usage_cpu(&server);
-    result->server_cpu = server_cpu_after > server_cpu ? server_cpu_after - server_cpu : 0;
-    result->switches = usage_switches(&server) - switches;
+    if (plan.kind == SAMPLE_INSTRUCTIONS) {
+        count_instructions();
+    } else if (plan.kind == SAMPLE_CALLS) {
+        counts_start();
+        time_requests(plan.duration);
+        counts_stop();
+    } else if (plan.slices > 0 && plan.load.rate == 0) {
+        time_slices();
+    } else {
+        time_requests(plan.duration);
+    }
     result->peak_memory = usage_peak(&server);
-    result->calls = plan.count_calls ? tracer_finish() : 0;
 }
 
 /* One more connection comes first, and makes the server set up what all of them share. */

@@ -8,15 +8,15 @@
 #ifndef BENCH_CLIENT_H
 #define BENCH_CLIENT_H
 
-#include <loopcheck/workload.h>
-
+#include "bench/child/request.h"
 #include "bench/child/usage.h"
 
 struct client_plan {
     lb_load load;
     uint16_t port;
     uint64_t duration; /* of the timed part, unless the load has a rate */
-    bool count_calls;
+    enum sample_kind kind;
+    unsigned slices;
     /* Finds the server's processes. It is called once the server has answered. */
     void (*find_server)(struct processes *processes);
 };
@@ -25,9 +25,9 @@ struct client_plan {
 struct client_result {
     bool is_complete;
     int error; /* 0, a negative errno or CONNECTION_WRONG_ANSWER */
-    int tracer_error;
     uint64_t requests, wall, server_cpu, client_cpu, switches, peak_memory;
-    double calls;
+    uint32_t slice_count;
+    struct slice slices[MAX_SLICES];
     int64_t memory;       /* bytes that the server gained for the connections of an idle load */
     uint64_t latencies[]; /* of a load with a rate, each from when its request was due */
 };

@@ -37,6 +37,13 @@ void cores_choose(uint64_t seed, uint64_t count)
         if (CPU_ISSET(core, &allowed))
             cores[position++ % available] = core;
     core_count = count > 0 ? count : available;
+    cores_return_to_first();
+}
+
+void cores_return_to_first(void)
+{
+    if (core_count == 0)
+        return;
     allow(0, 1);
     allow(0, core_count);
 }

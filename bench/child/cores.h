@@ -9,6 +9,9 @@
  * round start on the same one. The sample is unsupported if there are not so many. */
 void cores_choose(uint64_t seed, uint64_t count);
 
+/* Moves the calling thread back to that core, from which a pause may have taken it. */
+void cores_return_to_first(void);
+
 enum core_share {
     CORES_OF_SERVER, /* all but the last */
     CORES_OF_CLIENT, /* the last */

@@ -21,6 +21,7 @@
 
 static struct client_plan plan;
 static struct client_result *result; /* shared with the client */
+static struct sample_reply *reply;
 static pid_t client;
 
 static int checked(int answer, const char *action)
@@ -28,7 +29,7 @@ static int checked(int answer, const char *action)
     return host_require(answer < 0 ? -errno : answer, action);
 }
 
-static void prepare(const lb_load *load, const struct sample_request *request)
+static void prepare(const lb_load *load, struct sample_request *request)
 {
     if (result != NULL)
         host_fail(0, "start a second client in one sample");
@@ -39,8 +40,9 @@ static void prepare(const lb_load *load, const struct sample_request *request)
     if ((load->depth > 1) + is_paced + reconnects > 1)
         host_fail(0, "start the client: a load has at most one of `depth`, `rate` and "
                      "LB_RECONNECTS");
-    plan = (struct client_plan){*load, .duration = request->duration,
-                                .count_calls = request->count_calls};
+    plan = (struct client_plan){*load, .duration = request->duration, .kind = request->kind,
+                                .slices = request->slices};
+    reply = &request->reply;
     plan.load.depth = load->depth > 0 ? load->depth : 1;
     result = mmap(NULL, sizeof *result + load->requests * sizeof(uint64_t), PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
@@ -81,6 +83,8 @@ static void report_times(void)
     meter_report("switches", "switches/op", (double)result->switches / requests);
     meter_report("peak-memory", "MiB", (double)result->peak_memory / (1024 * 1024));
     meter_percentiles("", result->latencies, plan.load.requests);
+    reply->slice_count = result->slice_count;
+    memcpy(reply->slices, result->slices, sizeof reply->slices);
 }
 
 static void report_result(void)
@@ -93,10 +97,9 @@ static void report_result(void)
         host_wrong("the server closed a connection that was in use");
     if (result->error != 0)
         host_fail(result->error, "run the client");
-    meter_require_tracer(result->tracer_error);
 
-    if (plan.count_calls)
-        meter_report("syscalls", "calls/op", result->calls / (double)result->requests);
+    if (plan.kind != SAMPLE_TIME)
+        meter_report_counts(result->requests);
     else if (plan.load.flags & LB_STAYS_IDLE)
         meter_report("bytes", "B",
                      result->memory > 0 ? (double)result->memory / (double)plan.load.connections
@@ -112,7 +115,7 @@ static void find_parent(struct processes *processes)
     *processes = (struct processes){{getppid()}, 1};
 }
 
-int load_start(const lb_load *load, const struct sample_request *request, int *finished)
+int load_start(const lb_load *load, struct sample_request *request, int *finished)
 {
     prepare(load, request);
     plan.find_server = find_parent;
@@ -192,8 +195,7 @@ static void await_server(pid_t server, int output)
               *text != '\0' ? ": " : "", text);
 }
 
-void load_external_server(const lb_load *load, const struct sample_request *request,
-                          const char *command)
+void load_external_server(const lb_load *load, struct sample_request *request, const char *command)
 {
     prepare(load, request);
     plan.find_server = processes_of_group;

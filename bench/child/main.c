@@ -8,9 +8,11 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "adapters/harness/child/blocks.h"
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/start.h"
 #include "adapters/harness/child/table.h"
+#include "bench/child/checksum.h"
 #include "bench/child/cores.h"
 #include "bench/child/load.h"
 #include "bench/child/meter.h"
@@ -212,6 +214,13 @@ static void serve(const lc_adapter *adapter, void *payload)
     table = *adapter;
     reply = &request->reply;
 
+    if (request->kind == SAMPLE_CHECKSUM) {
+        open_loop(0, 0); /* which may load more */
+        reply->checksum = checksum_of_loaded_files();
+        return;
+    }
+    if (request->wants_blocks)
+        blocks_record_in(&request->blocks);
     cores_choose(request->seed, request->cores);
     const lb_workload *workload = load_workload();
     size_pool(POOL_THREADS);

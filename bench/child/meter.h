@@ -2,6 +2,8 @@
 #ifndef BENCH_METER_H
 #define BENCH_METER_H
 
+#include <stdnoreturn.h>
+
 #include "bench/child/request.h"
 
 void meter_open(lb_bench *bench, struct sample_request *request);
@@ -15,7 +17,7 @@ void meter_percentiles(const char *prefix, uint64_t *times, size_t count);
 void meter_curve(const uint64_t *times, size_t count);
 uint64_t meter_resident(void);
 
-/* Ends the sample as unsupported if tracer_start gave an error. */
-void meter_require_tracer(int error);
+/* Ends a sample that counts, once the counting has stopped. */
+noreturn void meter_report_counts(uint64_t operations);
 
 #endif

@@ -1,103 +1,30 @@
 /* loopbench compare: two loops now, or two results files. */
-#include <math.h>
 #include <string.h>
 
-#include "adapters/harness/common/clock.h"
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
+#include "bench/program/counts.h"
 #include "bench/program/foreign-load.h"
+#include "bench/program/live.h"
 #include "bench/program/loops.h"
-#include "bench/program/series.h"
-#include "results/analysis/gate.h"
-#include "results/report/text.h"
+#include "results/report/report.h"
 
-/* Short samples: the closer the two of a pair are in time, the more of the noise they share. */
-#define PAIR_DURATION (5 * LC_MS)
+enum {
+    BUDGET_S = 25,       /* for one setting */
+    WHOLE_BUDGET_S = 80, /* for the default set, unless the other is given */
+};
 
 struct compare_options {
     char **loops, **variables;
     struct choice choice;
     char **thresholds, **warn_only;
-    char *budget, *time_limit, *json;
+    char *budget, *time_limit, *json, *gate_on;
+    gboolean no_slices, measure_identical;
 };
 
-/* A comparison of two loops that is under way. */
-struct live_comparison {
-    const GPtrArray *targets; /* the base, and the new */
-    const GArray *settings;
-    guint done; /* of the settings */
-    struct pace pace;
-    uint64_t budget; /* for each setting */
-    const struct gate_policy *policy;
-    struct results *results;
-};
-
-/* Two builds of one library work in the same way, or a pilot's luck would pass for a change. */
-static void choose_ways(struct series *base, struct series *new)
+static bool is_by_instructions(const struct compare_options *options)
 {
-    if (g_strcmp0(base->target->description.name, new->target->description.name) == 0) {
-        series_pilot(base, new);
-    } else {
-        series_pilot(base, NULL);
-        series_pilot(new, NULL);
-    }
-}
-
-static void explain_missing(const GPtrArray *both, struct comparison *row)
-{
-    const struct series *base = both->pdata[0];
-    const struct series *lacking = base->verdict != VERDICT_PASS ? base : both->pdata[1];
-    gate_record(row, (struct estimate){NAN, NAN, NAN});
-    row->verdict = CHANGE_MISSING;
-    row->message = g_strdup_printf("%s has no figure (%s)", lacking->target->spec.label,
-                                   verdict_names[lacking->verdict]);
-}
-
-static void take_pairs(const struct live_comparison *live, const GPtrArray *both,
-                       struct comparison *row)
-{
-    const uint64_t began = clock_now();
-    for (unsigned pairs = 1;; pairs++) {
-        series_take_round(both);
-        const struct measurement *base = series_ranking(both->pdata[0]);
-        const struct measurement *new = series_ranking(both->pdata[1]);
-        if (base == NULL || new == NULL) {
-            explain_missing(both, row);
-            return;
-        }
-        const double of_budget = (double)(clock_now() - began) / (double)(live->budget + 1);
-        const double part = MIN(of_budget, (double)pairs / GATE_FEWEST_PAIRS);
-        if (gate_record_pairs(row, base->samples, new->samples, GATE_ALPHA / live->settings->len) ||
-            part >= 1 || pairs == MAX_SAMPLES) {
-            row->support = MAX(base->support, new->support);
-            row->message = g_strdup_printf("%u pairs", pairs);
-            return;
-        }
-        show_progress("Comparing", live->settings, live->done, part);
-    }
-}
-
-static void compare_setting(const struct live_comparison *live, const struct setting *setting)
-{
-    struct series *base = series_new(live->targets->pdata[0], setting, live->pace);
-    struct series *new = series_new(live->targets->pdata[1], setting, live->pace);
-    g_autoptr(GPtrArray) both = g_ptr_array_new_with_free_func((GDestroyNotify)series_free);
-    g_ptr_array_add(both, base);
-    g_ptr_array_add(both, new);
-
-    struct comparison *row = gate_comparison(live->policy, setting->entry->workload->name);
-    row->base = g_strdup(base->target->spec.label);
-    row->loop = g_strdup(new->target->spec.label);
-    row->size = (int64_t)setting->size;
-    setting_parameters(setting, row->parameters);
-    row->metric = g_strdup(setting->entry->workload->metric);
-    g_ptr_array_add(live->results->comparisons, row);
-
-    show_progress("Comparing", live->settings, live->done, 0);
-    choose_ways(base, new);
-    take_pairs(live, both, row);
-    series_publish(base, live->results);
-    series_publish(new, live->results);
+    return g_strcmp0(options->gate_on, "instructions") == 0;
 }
 
 /* A loop may be compared with itself. The second then needs a label. */
@@ -136,7 +63,7 @@ static void require_known_workloads(const struct gate_policy *policy, GHashTable
 static struct results *compare_loops(const struct compare_options *options,
                                      const struct gate_policy *policy)
 {
-    g_autoptr(GArray) settings = settings_of(&options->choice, EXTENT_MAIN);
+    g_autoptr(GArray) settings = settings_of(&options->choice, EXTENT_GATE);
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < settings->len; i++)
         g_hash_table_add(names,
@@ -144,20 +71,32 @@ static struct results *compare_loops(const struct compare_options *options,
     require_known_workloads(policy, names);
 
     const uint64_t limit = cli_number("--time-limit", options->time_limit, 1, 86400, TIME_LIMIT_S);
-    const uint64_t budget = cli_number("--budget", options->budget, 0, 86400, 25);
+    const uint64_t budget = cli_number("--budget", options->budget, 0, 86400, BUDGET_S);
+    const bool is_default_set = options->choice.workloads == NULL;
+    if (is_by_instructions(options) && why_no_instructions() != NULL)
+        cli_die(STATUS_CANNOT_RUN, "cannot count instructions: %s", why_no_instructions());
     g_autoptr(GPtrArray) targets = open_both(options);
-    struct live_comparison live = {
+    const struct target *base = targets->pdata[0], *new = targets->pdata[1];
+    const struct live_comparison live = {
         .targets = targets,
         .settings = settings,
-        .pace = {PAIR_DURATION, limit * LC_SECOND},
+        .is_default_set = is_default_set,
+        .needs_one_core = is_default_set && options->choice.assignments == NULL,
+        .is_by_instructions = is_by_instructions(options),
+        .has_slices = !options->no_slices,
+        /* Whoever names one loop twice wants to see the noise. */
+        .skips_identical =
+            !options->measure_identical && strcmp(base->spec.loop, new->spec.loop) != 0,
+        .time_limit = limit * LC_SECOND,
         .budget = budget * LC_SECOND,
+        .whole_budget =
+            LC_SECOND * (is_default_set && options->budget == NULL ? WHOLE_BUDGET_S
+                                                                   : (budget + 1) * settings->len),
         .policy = policy,
         .results = results_for(targets, options->variables),
     };
     const struct cpu_times start = cpu_times_now();
-    for (; live.done < settings->len; live.done++)
-        compare_setting(&live, &g_array_index(settings, struct setting, live.done));
-    show_progress("Comparing", settings, live.done, 0);
+    live_compare(&live);
     record_machine_load(live.results, start);
     return live.results;
 }
@@ -199,7 +138,7 @@ static enum status gate_status(const GPtrArray *comparisons)
 static struct gate_policy policy_from(const struct compare_options *options)
 {
     struct gate_policy policy = {
-        .threshold = 0.03,
+        .threshold = is_by_instructions(options) ? 0.005 : 0.03,
         .thresholds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .warn_only = options->warn_only,
     };
@@ -226,11 +165,20 @@ static char **parse(char **arguments, struct compare_options *options)
         ENVIRONMENT_OPTION(options->variables),
         CHOICE_OPTIONS(options->choice),
         {"threshold", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->thresholds,
-         "The smallest change that counts (default 3); may be repeated", "[W=]PERCENT"},
+         "The smallest change that counts (default 3, or 0.5 of instructions); may be repeated",
+         "[W=]PERCENT"},
         {"warn-only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->warn_only,
          "Report this workload's slowdown, but do not fail for it; may be repeated", "W"},
+        {"gate-on", 0, 0, G_OPTION_ARG_FILENAME, &options->gate_on,
+         "time (the default), or instructions, which noise cannot move; that needs valgrind",
+         "WHAT"},
+        FRESH_OPTION(options->no_slices),
+        {"measure-identical", 0, 0, G_OPTION_ARG_NONE, &options->measure_identical,
+         "Measure two builds even if they have the same code", NULL},
         {"budget", 0, 0, G_OPTION_ARG_FILENAME, &options->budget,
-         "Call a workload inconclusive after this long (default 25)", "SECONDS"},
+         "Call a setting inconclusive after this long (default 25, and 80 for the whole default "
+         "set)",
+         "SECONDS"},
         TIME_LIMIT_OPTION(options->time_limit),
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Write the results file", "FILE"},
         G_OPTION_ENTRY_NULL,
@@ -238,8 +186,9 @@ static char **parse(char **arguments, struct compare_options *options)
     char **paths = cli_parse(
         arguments, "compare --loop BASE --loop NEW [OPTION...] | BASE.json NEW.json",
         "Says for each workload whether NEW is faster, slower or the same. Exit status 1 is a\n"
-        "slowdown, and 3 a figure that is missing. Two loops are measured now, in pairs, on the\n"
-        "main workloads unless others are named. That is far more sensitive than two files.\n\n"
+        "slowdown, and 3 a figure that is missing. Two loops are measured now, in pairs, on a\n"
+        "default set unless workloads are named. That is far more sensitive than two files, and\n"
+        "names the system calls and the functions that changed.\n\n"
         "  loopbench compare --loop old=libuv@old/lib --loop new=libuv@new/lib --workload turn\n"
         "  loopbench compare monday.json tuesday.json --threshold timer-fire=10 --warn-only pool",
         entries, 0, 2);
@@ -247,7 +196,11 @@ static char **parse(char **arguments, struct compare_options *options)
     const struct choice *choice = &options->choice;
     const bool measures = options->loops || options->variables || choice->workloads ||
                           choice->sizes || choice->assignments || options->budget ||
-                          options->time_limit;
+                          options->time_limit || options->gate_on || options->no_slices ||
+                          options->measure_identical;
+    static const char *const gates[] = {"time", "instructions", NULL};
+    if (options->gate_on != NULL && !g_strv_contains(gates, options->gate_on))
+        cli_die(STATUS_USAGE, "--gate-on takes time or instructions, not '%s'", options->gate_on);
     if (paths[0] != NULL && measures)
         cli_die(STATUS_USAGE,
                 "with results files, the only options are --threshold, --warn-only and --json");
@@ -266,6 +219,7 @@ static void clear_options(struct compare_options *options)
     g_free(options->budget);
     g_free(options->time_limit);
     g_free(options->json);
+    g_free(options->gate_on);
 }
 
 enum status command_compare(char **arguments)
@@ -277,7 +231,7 @@ enum status command_compare(char **arguments)
 
     struct results *results =
         paths[0] != NULL ? compare_files(paths, &policy) : compare_loops(&options, &policy);
-    g_autofree char *summary = summary_of(results);
+    g_autofree char *summary = report_speed(results);
     cli_print(cli_text_stream((const char *[]){options.json}, 1), summary);
     GPtrArray *files = files_new();
     if (options.json != NULL)

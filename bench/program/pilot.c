@@ -8,6 +8,8 @@ enum {
     PILOT_ROUNDS = 5
 };
 
+#define PILOT_DURATION (3 * LC_MS)
+
 /* The cost of a way in which the loop did the work wrongly. It is taken only if no way is correct,
  * and so gives the series its verdict. A way that the loop lacks costs INFINITY. */
 #define FAULTY_WAY ((double)FLT_MAX)
@@ -18,13 +20,14 @@ static void try_ways(struct series *series, double *costs)
     const lb_workload *workload = series->setting.entry->workload;
     /* At its smallest, since the ways differ in what they call and not in how much. */
     struct series pilot = *series;
+    pilot.pace.duration = MIN(pilot.pace.duration, PILOT_DURATION);
     pilot.setting.size = workload->size.min;
     for (pilot.way = 0; pilot.way < workload->ways && series->verdict == VERDICT_PASS;
          pilot.way++) {
         double *cost = &costs[pilot.way];
         if (*cost == FAULTY_WAY)
             continue;
-        struct sample sample = sample_take(&pilot, 1, false);
+        struct sample sample = sample_take(&pilot, 1, SAMPLE_TIME);
         if (sample.verdict == VERDICT_PASS)
             *cost = fmin(*cost, sample_figure(&sample, workload->metric));
         else if (sample.verdict == VERDICT_FAIL)

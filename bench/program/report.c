@@ -2,7 +2,6 @@
 #include "results/report/report.h"
 #include "adapters/harness/common/files.h"
 #include "bench/program/commands.h"
-#include "results/report/text.h"
 
 static struct report_input *read_input(char **paths)
 {
@@ -55,11 +54,11 @@ enum status command_report(char **arguments)
     if (history != NULL)
         read_history(input, history);
     GError *undrawn = NULL, *error = NULL;
-    g_autoptr(GPtrArray) files = report_make(input, &undrawn);
+    g_autofree char *summary = NULL;
+    g_autoptr(GPtrArray) files = report_make(input, &summary, &undrawn);
     report_write(folder, files, &error);
     cli_check(error);
 
-    g_autofree char *summary = summary_of(input->latest);
     cli_print(stdout, summary);
     for (guint i = 0; i < input->notices->len; i++) {
         cli_print(stderr, input->notices->pdata[i]);

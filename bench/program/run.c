@@ -4,8 +4,9 @@
 #include "bench/program/foreign-load.h"
 #include "bench/program/loops.h"
 #include "bench/program/session.h"
+#include "results/analysis/statistics.h"
 #include "results/report/export.h"
-#include "results/report/text.h"
+#include "results/report/report.h"
 
 enum {
     MAX_SERIES = RESULTS_MAX_ROWS / 10, /* so that the file, with all their metrics, can be read */
@@ -14,8 +15,8 @@ enum {
 struct measure_options {
     char **loops, **variables, **servers, **default_only;
     struct choice choice;
-    gboolean quick, full, no_floor;
-    char *samples, *duration, *time_limit, *wrap, *shard, *json, *csv;
+    gboolean quick, full, gate_set, no_floor, no_slices;
+    char *samples, *duration, *time_limit, *wrap, *shard, *json, *csv, *coverage;
 };
 
 static void parse(char **arguments, struct measure_options *options)
@@ -33,11 +34,14 @@ static void parse(char **arguments, struct measure_options *options)
         {"quick", 0, 0, G_OPTION_ARG_NONE, &options->quick,
          "Six short samples at one size, of the main set unless workloads are named", NULL},
         {"full", 0, 0, G_OPTION_ARG_NONE, &options->full, "Take the long sweeps too", NULL},
+        {"gate-set", 0, 0, G_OPTION_ARG_NONE, &options->gate_set,
+         "Take the settings that `compare` takes by default", NULL},
+        FRESH_OPTION(options->no_slices),
         {"default-only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->default_only,
          "Leave this loop out of the sweeps; may be repeated", "LABEL"},
         {"samples", 0, 0, G_OPTION_ARG_FILENAME, &options->samples, "Take this many samples", "N"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &options->duration,
-         "Time each sample for this long (default 20; 10 if quick; 200 with a server)", "MS"},
+         "Time each sample for this long (default 5 to 20; 200 with a server)", "MS"},
         TIME_LIMIT_OPTION(options->time_limit),
         {"wrap", 0, 0, G_OPTION_ARG_FILENAME, &options->wrap,
          "Take one sample of a second on each loop, under this command", "COMMAND"},
@@ -46,6 +50,7 @@ static void parse(char **arguments, struct measure_options *options)
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &options->json, "Write the results file", "FILE"},
         {"csv", 0, 0, G_OPTION_ARG_FILENAME, &options->csv, "Write a row for each measurement",
          "FILE"},
+        COVERAGE_OPTION(options->coverage),
         G_OPTION_ENTRY_NULL,
     };
     g_strfreev(cli_parse(
@@ -58,8 +63,8 @@ static void parse(char **arguments, struct measure_options *options)
         "  loopbench run --loop libuv --workload turn --wrap 'perf record'\n"
         "  loopbench run --workload ./chat.so",
         entries, 0, 0));
-    if (options->full && (options->quick || options->wrap != NULL))
-        cli_die(STATUS_USAGE, "--full cannot go with --quick or --wrap");
+    if (options->full && (options->quick || options->wrap != NULL || options->gate_set))
+        cli_die(STATUS_USAGE, "--full cannot go with --quick, --wrap or --gate-set");
     if (options->wrap != NULL && options->servers != NULL)
         cli_die(STATUS_USAGE, "--wrap cannot go with --server; put the wrapper in its command");
 }
@@ -71,7 +76,7 @@ static void clear_options(struct measure_options *options)
         g_strfreev(lists[i]);
     choice_clear(&options->choice);
     char *texts[] = {options->samples, options->duration, options->time_limit, options->wrap,
-                     options->shard,   options->json,     options->csv};
+                     options->shard,   options->json,     options->csv,        options->coverage};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -102,6 +107,8 @@ static GArray *choose_settings(struct measure_options *options)
     /* Each sample of a server is long, so only --full sweeps it. */
     if (options->quick || options->wrap != NULL || (options->servers != NULL && !options->full))
         extent = EXTENT_MAIN;
+    if (options->gate_set)
+        extent = EXTENT_GATE;
     if (options->servers != NULL && options->choice.workloads == NULL && !options->quick)
         options->choice.workloads = catalog_echo_servers();
     GArray *settings = settings_of(&options->choice, extent);
@@ -156,11 +163,14 @@ static struct session session_from(const struct measure_options *options)
     const uint64_t seconds = cli_number("--time-limit", options->time_limit, 1, 86400,
                                         is_wrapped ? 3600 : TIME_LIMIT_S + 2 * (ms / 1000));
     return (struct session){
-        .pace = {ms * LC_MS, seconds * LC_SECOND},
+        .pace = {ms * LC_MS, seconds * LC_SECOND,
+                 .has_slices = !options->no_slices && !is_wrapped && options->servers == NULL,
+                 .coverage = options->coverage != NULL ? coverage_new() : NULL},
         .samples =
             (unsigned)cli_number("--samples", options->samples, 1, MAX_SAMPLES, usual_samples),
         .has_fixed_duration = options->duration != NULL,
         .is_brief = options->quick || is_wrapped,
+        .is_full = options->full,
     };
 }
 
@@ -182,6 +192,7 @@ enum status command_run(char **arguments)
     g_autoptr(GArray) settings = choose_settings(&options);
     require_writable(options.json);
     require_writable(options.csv);
+    require_writable(options.coverage);
     struct session session = session_from(&options);
     g_autoptr(GPtrArray) targets = choose_targets(&options);
     if ((guint64)settings->len * targets->len > MAX_SERIES)
@@ -197,11 +208,15 @@ enum status command_run(char **arguments)
     const struct cpu_times start = cpu_times_now();
     const bool all_worked = session_measure(&session);
 
-    g_autofree char *figures = figures_of(session.results);
+    g_autofree char *figures = report_speed(session.results);
     cli_print(out, figures);
     fflush(out);
     record_machine_load(session.results, start);
     write_outputs(&options, session.results);
+    GError *error = NULL;
+    coverage_write(session.pace.coverage, options.coverage, out, &error);
+    cli_check(error);
+    g_clear_pointer(&session.pace.coverage, coverage_free);
     results_free(session.results);
     clear_options(&options);
     return all_worked ? STATUS_OK : STATUS_CANNOT_RUN;

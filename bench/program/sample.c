@@ -3,10 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    TRACED_STRETCH = 3 /* a traced call is so slow that a usual sample would hold few turns */
-};
-
 /* The loop under test could have written anything there. */
 static void take_reply(struct sample_reply *to, const struct sample_reply *from)
 {
@@ -17,6 +13,7 @@ static void take_reply(struct sample_reply *to, const struct sample_reply *from)
     to->idiom[sizeof to->idiom - 1] = '\0';
     to->figure_count = MIN(to->figure_count, MAX_FIGURES);
     to->point_count = MIN(to->point_count, MAX_POINTS);
+    to->slice_count = MIN(to->slice_count, MAX_SLICES);
     for (struct figure *figure = to->figures; figure < to->figures + MAX_FIGURES; figure++)
         figure->metric[sizeof figure->metric - 1] = figure->unit[sizeof figure->unit - 1] = '\0';
 }
@@ -30,36 +27,68 @@ double sample_figure(const struct sample *sample, const char *metric)
     return NAN;
 }
 
-struct sample sample_take(const struct series *series, uint64_t seed, bool count_calls)
+static struct sample_request *request_of(const struct child *child)
+{
+    return (struct sample_request *)(void *)child->record->payload;
+}
+
+struct child *sample_prepare(const struct series *series, uint64_t seed, enum sample_kind kind,
+                             unsigned slices)
 {
     const struct setting *setting = &series->setting;
     struct child *child = child_new(sizeof(struct sample_request));
-    struct sample sample = {0};
-    if (child->record != NULL) {
-        struct sample_request *request = (struct sample_request *)(void *)child->record->payload;
-        *request = (struct sample_request){.size = setting->size,
-                                           .cores = setting->cores,
-                                           .way = series->way,
-                                           .duration = series->pace.duration *
-                                                       (count_calls ? TRACED_STRETCH : 1),
-                                           .seed = seed,
-                                           .count_calls = count_calls,
-                                           .plain = series->plain};
-        g_strlcpy(request->file, series->twin != NULL ? series->twin : setting->entry->file,
-                  sizeof request->file);
-        g_strlcpy(request->workload, setting->entry->workload->name, sizeof request->workload);
-        memcpy(request->parameters, setting->parameters, sizeof request->parameters);
-        child_run(child, &series->target->setup, series->pace.time_limit);
-        take_reply(&sample.reply, &request->reply);
-    }
-    sample.verdict = verdict_of(child->ending, SEVERITY_NONE);
-    sample.message = g_steal_pointer(&child->message);
+    if (child->record == NULL)
+        return child;
+    /* Member by member, so that the pages for coverage stay untouched. */
+    struct sample_request *request = request_of(child);
+    request->size = setting->size;
+    request->cores = setting->cores;
+    request->way = series->way;
+    request->duration = series->pace.duration;
+    request->seed = seed;
+    request->kind = kind;
+    request->slices = slices;
+    request->plain = series->plain;
+    request->wants_blocks = series->pace.coverage != NULL;
+    g_strlcpy(request->file, series->twin != NULL ? series->twin : setting->entry->file,
+              sizeof request->file);
+    g_strlcpy(request->workload, setting->entry->workload->name, sizeof request->workload);
+    memcpy(request->parameters, setting->parameters, sizeof request->parameters);
+    return child;
+}
+
+/* What a sample that ended well has failed to give, or NULL. */
+static const char *lack_of(const struct sample *sample, enum sample_kind kind, const char *metric)
+{
+    if (kind != SAMPLE_TIME)
+        return kind != SAMPLE_CHECKSUM && sample->reply.operations == 0 ? "operations" : NULL;
+    const double cost = sample_figure(sample, metric);
+    return isfinite(cost) && cost >= 0 ? NULL : metric;
+}
+
+struct sample sample_collect(const struct series *series, struct child *child,
+                             enum sample_kind kind)
+{
+    struct sample sample = {verdict_of(child->ending, SEVERITY_NONE),
+                            .message = g_steal_pointer(&child->message)};
+    if (child->record != NULL)
+        take_reply(&sample.reply, &request_of(child)->reply);
+    if (child->record != NULL && series->pace.coverage != NULL)
+        coverage_add(series->pace.coverage, &request_of(child)->blocks);
     child_free(child);
 
-    const char *metric = count_calls ? "syscalls" : setting->entry->workload->metric;
-    const double cost = sample_figure(&sample, metric);
-    if (sample.verdict == VERDICT_PASS && !(isfinite(cost) && cost >= 0))
-        sample = (struct sample){.verdict = VERDICT_ERROR,
-                                 .message = g_strdup_printf("the workload gave no %s", metric)};
+    const char *lack = lack_of(&sample, kind, series->setting.entry->workload->metric);
+    if (sample.verdict == VERDICT_PASS && lack != NULL) {
+        sample.verdict = VERDICT_ERROR;
+        sample.message = g_strdup_printf("the workload gave no %s", lack);
+    }
     return sample;
+}
+
+struct sample sample_take(const struct series *series, uint64_t seed, enum sample_kind kind)
+{
+    struct child *child = sample_prepare(series, seed, kind, 0);
+    if (child->record != NULL)
+        child_run(child, &series->target->setup, series->pace.time_limit);
+    return sample_collect(series, child, kind);
 }

@@ -1,4 +1,4 @@
-/* One sample, taken in a fresh child. */
+/* One sample, taken in a child of its own. */
 #ifndef BENCH_SAMPLE_H
 #define BENCH_SAMPLE_H
 
@@ -11,8 +11,15 @@ struct sample {
     struct sample_reply reply;
 };
 
-/* It is not added to the series. A pass has the ranking figure, or the count of system calls. */
-struct sample sample_take(const struct series *series, uint64_t seed, bool count_calls);
+/* It has no slices, and is not added to the series. A pass has what its kind asks for. */
+struct sample sample_take(const struct series *series, uint64_t seed, enum sample_kind kind);
+
+/* The steps before and after running the child. Without a `record`, that cannot be run.
+ * sample_collect frees it. */
+struct child *sample_prepare(const struct series *series, uint64_t seed, enum sample_kind kind,
+                             unsigned slices);
+struct sample sample_collect(const struct series *series, struct child *child,
+                             enum sample_kind kind);
 
 /* NAN if it has no such figure. */
 double sample_figure(const struct sample *sample, const char *metric);

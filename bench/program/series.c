@@ -6,9 +6,12 @@
 
 #include "adapters/harness/common/files.h"
 #include "bench/program/loops.h"
-#include "bench/program/sample.h"
-#include "results/analysis/statistics.h"
-#include "results/report/text.h"
+#include "bench/program/round.h"
+#include "results/analysis/ranking.h"
+
+enum {
+    PARTS_KEPT = 8 /* of a count, in the results */
+};
 
 struct series *series_new(const struct target *target, const struct setting *setting,
                           struct pace pace)
@@ -48,26 +51,26 @@ static bool ends_when_small(const struct series *series)
     small.setting.size = series->setting.entry->workload->size.min;
     if (small.setting.size == series->setting.size)
         return false;
-    struct sample sample = sample_take(&small, 1, false);
+    struct sample sample = sample_take(&small, 1, SAMPLE_TIME);
     g_free(sample.message);
     return sample.verdict == VERDICT_PASS;
 }
 
-static void give_up(struct series *series, struct sample sample)
+static void give_up(struct series *series, const struct sample *sample)
 {
-    series_fail(series, sample.verdict, sample.message);
-    series->is_redundant = series->plain && sample.reply.is_redundant;
-    if (sample.verdict != VERDICT_TIMEOUT)
+    series_fail(series, sample->verdict, sample->message);
+    series->is_redundant = series->plain && sample->reply.is_redundant;
+    if (sample->verdict != VERDICT_TIMEOUT)
         return;
     series->too_slow = ends_when_small(series);
     g_autofree char *lead = series->too_slow ? g_strdup_printf("too slow at %" PRIu64 ": a sample ",
                                                                series->setting.size)
                                              : g_strdup("");
     series_fail(series, VERDICT_TIMEOUT,
-                g_strconcat(lead, sample.message, " (see --time-limit)", NULL));
+                g_strconcat(lead, sample->message, " (see --time-limit)", NULL));
 }
 
-static struct measurement *find(const struct series *series, const char *metric)
+struct measurement *series_find(const struct series *series, const char *metric)
 {
     for (guint i = 0; i < series->measurements->len; i++) {
         struct measurement *row = series->measurements->pdata[i];
@@ -79,8 +82,9 @@ static struct measurement *find(const struct series *series, const char *metric)
 
 const struct measurement *series_ranking(const struct series *series)
 {
-    return series->verdict == VERDICT_PASS ? find(series, series->setting.entry->workload->metric)
-                                           : NULL;
+    return series->verdict == VERDICT_PASS
+               ? series_find(series, series->setting.entry->workload->metric)
+               : NULL;
 }
 
 static char *label_of(const struct series *series)
@@ -88,10 +92,10 @@ static char *label_of(const struct series *series)
     return g_strconcat(series->target->spec.label, series->plain ? PLAIN_SUFFIX : "", NULL);
 }
 
-static struct measurement *series_add(struct series *series, const char *metric, const char *unit,
-                                      double value)
+struct measurement *series_add(struct series *series, const char *metric, const char *unit,
+                               double value)
 {
-    struct measurement *row = find(series, metric);
+    struct measurement *row = series_find(series, metric);
     if (row == NULL) {
         row = schema_new(&measurement_schema);
         row->loop = label_of(series);
@@ -108,14 +112,13 @@ static struct measurement *series_add(struct series *series, const char *metric,
     return row;
 }
 
-static void take_sample(struct series *series, uint64_t seed)
+static void add_sample(struct series *series, const struct sample *sample)
 {
-    const struct sample sample = sample_take(series, seed, false);
-    if (sample.verdict != VERDICT_PASS) {
+    if (sample->verdict != VERDICT_PASS) {
         give_up(series, sample);
         return;
     }
-    const struct sample_reply *reply = &sample.reply;
+    const struct sample_reply *reply = &sample->reply;
     series->uses_threads = (reply->needs & (LB_WAKE | LB_POOL)) != 0;
     for (size_t i = 0; i < reply->figure_count; i++) {
         const struct figure *figure = &reply->figures[i];
@@ -133,18 +136,16 @@ static void take_sample(struct series *series, uint64_t seed)
 
 void series_take_round(const GPtrArray *all)
 {
-    g_autoptr(GPtrArray) left = g_ptr_array_new();
-    g_ptr_array_extend(left, (GPtrArray *)all, NULL, NULL);
-    const uint64_t seed = g_random_int();
-    while (left->len > 0) {
-        guint pick = (guint)g_random_int_range(0, (gint32)left->len);
-        struct series *series = g_ptr_array_remove_index_fast(left, pick);
-        if (series->verdict == VERDICT_PASS)
-            take_sample(series, seed);
-    }
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (((struct series *)all->pdata[i])->verdict == VERDICT_PASS)
+            g_ptr_array_insert(order, g_random_int_range(0, (gint32)order->len + 1), all->pdata[i]);
+    g_autofree struct sample *samples = round_take(order, g_random_int());
+    for (guint i = 0; i < order->len; i++)
+        add_sample(order->pdata[i], &samples[i]);
 }
 
-static void publish_lack(const struct series *series, const char *metric, enum verdict verdict,
+void series_publish_lack(const struct series *series, const char *metric, enum verdict verdict,
                          const char *message, struct results *results)
 {
     struct unmeasured *row = schema_new(&unmeasured_schema);
@@ -156,18 +157,6 @@ static void publish_lack(const struct series *series, const char *metric, enum v
     row->verdict = verdict;
     row->message = g_strdup(message);
     g_ptr_array_add(results->unmeasured, row);
-}
-
-void series_count_calls(struct series *series, struct results *results)
-{
-    if (series->verdict != VERDICT_PASS || series->uses_threads)
-        return;
-    const struct sample sample = sample_take(series, 1, true);
-    if (sample.verdict == VERDICT_PASS)
-        series_add(series, "syscalls", "calls/op", sample_figure(&sample, "syscalls"));
-    else
-        publish_lack(series, "syscalls", sample.verdict, sample.message, results);
-    g_free(sample.message);
 }
 
 struct series *series_new_twin(const struct series *series)
@@ -192,7 +181,7 @@ void series_add_adapter_cost(struct series *series, const struct series *twin,
     if (adapted == NULL || twin->verdict == VERDICT_UNSUPPORTED)
         return;
     if (direct == NULL) {
-        publish_lack(series, METRIC_ADAPTER_COST, twin->verdict, twin->message, results);
+        series_publish_lack(series, METRIC_ADAPTER_COST, twin->verdict, twin->message, results);
         return;
     }
     for (guint round = 0; round < direct->samples->len; round++) {
@@ -217,6 +206,8 @@ static void publish_workload(const struct entry *entry, struct results *results)
     info->main = workload->main_size > 0;
     const struct setting defaults = setting_default(entry);
     setting_parameters(&defaults, info->parameters);
+    for (size_t i = 0; i < parameter_count(workload); i++)
+        pairs_add(info->meanings, workload->parameters[i].name, workload->parameters[i].meaning);
     g_ptr_array_add(results->workloads, info);
 }
 
@@ -236,15 +227,21 @@ void series_publish(struct series *series, struct results *results)
         publish_plain_loop(series, results);
     publish_workload(series->setting.entry, results);
     if (series->verdict != VERDICT_PASS) {
-        publish_lack(series, NULL, series->verdict, series->message, results);
+        series_publish_lack(series, NULL, series->verdict, series->message, results);
         return;
     }
     for (guint i = 0; i < series->measurements->len; i++) {
         struct measurement *row = series->measurements->pdata[i];
+        if (g_str_equal(row->metric, METRIC_CALLS)) { /* Only its changes say anything. */
+            schema_free(&measurement_schema, row);
+            continue;
+        }
         const struct estimate estimate = estimate_median(DOUBLES(row->samples), ALPHA);
         row->median = estimate.value;
         row->low = estimate.low;
         row->high = estimate.high;
+        while (row->parts->len > PARTS_KEPT)
+            schema_free(&part_schema, g_ptr_array_steal_index(row->parts, row->parts->len - 1));
         g_ptr_array_add(results->measurements, row);
     }
     g_ptr_array_set_size(series->measurements, 0);

@@ -1,7 +1,8 @@
-/* The samples of one setting on one loop. Each is taken in a fresh child. */
+/* The samples of one setting on one loop. Each is taken in a child of its own. */
 #ifndef BENCH_SERIES_H
 #define BENCH_SERIES_H
 
+#include "adapters/harness/parent/coverage.h"
 #include "adapters/harness/parent/target.h"
 #include "bench/program/setting.h"
 #include "results/format/results.h"
@@ -10,10 +11,12 @@ enum {
     MAX_SAMPLES = 2000
 };
 
-/* Nanoseconds. */
+/* How the samples are taken. Times are in nanoseconds. */
 struct pace {
-    uint64_t duration;   /* of the timed part, where the workload leaves that open */
-    uint64_t time_limit; /* of a whole sample */
+    uint64_t duration;         /* of the timed part, where the workload leaves that open */
+    uint64_t time_limit;       /* of a whole sample, or of a turn in one that has slices */
+    bool has_slices;           /* if the workload lets itself be paused */
+    struct coverage *coverage; /* to which each sample adds, or NULL */
 };
 
 struct series {
@@ -40,16 +43,25 @@ void series_free(struct series *series);
  * is cheapest for the two together. None of those samples is kept. */
 void series_pilot(struct series *series, struct series *partner);
 
-/* Takes a sample for each series that has not failed, in random order and all with one seed. */
+/* Takes a sample for each series that has not failed, in random order and all with one seed. Those
+ * with slices stay alive together, and take turns. */
 void series_take_round(const GPtrArray *all);
 
 /* The same work written directly against the library, or NULL if there is no such twin. */
 struct series *series_new_twin(const struct series *series);
 
-/* These add a metric to a series that has figures, or else put the reason in the results. The first
- * takes a sample of its own, unless the work crosses threads: tracing changes how often those wait
- * for each other, and so the count. The second needs a twin that ran in the same rounds. */
-void series_count_calls(struct series *series, struct results *results);
+/* Adds a sample of a metric. */
+struct measurement *series_add(struct series *series, const char *metric, const char *unit,
+                               double value);
+
+/* NULL if it has no such samples. */
+struct measurement *series_find(const struct series *series, const char *metric);
+
+/* Says in the results why a series that has figures lacks this one. */
+void series_publish_lack(const struct series *series, const char *metric, enum verdict verdict,
+                         const char *message, struct results *results);
+
+/* The twin must have run in the same rounds. */
 void series_add_adapter_cost(struct series *series, const struct series *twin,
                              struct results *results);
 

@@ -3,15 +3,16 @@
 #include <string.h>
 
 #include "adapters/harness/common/clock.h"
+#include "bench/program/counts.h"
 #include "bench/program/loops.h"
 #include "results/analysis/ranking.h"
 
-/* How many rounds a setting gets. Beyond the fewest, it makes do with those that it has once it has
- * taken `budget` for each loop. */
-struct effort {
-    unsigned most_rounds;
-    uint64_t budget;
+enum {
+    MOST_ROUNDS = 100
 };
+
+/* Rows whose interval lies beyond this ratio need no further round. */
+#define FAR_APART 1.25
 
 /* A row of the current workload, and what its earlier settings have shown. */
 struct column {
@@ -67,7 +68,10 @@ static struct series *begin(const struct session *session, const struct setting 
         (is_swept && results_loop(session->results, column->target->spec.label)->default_only))
         return NULL;
     struct pace pace = session->pace;
-    if (is_swept && !session->has_fixed_duration)
+    pace.has_slices = pace.has_slices && setting_has_slices(setting);
+    if (!session->has_fixed_duration && !session->is_brief && pace.has_slices)
+        pace.duration = (is_swept ? 5 : 16) * LC_MS;
+    else if (!session->has_fixed_duration && is_swept)
         pace.duration /= 2;
     struct series *series = series_new(column->target, setting, pace);
     series->plain = column->plain;
@@ -84,35 +88,89 @@ static struct series *begin(const struct session *session, const struct setting 
     return series;
 }
 
-static struct effort effort_for(const struct setting *setting)
+static bool is_contender(const struct series *series)
 {
-    const char *metric = setting->entry->workload->metric;
-    if (strcmp(metric, "bytes") == 0) /* memory hardly varies */
-        return (struct effort){FEWEST_SAMPLES, 0};
-    /* The intervals of 9, 12 and 17 samples leave out one, two and four at each end. Servers differ
-     * by little, so they need the most. */
-    if (setting->origin == SETTING_SWEPT)
-        return (struct effort){9, 200 * LC_MS};
-    if (is_server(setting) && strcmp(metric, "cpu") == 0)
-        return (struct effort){17, 600 * LC_MS};
-    return (struct effort){12, 400 * LC_MS};
+    const struct measurement *row = series_ranking(series);
+    return row != NULL && row->support == SUPPORT_NATIVE && series->twin == NULL &&
+           !target_is_floor(series->target);
+}
+
+/* The interval holds at every look, so stopping at the first answer does not favour a wrong one. */
+static bool is_open(const struct series *one, const struct series *other)
+{
+    if (other == NULL || one->target == other->target)
+        return false;
+    const GArray *over = series_ranking(one)->samples, *under = series_ranking(other)->samples;
+    const struct estimate now =
+        estimate_ratio(DOUBLES(over), DOUBLES(under), estimate_median, ALPHA);
+    if (now.low > FAR_APART || now.high < 1 / FAR_APART || now.low == now.high)
+        return false;
+    return ratio_outcome(estimate_ratio(DOUBLES(over), DOUBLES(under), estimate_running_median,
+                                        ALPHA)) == CHANGE_INCONCLUSIVE;
+}
+
+static double median_of(const struct series *series)
+{
+    return estimate_median(DOUBLES(series_ranking(series)->samples), ALPHA).value;
+}
+
+/* The cheapest contender that is not of the library of `except`, or NULL. */
+static const struct series *cheapest(const GPtrArray *all, const struct series *except)
+{
+    const struct series *best = NULL;
+    for (guint i = 0; i < all->len; i++) {
+        const struct series *series = all->pdata[i];
+        if (is_contender(series) && (best == NULL || median_of(series) < median_of(best)) &&
+            (except == NULL ||
+             strcmp(series->target->description.name, except->target->description.name) != 0))
+            best = series;
+    }
+    return best;
+}
+
+/* Keeps the rows that cannot yet be told from one of the two leading libraries, and those leaders.
+ * No row comes back, so the Nth samples of any two are of one round. */
+static void keep_open(GPtrArray *rows, const GPtrArray *all)
+{
+    const struct series *first = cheapest(all, NULL);
+    const struct series *leaders[] = {first, first != NULL ? cheapest(all, first) : NULL};
+    g_autoptr(GHashTable) open = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < rows->len; i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(leaders); j++)
+            if (is_contender(rows->pdata[i]) && g_ptr_array_find(rows, leaders[j], NULL) &&
+                is_open(rows->pdata[i], leaders[j])) {
+                g_hash_table_add(open, rows->pdata[i]);
+                g_hash_table_add(open, (void *)leaders[j]);
+            }
+    for (guint i = rows->len; i-- > 0;)
+        if (!g_hash_table_contains(open, rows->pdata[i]))
+            g_ptr_array_remove_index(rows, i);
 }
 
 static void take_rounds(const struct session *session, guint done, const GPtrArray *all)
 {
-    const struct effort effort =
-        effort_for(&g_array_index(session->settings, struct setting, done));
     const unsigned fewest = session->samples > 0 ? session->samples : FEWEST_SAMPLES;
-    const unsigned most = session->samples > 0 ? session->samples : effort.most_rounds;
-    const uint64_t began = clock_now();
-    for (unsigned round = 0; round < most; round++) {
-        const double of_budget =
-            (double)(clock_now() - began) / (double)(effort.budget * all->len + 1);
-        const double part = MAX((double)round / most, MIN((double)round / fewest, of_budget));
-        if (part >= 1)
-            return;
-        show_progress("Measuring", session->settings, done, part);
+    for (unsigned round = 0; round < fewest; round++) {
+        show_progress("Measuring", session->settings, done, (double)round / fewest);
         series_take_round(all);
+    }
+    if (session->samples > 0)
+        return;
+    const bool is_swept =
+        g_array_index(session->settings, struct setting, done).origin == SETTING_SWEPT;
+    const uint64_t budget = (is_swept ? 300 : 2000) * LC_MS * (session->is_full ? 2 : 1);
+    const uint64_t end = clock_now() + budget;
+    g_autoptr(GPtrArray) open = g_ptr_array_copy((GPtrArray *)all, NULL, NULL);
+    keep_open(open, all);
+    /* More slices narrow an interval faster than more rounds do. */
+    for (guint i = 0; i < open->len && !session->has_fixed_duration; i++) {
+        struct pace *pace = &((struct series *)open->pdata[i])->pace;
+        pace->duration *= pace->has_slices ? 2 : 1;
+    }
+    for (unsigned round = fewest; round < MOST_ROUNDS && open->len > 0 && clock_now() < end;
+         round++) {
+        series_take_round(open);
+        keep_open(open, all);
     }
 }
 
@@ -122,9 +180,9 @@ static bool wants_twins(const struct session *session, const struct setting *set
     static const struct {
         const char *workload;
         uint64_t size; /* 0 if only a size that the user gives has a twin */
-    } twins[] = {{"timer-reset", 1000},  {"timer-fire", 10000}, {"turn", 1},
-                 {"immediate-chain", 1}, {"fd-chain", 1000},    {"pool", 1000},
-                 {"stream-echo", 100},   {"stream-bulk", 0},    {"stream-accept", 0}};
+    } twins[] = {{"timer-reset", 1000},  {"timer-fire", 0},  {"turn", 1},
+                 {"immediate-chain", 1}, {"fd-chain", 1000}, {"pool", 1000},
+                 {"stream-echo", 100},   {"stream-bulk", 0}, {"stream-accept", 0}};
     const struct setting defaults = setting_default(setting->entry);
     const bool is_swept_parameter =
         setting->origin == SETTING_SWEPT && !setting_has_same_parameters(setting, &defaults);
@@ -136,12 +194,27 @@ static bool wants_twins(const struct session *session, const struct setting *set
     return false;
 }
 
-static bool wants_calls_counted(const struct session *session, const struct series *series)
+static void add_counts(const struct session *session, const struct setting *setting,
+                       const GPtrArray *all)
 {
-    const char *metric = series->setting.entry->workload->metric;
-    return !session->is_brief && series->setting.origin != SETTING_SWEPT &&
-           !target_is_server(series->target) &&
-           (strcmp(metric, "cpu") == 0 || strcmp(metric, "wall") == 0);
+    const lb_workload *workload = setting->entry->workload;
+    if (session->is_brief || setting->origin == SETTING_SWEPT ||
+        (strcmp(workload->metric, "cpu") != 0 && strcmp(workload->metric, "wall") != 0))
+        return;
+    g_autoptr(GPtrArray) counted = g_ptr_array_new();
+    g_autoptr(GPtrArray) profiled = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        struct series *series = all->pdata[i];
+        if (series->twin == NULL && !target_is_server(series->target))
+            g_ptr_array_add(counted, series);
+        if (is_contender(series) && !series->plain && !target_is_server(series->target))
+            g_ptr_array_add(profiled, series);
+    }
+    count_calls(counted, session->results);
+    /* callgrind takes a second or more for each. */
+    const bool is_main = workload->main_size > 0 && setting->origin == SETTING_DEFAULT;
+    if ((is_main || session->is_full) && why_no_instructions() == NULL)
+        count_instructions(profiled, session->results);
 }
 
 /* Takes over the series. Returns false if it is broken. */
@@ -149,8 +222,6 @@ static bool finish(const struct session *session, struct series *series, struct 
 {
     const bool all_worked = !series_is_broken(series);
     column->is_dropped = series->is_redundant;
-    if (wants_calls_counted(session, series))
-        series_count_calls(series, session->results);
     if (!series->is_redundant)
         series_publish(series, session->results);
     if (series->verdict == VERDICT_TIMEOUT && !would_time_out(&series->setting, column->timeout)) {
@@ -178,6 +249,7 @@ static bool measure_setting(const struct session *session, guint done, GArray *c
             g_ptr_array_add(all, twins[i]);
     }
     take_rounds(session, done, all);
+    add_counts(session, setting, all);
 
     bool all_worked = true;
     for (guint i = 0; i < columns->len; i++) {

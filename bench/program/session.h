@@ -8,9 +8,11 @@ struct session {
     const GPtrArray *targets;
     const GArray *settings;
     struct pace pace;
-    unsigned samples;        /* of each setting; 0 takes as many as its share of the time allows */
-    bool has_fixed_duration; /* otherwise the swept settings take shorter samples */
+    unsigned samples;        /* of each setting; with 0, more are taken while the answer is open */
+    bool has_fixed_duration; /* otherwise swept settings and those with slices take shorter samples
+                              */
     bool is_brief;           /* there are no twins, and system calls are not counted */
+    bool is_full;            /* it takes longer over open answers, and counts more instructions */
     struct results *results; /* it lists the targets */
 };
 

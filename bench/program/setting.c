@@ -28,6 +28,15 @@ bool setting_has_same_parameters(const struct setting *a, const struct setting *
            memcmp(a->parameters, b->parameters, sizeof a->parameters) == 0;
 }
 
+bool setting_has_slices(const struct setting *setting)
+{
+    /* A slice of a server has at least one request on each connection. */
+    const uint64_t most_connections = 100;
+    const unsigned traits = setting->entry->workload->traits;
+    return (traits & LB_SLICES) &&
+           setting->size <= (traits & LB_ECHO_SERVER ? most_connections : LB_LARGEST_SLICED);
+}
+
 static void add_pair(GPtrArray *pairs, const char *name, uint64_t value)
 {
     g_autofree char *text = g_strdup_printf("%" PRIu64, value);
@@ -137,7 +146,7 @@ static GArray *sized_settings(const struct entry *entry, const struct choice *ch
     if (choice->sizes != NULL) {
         g_autofree char *list = g_strjoinv(",", choice->sizes);
         multiply(settings, &entry->workload->size, "--size", list);
-    } else if (extent != EXTENT_MAIN) {
+    } else if (extent >= EXTENT_SWEEPS) {
         add_sweeps(settings, entry, extent);
     }
     return settings;
@@ -170,24 +179,75 @@ static void require_known(const char *key, const GPtrArray *entries)
     cli_unknown("parameter", key, (const char *const *)valid->pdata);
 }
 
+static void apply_assignments(GArray *settings, char *const *assignments, const GPtrArray *entries)
+{
+    const lb_workload *workload = g_array_index(settings, struct setting, 0).entry->workload;
+    for (char *const *text = assignments; text != NULL && *text != NULL; text++) {
+        g_autofree char *key = key_of(*text);
+        require_known(key, entries);
+        const lb_parameter *parameter = parameter_named(workload, key);
+        if (parameter != NULL)
+            multiply(settings, parameter, key, strchr(*text, '=') + 1);
+    }
+}
+
+/* What `compare` takes by default: each main workload at a size that fits the cache and at a large
+ * one, and one workload for each further part of a loop. Each needs only one core. */
+static const struct gate_row {
+    const char *workload, *sizes;
+    char *assignments[3];
+} gate_rows[] = {
+    {"fd-chain", "100,1000", {0}},
+    {"pool", "30,1000", {"cores=1"}},
+    {"signal", "1", {0}},
+    {"spawn", "1", {"cores=1"}},
+    {"stream-accept", "1", {"cores=1"}},
+    {"stream-echo", "1,100", {"cores=1"}},
+    {"stream-slow-reader", "16,64", {0}},
+    {"timer-cancel", "1000", {0}},
+    {"timer-fire", "1000,10000", {"longest-ms=1", "repeat=1"}},
+    {"timer-reset", "1000,100000", {0}},
+    {"turn", "1,1000", {0}},
+    {"wake-round-trip", "1", {"cores=1"}},
+    {"watcher-churn", "100", {0}},
+};
+
+static const struct gate_row *gate_row_of(const lb_workload *workload)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(gate_rows); i++)
+        if (strcmp(gate_rows[i].workload, workload->name) == 0)
+            return &gate_rows[i];
+    return NULL;
+}
+
+static GArray *gate_settings(const struct entry *entry, const struct choice *choice,
+                             const GPtrArray *entries)
+{
+    const struct gate_row *row = gate_row_of(entry->workload);
+    struct choice sized = *choice;
+    char *own_sizes[] = {(char *)row->sizes, NULL};
+    sized.sizes = choice->sizes != NULL ? choice->sizes : own_sizes;
+    GArray *settings = sized_settings(entry, &sized, EXTENT_GATE);
+    apply_assignments(settings, row->assignments, entries);
+    return settings;
+}
+
 GArray *settings_of(const struct choice *choice, enum extent extent)
 {
     g_autoptr(GPtrArray) entries = catalog_choose(choice->workloads);
-    for (guint i = entries->len; extent == EXTENT_MAIN && choice->workloads == NULL && i-- > 0;)
-        if (((const struct entry *)entries->pdata[i])->workload->main_size == 0)
+    const bool is_gate = extent == EXTENT_GATE && choice->workloads == NULL;
+    for (guint i = entries->len; extent <= EXTENT_GATE && choice->workloads == NULL && i-- > 0;) {
+        const lb_workload *workload = ((const struct entry *)entries->pdata[i])->workload;
+        if (is_gate ? gate_row_of(workload) == NULL : workload->main_size == 0)
             g_ptr_array_remove_index(entries, i);
+    }
 
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct setting));
     for (guint i = 0; i < entries->len; i++) {
         const struct entry *entry = entries->pdata[i];
-        g_autoptr(GArray) settings = sized_settings(entry, choice, extent);
-        for (char **text = choice->assignments; text != NULL && *text != NULL; text++) {
-            g_autofree char *key = key_of(*text);
-            require_known(key, entries);
-            const lb_parameter *parameter = parameter_named(entry->workload, key);
-            if (parameter != NULL)
-                multiply(settings, parameter, key, strchr(*text, '=') + 1);
-        }
+        g_autoptr(GArray) settings =
+            is_gate ? gate_settings(entry, choice, entries) : sized_settings(entry, choice, extent);
+        apply_assignments(settings, choice->assignments, entries);
         g_array_append_vals(all, settings->data, settings->len);
     }
     return all;

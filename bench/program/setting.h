@@ -31,6 +31,7 @@ struct choice {
 /* How many settings of each workload are taken, unless the command line names them. */
 enum extent {
     EXTENT_MAIN,   /* one; and if no workload is named, only those of the main set */
+    EXTENT_GATE,   /* one; but if no workload is named, the settings of the gate */
     EXTENT_SWEEPS, /* the default, and the sweeps that are quick */
     EXTENT_FULL,
 };
@@ -51,6 +52,10 @@ enum extent {
 #define TIME_LIMIT_OPTION(text) \
     {"time-limit", 0, 0, G_OPTION_ARG_FILENAME, &(text), \
      "Give up on a sample after this long (default " G_STRINGIFY(TIME_LIMIT_S) ")", "SECONDS"}
+
+#define FRESH_OPTION(flag) \
+    {"no-slices", 0, 0, G_OPTION_ARG_NONE, &(flag), \
+     "Let each sample run to its end, and not take turns with the others", NULL}
 /* clang-format on */
 
 void choice_clear(struct choice *choice);
@@ -63,6 +68,9 @@ GArray *settings_of(const struct choice *choice, enum extent extent);
 struct setting setting_default(const struct entry *entry);
 
 bool setting_has_same_parameters(const struct setting *a, const struct setting *b);
+
+/* Whether its samples may take turns in slices. */
+bool setting_has_slices(const struct setting *setting);
 
 /* Adds the setting's parameters to a list of struct pair. */
 void setting_parameters(const struct setting *setting, GPtrArray *pairs);

@@ -3,7 +3,7 @@
 
 #include "adapters/harness/parent/target.h"
 #include "adapters/harness/test/support.h"
-#include "results/report/text.h"
+#include "results/analysis/ranking.h"
 
 /* The start of a command that checks the work, and not its speed. */
 #define BRIEF_RUN "loopbench run --samples 1 --duration 1 --time-limit 120 --json out.json "

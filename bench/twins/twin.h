@@ -99,6 +99,8 @@ static void sample_reset(lb_bench *the_bench)
 
 static void sample_fire(lb_bench *the_bench)
 {
+    if (the_bench->parameters[1] > 0)
+        the_bench->unsupported("a twin starts its timers only once");
     run_timers(the_bench, fire_timers);
 }
 

@@ -44,6 +44,7 @@ static const lb_workload workloads[] = {
         .size = {CONNECTIONS},
         .sweep = {1},
         .parameters = {{BYTES}},
+        .traits = LB_SLICES,
         .sample = sample_echo,
     },
     {
@@ -53,6 +54,7 @@ static const lb_workload workloads[] = {
         .metric = "wall",
         .size = {CONNECTIONS},
         .parameters = {{BYTES}},
+        .traits = LB_SLICES,
         .sample = sample_proxy,
     },
     {

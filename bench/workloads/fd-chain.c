@@ -111,6 +111,7 @@ static const lb_workload workloads[] = {
         /* A socket holds some 270 writes, however small. */
         .parameters = {[IN_FLIGHT] = {"in-flight", "bytes on their way", 100, 1, 250}},
         .main_size = 1000,
+        .traits = LB_SLICES,
         .sample = sample_chain,
     },
     {
@@ -120,6 +121,7 @@ static const lb_workload workloads[] = {
         .metric = "cpu",
         .size = {"idle descriptors", NULL, 1000, 1, 1000000},
         .sweep = {10, 100, 10000},
+        .traits = LB_SLICES,
         .sample = sample_idle,
     },
     {0},

@@ -65,6 +65,7 @@ static const lb_workload workloads[] = {
         .sweep = {1},
         .sweeps = {{"cores", .values = {1}}, {"size", {30}, .is_long = true}},
         .main_size = 1000,
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {0},

@@ -76,7 +76,7 @@ static const lb_workload workloads[] = {
                    {"size", {10000}, .is_long = true},
                    {"bytes", {4096}, .is_long = true}},
         .main_size = 100,
-        .traits = LB_ECHO_SERVER,
+        .traits = LB_ECHO_SERVER | LB_SLICES,
         .sample = sample_echo,
     },
     {
@@ -87,7 +87,7 @@ static const lb_workload workloads[] = {
         .size = {"connections", NULL, 1, 1, 1000},
         .parameters = {[BYTES] = {REQUEST_BYTES(65536)}, [DEPTH] = {PIPELINE(16)}},
         .sweeps = {{"size", {8}, .is_long = true}},
-        .traits = LB_ECHO_SERVER,
+        .traits = LB_ECHO_SERVER | LB_SLICES,
         .sample = sample_echo,
     },
     {
@@ -98,7 +98,7 @@ static const lb_workload workloads[] = {
         .size = {"connections at a time", NULL, 16, 1, 1000},
         .parameters = {[BYTES] = {REQUEST_BYTES(64)}},
         .sweeps = {{"size", {1}, .is_long = true}},
-        .traits = LB_ECHO_SERVER,
+        .traits = LB_ECHO_SERVER | LB_SLICES,
         .sample = sample_accept,
     },
     {

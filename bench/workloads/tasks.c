@@ -72,6 +72,7 @@ static const lb_workload workloads[] = {
         .operation = "queue an immediate and run it, as one of many in its turn",
         .metric = "cpu",
         .size = {"immediates in a turn", NULL, 1000, 1, 1000000},
+        .traits = LB_SLICES,
         .sample = sample_immediates,
     },
     {
@@ -80,6 +81,7 @@ static const lb_workload workloads[] = {
         .operation = "queue a tick from a tick, and run it",
         .metric = "cpu",
         .size = {"ticks queued", NULL, 1, 1, 1000000},
+        .traits = LB_SLICES,
         .sample = sample_ticks,
     },
     {
@@ -88,6 +90,7 @@ static const lb_workload workloads[] = {
         .operation = "queue a microtask from a microtask, and run it",
         .metric = "cpu",
         .size = {"microtasks queued", NULL, 1, 1, 1000000},
+        .traits = LB_SLICES,
         .sample = sample_microtasks,
     },
     {0},

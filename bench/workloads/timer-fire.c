@@ -4,7 +4,8 @@
 #include "adapters/harness/common/clock.h"
 
 enum {
-    LONGEST
+    LONGEST,
+    REPEAT,
 };
 
 /* A coarse clock ticks this seldom. */
@@ -18,6 +19,8 @@ static uint64_t waiting, longest_delay;
 /* Of the timers that have yet to fire. It shows a swap without touching more memory. */
 static uintptr_t sum_of_addresses;
 
+static void start_all(void);
+
 static void on_timer(void *timer, unsigned events)
 {
     sum_of_addresses -= (uintptr_t)timer;
@@ -27,10 +30,25 @@ static void on_timer(void *timer, unsigned events)
     }
 }
 
+static void on_repeated_timer(void *timer, unsigned events)
+{
+    sum_of_addresses -= (uintptr_t)timer;
+    if (--waiting > 0)
+        return;
+    bool goes_on = sum_of_addresses == 0;
+    for (size_t i = 0; i < bench->size; i++)
+        goes_on = lb_next(bench) && goes_on;
+    if (goes_on)
+        start_all();
+    else
+        bench->stop();
+}
+
 static void start_all(void)
 {
     waiting = bench->size;
-    bench->start();
+    if (bench->parameters[REPEAT] == 0)
+        bench->start();
     for (size_t i = 0; i < bench->size; i++) {
         void *timer = lb_handle(timers, i);
         uint64_t delay = lb_random(bench, 1, bench->parameters[LONGEST]) * LC_MS;
@@ -48,7 +66,9 @@ static void sample(lb_bench *the_bench)
     bench->idiom("timer", NULL);
     const uint64_t began = clock_now();
     loop = bench->open(0, LC_ALLOWS_CACHED_TIME);
-    timers = lb_handles_new(bench, bench->size, adapter->timer_size, 0, on_timer);
+    bench->cycle = bench->size;
+    timers = lb_handles_new(bench, bench->size, adapter->timer_size, 0,
+                            bench->parameters[REPEAT] > 0 ? on_repeated_timer : on_timer);
     bench->run(start_all);
     if (sum_of_addresses != 0)
         bench->wrong("the timers did not each fire once");
@@ -62,11 +82,16 @@ static const lb_workload workloads[] = {
         .name = "timer-fire",
         .operation = "start a timer with a random delay, and run it",
         .metric = "cpu",
-        .size = {"timers", NULL, 1000000, 1, 20000000},
+        .size = {"timers", NULL, 100000, 1, 20000000},
         .sweep = {10, 10000},
-        .parameters = {[LONGEST] = {"longest-ms", "the longest delay", 200, 1, 60000}},
-        .sweeps = {{"longest-ms", {20}, .size = 10000}, {"longest-ms", {2000}, .is_long = true}},
+        .parameters = {[LONGEST] = {"longest-ms", "the longest delay", 200, 1, 60000},
+                       [REPEAT] = {"repeat", "with 1, all start again when the last has run", 0, 0,
+                                   1}},
+        .sweeps = {{"longest-ms", {20}, .size = 10000},
+                   {"size", {100, 1000, 1000000}, .is_long = true},
+                   {"longest-ms", {2000}, .is_long = true}},
         .main_size = 100000,
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {0},

@@ -267,6 +267,7 @@ static const lb_workload workloads[] = {
         .sweep = {10, 100, 1000, 10000, 100000},
         .parameters = DELAYS,
         .main_size = 1000000,
+        .traits = LB_SLICES,
         .sample = sample_reset,
     },
     {
@@ -278,6 +279,7 @@ static const lb_workload workloads[] = {
         .sweep = {10},
         .parameters = DELAYS,
         .ways = 2,
+        .traits = LB_SLICES,
         .sample = sample_reset_fresh,
     },
     {
@@ -288,6 +290,7 @@ static const lb_workload workloads[] = {
         .size = {"timers", NULL, 100000, 2, 20000000},
         .sweep = {10, 1000},
         .parameters = DELAYS,
+        .traits = LB_SLICES,
         .sample = sample_cancel,
     },
     {0},

@@ -168,6 +168,7 @@ static const lb_workload workloads[] = {
                    {"event-every", {2, 10, 30}, .is_long = true}},
         .ways = 2,
         .main_size = 1,
+        .traits = LB_SLICES,
         .sample = sample_turn,
     },
     {
@@ -178,6 +179,7 @@ static const lb_workload workloads[] = {
         .size = {"quiet descriptors", NULL, 1, 1, 1000000},
         .parameters = {[EVENT_EVERY] = {EVENTS}},
         .sweeps = {{"event-every", .values = {5}}, {"event-every", {1, 100}, .is_long = true}},
+        .traits = LB_SLICES,
         .sample = sample_chain,
     },
     {0},

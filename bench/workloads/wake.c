@@ -93,6 +93,7 @@ static const lb_workload workloads[] = {
         .metric = "wall",
         .size = {"messages in flight", NULL, 1000, 1, 1000000},
         .sweeps = {{"cores", .values = {1}}},
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {
@@ -107,6 +108,7 @@ static const lb_workload workloads[] = {
         .sweeps = {{"gap-us", .values = {3, 30, 1000}},
                    {"cores", .values = {1}},
                    {"gap-us", {10, 100}, .is_long = true}},
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {0},

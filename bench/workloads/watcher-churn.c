@@ -75,6 +75,7 @@ static const lb_workload workloads[] = {
             "start a watcher, write to its descriptor, read from it in the callback, and stop it",
         .metric = "cpu",
         .size = {"active watchers", NULL, 100, 1, 1000000},
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {0},

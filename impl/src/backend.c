@@ -38,6 +38,7 @@ struct backend {
     /* A timerfd, because the kernel lets a timeout of epoll's run late by 50 us or more. */
     int alarm_fd;
     uint64_t alarm; /* what it is set to, until its event is seen */
+    bool was_busy;  /* the last wait had an event for a watcher */
 
     int capacity;
     struct epoll_event *events;
@@ -175,20 +176,34 @@ static void update_ring(struct backend *backend, bool was_empty)
     }
 }
 
-static int ask_epoll(struct backend *backend, int timeout_ms)
+/* `count` is what epoll_wait gave. */
+static int take_events(struct backend *backend, int count)
 {
-    int count = epoll_wait(backend->epoll_fd, backend->events, backend->capacity, timeout_ms);
     if (count < 0)
         return errno == EINTR ? 0 : -errno;
     if (backend->ring_set != 0)
         update_ring(backend, count == 0);
-    return drop_own_events(backend, count);
+    count = drop_own_events(backend, count);
+    backend->was_busy = count > 0;
+    return count;
+}
+
+static int ask_epoll(struct backend *backend, int timeout_ms)
+{
+    return take_events(
+        backend, epoll_wait(backend->epoll_fd, backend->events, backend->capacity, timeout_ms));
 }
 
 /* An alarm that is too early is left alone: one needless wake costs less than moving it each time
- * that a timeout is extended. */
+ * that a timeout is extended. Setting it costs more than a poll, so a busy loop first finds out
+ * whether it would sleep at all. */
 static int sleep_until(struct backend *backend, uint64_t deadline)
 {
+    if (deadline < backend->alarm && backend->was_busy) {
+        const int count = epoll_wait(backend->epoll_fd, backend->events, backend->capacity, 0);
+        if (count != 0)
+            return take_events(backend, count);
+    }
     if (deadline < backend->alarm) {
         const struct itimerspec setting = {
             .it_value = {(time_t)(deadline / NS_PER_SECOND), (long)(deadline % NS_PER_SECOND)}};

@@ -11,7 +11,7 @@ enum {
     WHEEL_SLOTS = 432,
     WHEEL_WORDS = (WHEEL_SLOTS + 63) / 64,
     WHEEL_MOVES = 32, /* restarts in a batch */
-    WHEEL_STEP = 512, /* timers that a turn cascades; a fuller slot is crowded */
+    WHEEL_STEP = 256, /* timers that a turn cascades; a fuller slot is crowded */
 };
 
 #define WHEEL_NEVER UINT64_MAX

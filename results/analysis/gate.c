@@ -33,5 +33,11 @@ void gate_record(struct comparison *row, struct estimate ratio)
 bool gate_record_pairs(struct comparison *row, const GArray *base, const GArray *new, double alpha)
 {
     gate_record(row, estimate_ratio(DOUBLES(new), DOUBLES(base), estimate_running_median, alpha));
+    /* To show that nothing has changed raises no alarm, so it needs no share of `alpha`. */
+    if (row->verdict == CHANGE_INCONCLUSIVE || row->verdict == CHANGE_SAME) {
+        gate_record(row,
+                    estimate_ratio(DOUBLES(new), DOUBLES(base), estimate_running_median, ALPHA));
+        row->verdict = row->verdict == CHANGE_SAME ? CHANGE_SAME : CHANGE_INCONCLUSIVE;
+    }
     return new->len >= GATE_FEWEST_PAIRS && row->verdict != CHANGE_INCONCLUSIVE;
 }

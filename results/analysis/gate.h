@@ -11,6 +11,9 @@
 /* However long they take. Fewer could not reach the gate's level with all workloads. */
 #define GATE_FEWEST_PAIRS 16
 
+/* The message of a comparison for which nothing had to be measured. */
+#define GATE_IDENTICAL "the two builds have the same code"
+
 /* What counts as a slowdown. A threshold is a fraction, such as 0.03. */
 struct gate_policy {
     double threshold;
@@ -28,7 +31,8 @@ struct comparison *gate_comparison(const struct gate_policy *policy, const char 
 void gate_record(struct comparison *row, struct estimate ratio);
 
 /* Records what the pairs of samples so far show, and says whether that ends the comparison. It may
- * be called after each pair: `alpha` is the chance that any of the intervals misses. */
+ * be called after each pair: `alpha` is the chance of a wrong `slower` or `faster` at any look. Any
+ * other verdict has a 95% interval, which also holds at every look. */
 bool gate_record_pairs(struct comparison *row, const GArray *base, const GArray *new, double alpha);
 
 /* Adds a comparison to `into` for each loop and setting of `base`, and what a reader should know to

@@ -160,17 +160,6 @@ static GPtrArray *ranked_rows(const struct results *results, const struct rankin
     return rows;
 }
 
-GPtrArray *rows_that_are(const struct results *results, const struct ranking *ranking,
-                         const char *left_out, enum change outcome)
-{
-    g_autoptr(GPtrArray) rows = ranked_rows(results, ranking, left_out);
-    GPtrArray *found = g_ptr_array_new();
-    for (guint i = 0; i < rows->len; i++)
-        if (outcome_against(rows->pdata[i], rows->pdata[0]) == outcome)
-            g_ptr_array_add(found, rows->pdata[i]);
-    return found;
-}
-
 struct standing standing_of(const struct results *results, const struct ranking *ranking,
                             const char *left_out)
 {

@@ -12,7 +12,11 @@
 #define METRIC_DIRECT "direct"
 #define METRIC_ADAPTER_COST "adapter-cost"
 
+/* Counts for each operation. The parts of `calls` are named "CALLER → FUNCTION". */
 #define METRIC_SYSCALLS "syscalls"
+#define METRIC_ALLOCATIONS "allocations"
+#define METRIC_INSTRUCTIONS "instructions"
+#define METRIC_CALLS "calls"
 
 /* It ends the label of the row that runs a loop on plain read and write. */
 #define PLAIN_SUFFIX " (plain)"
@@ -22,7 +26,7 @@
 
 /* Two costs are equal if their ratio is shown to lie within this of 1. The layout of the code in
  * memory alone can move a figure by several per cent. */
-#define EQUAL_MARGIN 0.10
+#define EQUAL_MARGIN 0.05
 
 /* The measurements of one setting. It borrows them from the results. */
 struct ranking {
@@ -75,10 +79,5 @@ struct standing {
 /* Rows of the library `left_out` take no part; it may be NULL. */
 struct standing standing_of(const struct results *results, const struct ranking *ranking,
                             const char *left_out);
-
-/* A new array of the ranked rows that compare with `best` as `outcome` says, the lowest first.
- * `best` itself is the first of those that are CHANGE_SAME. */
-GPtrArray *rows_that_are(const struct results *results, const struct ranking *ranking,
-                         const char *left_out, enum change outcome);
 
 #endif

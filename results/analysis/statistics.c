@@ -1,5 +1,6 @@
 #include "results/analysis/statistics.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <stdlib.h>
@@ -88,4 +89,38 @@ struct estimate estimate_ratio(const double *over, size_t over_count, const doub
     const struct estimate estimate = median(logs, count, alpha);
     g_free(logs);
     return (struct estimate){exp(estimate.value), exp(estimate.low), exp(estimate.high)};
+}
+
+static double median_of(const double *values, size_t count)
+{
+    return by_rank(values, count, 0).value;
+}
+
+void combine_slices(const double *slices, size_t sides, size_t count, double *results)
+{
+    g_autofree double *logs = g_new0(double, sides *count);
+    g_autofree double *column = g_new0(double, sides);
+    for (size_t i = 0; i < sides * count; i++)
+        logs[i] = log(fmax(slices[i], DBL_MIN));
+    for (size_t side = 0; side < sides; side++)
+        results[side] = median_of(logs + side * count, count);
+    for (size_t slice = 0; slice < count; slice++) {
+        for (size_t side = 0; side < sides; side++)
+            column[side] = logs[side * count + slice] - results[side];
+        const double noise = median_of(column, sides);
+        for (size_t side = 0; side < sides; side++)
+            logs[side * count + slice] -= noise;
+    }
+    for (size_t side = 0; side < sides; side++)
+        results[side] = exp(median_of(logs + side * count, count));
+}
+
+struct estimate estimate_count_ratio(const double *over, size_t over_count, const double *under,
+                                     size_t under_count)
+{
+    const struct estimate top = by_rank(over, over_count, 1),
+                          bottom = by_rank(under, under_count, 1);
+    const double ratio = top.value / bottom.value;
+    const double margin = pow(top.high / top.low * bottom.high / bottom.low, 5);
+    return (struct estimate){ratio, ratio / margin, ratio * margin};
 }

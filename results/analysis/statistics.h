@@ -36,4 +36,14 @@ median_fn estimate_running_median;
 struct estimate estimate_ratio(const double *over, size_t over_count, const double *under,
                                size_t under_count, median_fn *median, double alpha);
 
+/* One value for each of `sides` rows of `count` slices, where the slices of a column were taken
+ * together. Each column's common noise is divided out first, as in Tukey's median polish. With two
+ * sides, the ratio of the results is the median of the columns' ratios. */
+void combine_slices(const double *slices, size_t sides, size_t count, double *results);
+
+/* The ratio of two counts that should repeat exactly. Its interval is ten times as wide as their
+ * scatter, so it is a point only if they do. */
+struct estimate estimate_count_ratio(const double *over, size_t over_count, const double *under,
+                                     size_t under_count);
+
 #endif

@@ -50,6 +50,7 @@ static const struct schema loop_schema = SCHEMA(loop_info,
     FIELD(loop_info, backend, FIELD_TEXT),
     FIELD(loop_info, capabilities, FIELD_PAIRS),
     FIELD(loop_info, environment, FIELD_TEXTS, .omit_empty = true),
+    FIELD(loop_info, unmapped, FIELD_TEXT),
     FIELD(loop_info, default_only, FIELD_FLAG, .omit_empty = true),
     FIELD(loop_info, plain_of, FIELD_TEXT));
 
@@ -105,6 +106,8 @@ const struct schema case_schema = SCHEMA(case_result,
     FIELD(case_result, backtrace, FIELD_TEXT),
     FIELD(case_result, seconds, FIELD_REAL),
     FIELD(case_result, schedules, FIELD_INTEGER, .omit_empty = true),
+    FIELD(case_result, programs, FIELD_INTEGER, .omit_empty = true),
+    FIELD(case_result, blocks, FIELD_INTEGER, .omit_empty = true),
     FIELD(case_result, history, FIELD_OBJECTS, .schema = &step_schema));
 
 const struct schema case_change_schema = SCHEMA(case_change,
@@ -125,7 +128,18 @@ const struct schema workload_schema = SCHEMA(workload_info,
     FIELD(workload_info, size_counts, FIELD_TEXT),
     FIELD(workload_info, size, FIELD_INTEGER),
     FIELD(workload_info, parameters, FIELD_PAIRS),
+    FIELD(workload_info, meanings, FIELD_PAIRS),
     FIELD(workload_info, main, FIELD_FLAG));
+
+const struct schema part_schema = SCHEMA(part,
+    FIELD(part, name, FIELD_TEXT, .required = true),
+    FIELD(part, value, FIELD_REAL, .required = true));
+
+const struct schema count_change_schema = SCHEMA(count_change,
+    FIELD(count_change, metric, FIELD_TEXT, .required = true),
+    FIELD(count_change, name, FIELD_TEXT),
+    FIELD(count_change, before, FIELD_REAL, .required = true),
+    FIELD(count_change, after, FIELD_REAL, .required = true));
 
 const struct schema measurement_schema = SCHEMA(measurement,
     FIELD(measurement, loop, FIELD_TEXT, .required = true),
@@ -141,7 +155,8 @@ const struct schema measurement_schema = SCHEMA(measurement,
     FIELD(measurement, median, FIELD_REAL, .required = true),
     FIELD(measurement, low, FIELD_REAL),
     FIELD(measurement, high, FIELD_REAL),
-    FIELD(measurement, curve, FIELD_REALS, .omit_empty = true));
+    FIELD(measurement, curve, FIELD_REALS, .omit_empty = true),
+    FIELD(measurement, parts, FIELD_OBJECTS, .omit_empty = true, .schema = &part_schema));
 
 const struct schema unmeasured_schema = SCHEMA(unmeasured,
     FIELD(unmeasured, loop, FIELD_TEXT, .required = true),
@@ -166,7 +181,8 @@ const struct schema comparison_schema = SCHEMA(comparison,
     FIELD(comparison, high, FIELD_REAL),
     FIELD(comparison, threshold, FIELD_REAL),
     FIELD(comparison, warn_only, FIELD_FLAG, .omit_empty = true),
-    FIELD(comparison, message, FIELD_TEXT));
+    FIELD(comparison, message, FIELD_TEXT),
+    FIELD(comparison, counts, FIELD_OBJECTS, .omit_empty = true, .schema = &count_change_schema));
 
 #define NAMES .most = RESULTS_MAX_NAMES
 #define ROWS .most = RESULTS_MAX_ROWS
@@ -211,6 +227,7 @@ void results_add_loop(struct results *results, const char *label,
     loop->version = g_strdup(description->version);
     loop->profile = description->profile;
     loop->options = g_strdup(description_note(description, "options"));
+    loop->unmapped = g_strdup(description_note(description, "unmapped"));
     loop->backend = description->backend[0] != '\0' ? g_strdup(description->backend) : NULL;
     for (unsigned i = 0; i < CAP_COUNT && has_capabilities; i++)
         pairs_add(loop->capabilities, capability_name(i),

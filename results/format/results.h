@@ -33,8 +33,9 @@ struct loop_info {
     char *options, *backend;
     GPtrArray *capabilities; /* struct pair */
     GPtrArray *environment;  /* char *: each NAME=VALUE that was set for this loop alone */
-    bool default_only;       /* it took no part in the sweeps */
-    char *plain_of; /* the loop that this row runs on read and write, and not on its streams */
+    char *unmapped;    /* capabilities of the library that its adapter lacks; NULL if unknown */
+    bool default_only; /* it took no part in the sweeps */
+    char *plain_of;    /* the loop that this row runs on read and write, and not on its streams */
 };
 
 struct outcome {
@@ -78,6 +79,8 @@ struct case_result {
     char *source, *command, *backtrace;
     double seconds;
     int64_t schedules;  /* that were tried, of a race */
+    int64_t programs;   /* that it generated, and the loop could run */
+    int64_t blocks;     /* of the library, that no case before it had reached */
     GPtrArray *history; /* struct step */
 };
 
@@ -96,7 +99,14 @@ struct workload_info {
     char *size_counts;     /* such as "timers" */
     int64_t size;          /* the default; the others are its sweep */
     GPtrArray *parameters; /* struct pair: the defaults */
+    GPtrArray *meanings;   /* struct pair: of each parameter */
     bool main;
+};
+
+/* A share of a count, such as the instructions of one function. */
+struct part {
+    char *name;
+    double value;
 };
 
 /* What a measurement is of. */
@@ -110,7 +120,8 @@ struct measurement {
     bool plain;      /* a server that calls read and write itself, in a workload about streams */
     GArray *samples; /* double */
     double median, low, high;
-    GArray *curve; /* double: from one sample, such as each job's wait in ascending order */
+    GArray *curve;    /* double: from one sample, such as each job's wait in ascending order */
+    GPtrArray *parts; /* struct part, the largest first */
 };
 
 /* A workload that gave no figure on a loop. */
@@ -133,6 +144,13 @@ enum change {
 
 extern const char *const change_names[];
 
+/* A count for each operation that differs between a base and a loop. */
+struct count_change {
+    char *metric;
+    char *name; /* of a part, or NULL for the whole */
+    double before, after;
+};
+
 /* One setting on a loop, against the same on a base. */
 struct comparison {
     char *loop, *base, *workload;
@@ -145,6 +163,7 @@ struct comparison {
     double threshold;        /* a fraction, such as 0.03 */
     bool warn_only;          /* a slowdown does not change the exit status */
     char *message;
+    GPtrArray *counts; /* struct count_change: those that changed most */
 };
 
 struct results {
@@ -158,7 +177,7 @@ struct results {
 
 extern const struct schema rule_schema, outcome_schema, step_schema, failure_schema, case_schema,
     case_change_schema, workload_schema, measurement_schema, unmeasured_schema, comparison_schema,
-    results_schema;
+    part_schema, count_change_schema, results_schema;
 
 /* Empty results from this machine. */
 struct results *results_new(void);

@@ -1,263 +1,245 @@
-/* Short answers to the four questions that most readers bring. Each is made from the results of one
- * suite, and is left out if those results lack the cases that it needs. */
+/* Which library for what: the rankings, as answers to a reader's needs. */
 #include <string.h>
 
 #include "results/report/page.h"
 
-/* One answer while it is being made. */
+/* Our own loop is shown to be behind from this ratio on. */
+#define OWN_MARGIN 1.03
+
+static const struct need {
+    const char *words, *workload;
+    const char *operation;
+    bool is_plain; /* it takes the rows that call read and write themselves */
+} needs[] = {
+    {"A TCP server", "stream-echo", "request", false},
+    {"The same, calling read and write itself", "stream-echo", "request", true},
+    {"Short TCP connections", "stream-accept", "connection", false},
+    {"Bulk transfer", "stream-bulk", "64 KiB", false},
+    {"Clients that read slowly", "stream-slow-reader", "write", false},
+    {"Many timers", "timer-reset", "restart", false},
+    {"Precise timers", "timer-lateness", "timer", false},
+    {"Blocking work on threads", "pool", "job", false},
+    {"Threads that wake the loop", "wake-rate", "message", false},
+    {"Child processes", "spawn", "child", false},
+};
+
+static const struct sweep *sweep_for(const struct page *page, const struct need *need)
+{
+    for (guint i = 0; i < page->sweeps->len; i++)
+        if (strcmp(((const struct sweep *)page->sweeps->pdata[i])->name, need->workload) == 0)
+            return page->sweeps->pdata[i];
+    return NULL;
+}
+
+/* A loop without streams has one row, which serves both needs. */
+static const struct measurement *row_for(const struct ranking *ranking, const char *loop,
+                                         bool is_plain)
+{
+    g_autofree char *plain = g_strconcat(loop, PLAIN_SUFFIX, NULL);
+    const char *metric = ranking_first(ranking)->metric;
+    const struct measurement *row = ranking_find(ranking, loop, metric);
+    return is_plain && (row == NULL || !row->plain) ? ranking_find(ranking, plain, metric) : row;
+}
+
+/* The labels of our own loop, or of all other libraries, in a new array. */
+static GPtrArray *loops_of(const struct results *results, bool are_own)
+{
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint i = 0; i < results->loops->len; i++) {
+        const struct loop_info *loop = results->loops->pdata[i];
+        if (loop->plain_of == NULL && strcmp(loop->name, FLOOR_NAME) != 0 &&
+            g_str_equal(loop->name, OWN_LIBRARY) == are_own)
+            g_ptr_array_add(labels, loop->loop);
+    }
+    return labels;
+}
+
+/* One need, with a row or NULL for each of the loops. */
 struct answer {
-    const struct results *results;
-    const struct matrix *matrix;
-    const struct case_group *suite;
-    struct table table;
-    GPtrArray *usual, *unusual; /* the loops that behave as the introduction says, and the rest */
+    const struct need *need;
+    const struct ranking *ranking;
+    const GPtrArray *loops;
+    GPtrArray *ranked;
+    const struct measurement *best;
 };
 
-struct question {
-    const char *suite, *heading;
-    const char *introduction;
-    const char *usual, *unusual; /* each is followed by the names of some loops */
-    const char *workload;        /* that measures the same thing, or NULL */
-    const char *const *columns;
-    /* Adds the cells after the loop's name. Returns the worst mark that the answer rests on. */
-    enum mark (*add_cells)(const struct answer *answer, guint column);
-};
-
-static const struct case_result *result_in(const struct answer *answer, const char *name,
-                                           guint column)
+static struct answer answer_for(const struct page *page, const struct need *need,
+                                const struct ranking *ranking, const GPtrArray *loops)
 {
-    g_autofree char *full_name = g_strjoin("/", answer->suite->name, name, NULL);
-    const struct case_row *row = matrix_case(answer->matrix, full_name);
-    return row != NULL ? row->cells[column] : NULL;
-}
-
-/* A cell that links to its case. A NULL `text` stands for the verdict. */
-static struct cell *add_result(struct table table, const struct case_result *result,
-                               const char *text)
-{
-    if (result == NULL)
-        return table_add(table, "not run");
-    struct cell *cell =
-        table_add(table, "%s", text != NULL ? text : verdict_names[result->verdict]);
-    cell->link = case_full_name(result);
-    return cell;
-}
-
-struct suite_counts {
-    unsigned ran, passed, layered, differed, failed;
-    const struct case_result *worst;
-};
-
-static struct suite_counts counts_of(const struct case_group *suite, guint column)
-{
-    struct suite_counts counts = {0};
-    for (guint i = 0; i < suite->cases->len; i++) {
-        const struct case_row *row = suite->cases->pdata[i];
-        const struct case_result *result = row->cells[column];
-        const enum mark mark = mark_of(result, NULL);
-        counts.ran += mark >= MARK_PASS;
-        counts.passed += mark == MARK_PASS;
-        counts.layered += mark == MARK_PASS && result->support == SUPPORT_LAYERED;
-        counts.differed += mark == MARK_DIFFERS;
-        counts.failed += mark > MARK_DIFFERS;
-        if (mark > mark_of(counts.worst, NULL))
-            counts.worst = result;
-    }
-    return counts;
-}
-
-static enum mark add_ordering(const struct answer *answer, guint column)
-{
-    const struct suite_counts counts = counts_of(answer->suite, column);
-    struct cell *passed = table_add(answer->table, "%u of %u", counts.passed, counts.ran);
-    if (counts.layered > 0)
-        passed->note = g_strdup_printf("%u layered", counts.layered);
-    table_add(answer->table, "%u", counts.differed);
-    table_add(answer->table, "%u", counts.failed);
-    return mark_of(counts.worst, NULL);
-}
-
-/* In this suite a case differs if the order is not Node's, which need not starve anything. */
-static enum mark add_starvation(const struct answer *answer, guint column)
-{
-    const struct suite_counts counts = counts_of(answer->suite, column);
-    table_add(answer->table, "%u of %u", counts.failed, counts.ran);
-    if (counts.failed == 0 || counts.worst == NULL) {
-        table_take(answer->table, NULL);
-        return counts.ran > 0 ? MARK_PASS : MARK_NOT_RUN;
-    }
-    add_result(answer->table, counts.worst, counts.worst->title)->note =
-        verdict_and_kind(answer->results, counts.worst);
-    return mark_of(counts.worst, NULL);
-}
-
-/* Which of the labels "immediate" and "timeout" came first, over all runs of a case. */
-static void add_first(struct table table, const struct case_result *result)
-{
-    double timeouts = 0, immediates = 0;
-    for (guint i = 0; result != NULL && i < result->outcomes->len; i++) {
-        const struct outcome *outcome = result->outcomes->pdata[i];
-        const char *timeout = strstr(outcome->order, "timeout");
-        const char *immediate = strstr(outcome->order, "immediate");
-        if (timeout == NULL || immediate == NULL)
-            continue;
-        if (timeout < immediate)
-            timeouts += (double)outcome->count;
-        else
-            immediates += (double)outcome->count;
-    }
-    if (timeouts > 0 && immediates > 0)
-        add_result(table, result, "either")->note =
-            g_strdup_printf("timeout %.0f%%", 100 * timeouts / (timeouts + immediates));
-    else if (timeouts > 0 || immediates > 0)
-        add_result(table, result, timeouts > 0 ? "timeout" : "immediate");
-    else
-        add_result(table, result, NULL);
-}
-
-static enum mark add_immediate_or_timeout(const struct answer *answer, guint column)
-{
-    static const char *const cases[] = {"top-level-race", "inside-io-overdue", "inside-timer"};
-    enum mark worst = MARK_NOT_RUN;
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const struct case_result *result = result_in(answer, cases[i], column);
-        add_first(answer->table, result);
-        worst = MAX(worst, mark_of(result, NULL));
-        if (result != NULL && result->support == SUPPORT_LAYERED)
-            table_note_row(answer->table, "layered");
-    }
-    return worst;
-}
-
-static enum mark add_pool(const struct answer *answer, guint column)
-{
-    const struct case_result *job = result_in(answer, "fifth-job-waits", column);
-    const struct case_result *others =
-        result_in(answer, "saturation-spares-the-other-sources", column);
-    add_result(answer->table, job, mark_of(job, NULL) == MARK_PASS ? "waits" : NULL);
-    add_result(answer->table, others, mark_of(others, NULL) == MARK_PASS ? "keep running" : NULL);
-    if (job != NULL && job->support == SUPPORT_LAYERED)
-        table_note_row(answer->table, "the harness's pool");
-    return MAX(mark_of(job, NULL), mark_of(others, NULL));
-}
-
-static const struct question questions[] = {
-    {
-        .suite = "ordering",
-        .heading = "Ordering: in what order do callbacks run?",
-        .introduction = "Node runs timers, pending callbacks, I/O, immediates and close callbacks "
-                        "in turn, with ticks and microtasks after each callback. Another order is "
-                        "legal for a loop that claims only core.",
-        .usual = "Every case has Node's order on",
-        .unusual = "Some cases have another on",
-        .columns = (const char *const[]){"Loop", ">As on Node", ">Differs", ">Fails", NULL},
-        .add_cells = add_ordering,
-    },
-    {
-        .suite = "starvation",
-        .heading = "Starvation: can one source keep another waiting?",
-        .introduction = "Ticks and microtasks can, by definition. Timers, descriptors, immediates "
-                        "and jobs should take turns, however busy one of them is.",
-        .usual = "No case fails on",
-        .unusual = "Some fail on",
-        .columns = (const char *const[]){"Loop", ">Fails", "For example", NULL},
-        .add_cells = add_starvation,
-    },
-    {
-        .suite = "immediate-vs-timeout",
-        .heading = "Immediate against timeout: which comes first?",
-        .introduction = "It depends on where the two are scheduled. On Node, either may come first "
-                        "from the main script, and the immediate always does from an I/O callback "
-                        "or a timer.",
-        .usual = "That also holds on",
-        .unusual = "It does not hold on",
-        .columns =
-            (const char *const[]){"Loop", "From the script", "From I/O", "From a timer", NULL},
-        .add_cells = add_immediate_or_timeout,
-    },
-    {
-        .suite = "pool",
-        .heading = "Pool saturation: what if every thread is busy?",
-        .introduction = "On Node, further jobs wait for a thread while timers and I/O keep "
-                        "running, so a saturated pool does not show as loop delay.",
-        .usual = "That also holds on",
-        .unusual = "It does not hold on",
-        .workload = "pool-saturation",
-        .columns =
-            (const char *const[]){"Loop", "A fifth job, with four threads", "Timers and I/O", NULL},
-        .add_cells = add_pool,
-    },
-};
-
-/* Such as " No case fails on a, b and c." */
-static void add_loop_list(struct page *page, const char *start, const GPtrArray *loops)
-{
+    struct answer answer = {need, ranking, loops, g_ptr_array_new(), NULL};
     for (guint i = 0; i < loops->len; i++) {
-        if (i == 0)
-            markup_printf(page->html, " %s ", start);
-        else
-            g_string_append(page->html, i + 1 < loops->len ? ", " : " and ");
-        markup_printf(page->html, "%s", (const char *)loops->pdata[i]);
+        const struct measurement *row = row_for(ranking, loops->pdata[i], need->is_plain);
+        row = row != NULL && is_ranked(page->results, row) ? row : NULL;
+        g_ptr_array_add(answer.ranked, (void *)row);
+        if (row != NULL && (answer.best == NULL || row->median < answer.best->median))
+            answer.best = row;
     }
-    if (loops->len > 0)
-        g_string_append_c(page->html, '.');
+    return answer;
 }
 
-static bool is_measured(const struct results *results, const char *workload)
+static bool is_behind(const struct answer *answer, guint index)
 {
-    for (guint i = 0; i < results->measurements->len; i++)
-        if (g_strcmp0(((struct measurement *)results->measurements->pdata[i])->workload,
-                      workload) == 0)
-            return true;
+    const struct measurement *row = answer->ranked->pdata[index];
+    return row != NULL && ratio_outcome(ratio_of(row, answer->best)) == CHANGE_SLOWER;
+}
+
+static void add_best(struct block *table, const struct answer *answer)
+{
+    struct block *cell = cell_add(table, NULL);
+    for (guint i = 0; i < answer->loops->len; i++)
+        if (answer->ranked->pdata[i] != NULL && !is_behind(answer, i))
+            block_append(cell, "%s<b>%s</b>", cell->spans->len > 0 ? ", " : "",
+                         (char *)answer->loops->pdata[i]);
+}
+
+/* Fills the cell if a count of the loop at `index` is clearly above that of the best. */
+static bool explain(struct block *cell, const struct answer *answer, guint index)
+{
+    static const char *const counts[] = {METRIC_SYSCALLS, "switches", METRIC_INSTRUCTIONS,
+                                         METRIC_ALLOCATIONS};
+    const struct measurement *row = answer->ranked->pdata[index];
+    guint leader = 0;
+    g_ptr_array_find(answer->ranked, answer->best, &leader);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        const struct measurement *more = ranking_find(answer->ranking, row->loop, counts[i]);
+        const struct measurement *fewer =
+            ranking_find(answer->ranking, answer->best->loop, counts[i]);
+        if (more == NULL || fewer == NULL || more->median < 1.1 * fewer->median + 0.2)
+            continue;
+        block_append(cell, "%s takes %s %s for each %s, and %s takes %s.",
+                     (char *)answer->loops->pdata[index], figure(more->median).text,
+                     metric_label("", counts[i]).text, answer->need->operation,
+                     (char *)answer->loops->pdata[leader], figure(fewer->median).text);
+        return true;
+    }
     return false;
 }
 
-static void write_answer(struct page *page, const struct question *question,
-                         const struct answer *answer)
+static void add_reason(struct block *table, const struct answer *answer)
 {
-    g_autofree char *anchor = suite_anchor(question->suite);
-    markup_printf(page->html, "<section id=\"answer-%s\"><h3>%s</h3>\n<p>%s", question->suite,
-                  question->heading, question->introduction);
-    add_loop_list(page, question->usual, answer->usual);
-    add_loop_list(page, question->unusual, answer->unusual);
-    g_string_append(page->html, "</p>\n");
-    table_to_html(answer->table, page->html);
-    g_string_append(page->html, "<p class=\"faint\">See the suite ");
-    markup_anchor(page->html, anchor, question->suite);
-    if (is_measured(page->results, question->workload)) {
-        g_string_append(page->html, ", and the workload ");
-        markup_anchor(page->html, question->workload, question->workload);
+    struct block *cell = cell_add(table, NULL);
+    cell->style = "prose";
+    unsigned ranked = 0, behind = 0;
+    for (guint i = 0; i < answer->loops->len; i++) {
+        if (is_behind(answer, i) && explain(cell, answer, i))
+            return;
+        ranked += answer->ranked->pdata[i] != NULL;
+        behind += is_behind(answer, i);
     }
-    g_string_append(page->html, ".</p></section>\n");
-}
-
-static void add_answer(struct page *page, const struct question *question,
-                       const struct case_group *suite)
-{
-    g_autoptr(GPtrArray) usual = g_ptr_array_new();
-    g_autoptr(GPtrArray) unusual = g_ptr_array_new();
-    const struct answer answer = {page->results, &page->matrix, suite, table_new(question->columns),
-                                  usual,         unusual};
-    for (guint i = 0; i < page->matrix.loops->len; i++) {
-        char *loop = matrix_loop(&page->matrix, i)->loop;
-        table_add(answer.table, "%s", loop)->link = loop_anchor(loop);
-        const enum mark mark = question->add_cells(&answer, i);
-        if (mark >= MARK_PASS)
-            g_ptr_array_add(mark == MARK_PASS ? usual : unusual, loop);
-    }
-    if (usual->len + unusual->len > 0)
-        write_answer(page, question, &answer);
+    const struct measurement *early = ranking_find(answer->ranking, answer->best->loop, "early");
+    if (ranked == 1)
+        block_append(cell, "No other library here has a figure of its own.");
+    else if (behind == 0)
+        block_append(cell, "No library is shown to cost more than another.");
+    else if (early != NULL)
+        block_append(cell, "The figure is a typical timer's distance from its deadline.");
     else
-        table_free(answer.table);
+        block_append(cell, "No count that was taken explains the gap.");
 }
 
-void page_answers(struct page *page)
+static void add_need_name(struct block *table, const struct need *need, const struct sweep *sweep)
 {
-    g_string_append(page->html, "<div class=\"answers\">\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {
-        const struct case_group *suite = matrix_suite(&page->matrix, questions[i].suite);
-        if (suite != NULL)
-            add_answer(page, &questions[i], suite);
+    const struct measurement *first = ranking_first(sweep->headline);
+    g_autofree char *setting = setting_phrase(sweep, sweep->headline);
+    cell_add(table, "<a href='workload-%s'>%s</a> <small>%s; %s</small>", sweep->name, need->words,
+             metric_label(first->workload, first->metric).text, setting);
+}
+
+/* The settings at which our own loop is behind the best other library. */
+static void add_losses(struct block *parent, const struct page *page, const char *own)
+{
+    struct block *section = block_add(parent, BLOCK_SECTION, "Where %s loses", own);
+    struct block *text = PARAGRAPH(
+        section, "At these settings it costs over %.0f%% more than the best other library.",
+        100 * (OWN_MARGIN - 1));
+    struct block *table = TABLE(section, "Workload", "Setting", "Measured", ">Its figure",
+                                ">The best figure", "That is of");
+    table->most_rows = MANY_ROWS;
+    unsigned unclear = 0;
+    for (guint i = 0; i < page->sweeps->len; i++) {
+        const struct sweep *sweep = page->sweeps->pdata[i];
+        for (guint j = 0; j < sweep->rankings->len; j++) {
+            const struct ranking *ranking = sweep->rankings->pdata[j];
+            const struct measurement *row = row_for(ranking, own, false);
+            const struct measurement *best = standing_of(page->results, ranking, OWN_LIBRARY).best;
+            if (row == NULL || best == NULL || !is_ranked(page->results, row))
+                continue;
+            const struct estimate ratio = ratio_of(row, best);
+            const bool loses = ratio.low > 1 && ratio.value > OWN_MARGIN;
+            unclear += !loses && ratio.high > OWN_MARGIN;
+            if (!loses)
+                continue;
+            g_autofree char *setting = setting_phrase(sweep, ranking);
+            cell_add(table, "<a href='workload-%s'>%s</a>", sweep->name, sweep->name);
+            cell_add(table, "%s", setting);
+            cell_add(table, "%s", metric_label(row->workload, row->metric).text);
+            cell_add(table, "%s %s", figure(row->median).text, unit_label(row->unit));
+            cell_add(table, "%s %s", figure(best->median).text, unit_label(row->unit));
+            cell_add(table, "%s", row_label(best).text);
+        }
     }
-    g_string_append(page->html, "</div>\n");
+    if (unclear > 0)
+        block_append(text, " At %u more, the noise hides whether it does.", unclear);
+}
+
+static void add_costs(struct block *table, const struct page *page, const struct answer *answer,
+                      const GPtrArray *loops)
+{
+    for (guint i = 0; i < loops->len; i++) {
+        const struct measurement *row =
+            row_for(answer->ranking, loops->pdata[i], answer->need->is_plain);
+        if (row != NULL && is_ranked(page->results, row))
+            add_cost_cell(table, row, answer->best);
+        else
+            add_lack_cell(table, answer->ranking, loops->pdata[i], row);
+    }
+}
+
+void add_answers(struct block *parent, const struct page *page)
+{
+    g_autoptr(GPtrArray) loops = loops_of(page->results, false);
+    g_autoptr(GPtrArray) own = loops_of(page->results, true);
+    struct block *section = SECTION(parent, "which-loop-for-what", "Which library for what");
+    struct block *table = TABLE(section, "Need", "Best");
+    for (guint i = 0; i < loops->len; i++)
+        table_add_column(table, true, "%s", (char *)loops->pdata[i]);
+    table_add_column(table, false, "Why");
+    PARAGRAPH(section,
+              "A figure such as 1.50× is a library's cost as a multiple of the lowest in its row. "
+              "<b>Best</b> names each library that is not shown to cost over %.0f%% more. A "
+              "question mark says that the runs were too noisy to tell. <b>None</b> says that the "
+              "library, as it was tested, has no such feature. A server uses the library's own "
+              "streams if it has any, and else calls read and write itself.",
+              100 * EQUAL_MARGIN)
+        ->style = "faint";
+
+    struct block *ours = own->len > 0 ? SECTION(section, "own-loop", "Our own loop")
+                                      : block_add(NULL, BLOCK_SECTION, NULL);
+    PARAGRAPH(ours,
+              OWN_LIBRARY " is loopcheck's own loop. It was written together with these tests and "
+                          "benchmarks, and the others were not, so it stands apart. Its figures "
+                          "are multiples of the lowest cost above, so less than 1 is a lead.");
+    struct block *own_table = TABLE(ours, "Need");
+    for (guint i = 0; i < own->len; i++)
+        table_add_column(own_table, true, "%s", (char *)own->pdata[i]);
+
+    for (const struct need *need = needs; need < needs + G_N_ELEMENTS(needs); need++) {
+        const struct sweep *sweep = sweep_for(page, need);
+        if (sweep == NULL)
+            continue;
+        const struct answer answer = answer_for(page, need, sweep->headline, loops);
+        if (answer.best != NULL) {
+            add_need_name(table, need, sweep);
+            add_best(table, &answer);
+            add_costs(table, page, &answer, loops);
+            add_reason(table, &answer);
+            cell_add(own_table, "<a href='workload-%s'>%s</a>", sweep->name, need->words);
+            add_costs(own_table, page, &answer, own);
+        }
+        g_ptr_array_unref(answer.ranked);
+    }
+    for (guint i = 0; i < own->len; i++)
+        add_losses(ours, page, own->pdata[i]);
+    if (own->len == 0)
+        block_free(ours);
 }

@@ -1,206 +1,254 @@
-/* The section on behaviour, and its two matrices: rules by loops, and cases by loops. */
+/* How the cases ended on each loop: the counts, the failures, and what the search tried. */
+#include <string.h>
+
+#include "results/report/causes.h"
 #include "results/report/page.h"
+#include "results/report/untested.h"
 
-enum {
-    RACES_DRAWN = 24,
-    FEW_LOOPS = 4, /* whose names fit side by side on a phone */
-};
-
-/* Such as "✓ 5+7L", or only "✓ L" for a single case. */
-static void add_cell(struct page *page, guint column, struct worst_mark worst, bool shows_counts)
+static void add_counts(struct block *section, const struct page *page)
 {
-    const struct mark_style *style = &mark_styles[worst.mark];
-    if (worst.mark < MARK_PASS)
-        worst.native = worst.layered = 0;
-    markup_printf(page->html, "<span class=\"%s%s\" title=\"%s: %s\">%s", style->class,
-                  worst.layered > 0 && worst.native == 0 ? " layered" : "",
-                  matrix_loop(&page->matrix, column)->loop, style->meaning, style->sign);
-    if (shows_counts && worst.native > 0 && worst.layered > 0)
-        markup_printf(page->html, " <small>%u+<wbr>%uL</small>", worst.native, worst.layered);
-    else if (shows_counts && worst.native + worst.layered > 0)
-        markup_printf(page->html, " <small>%u%s</small>", worst.native + worst.layered,
-                      worst.layered > 0 ? "L" : "");
-    else if (worst.layered > 0)
-        g_string_append(page->html, " <small>L</small>");
-    g_string_append(page->html, "</span>");
+    const struct matrix *matrix = &page->matrix;
+    struct block *text =
+        PARAGRAPH(section, "%u case%s ran on %u loop%s.", matrix->cases->len,
+                  plural(matrix->cases->len), matrix->loops->len, plural(matrix->loops->len));
+    struct block *table = TABLE(section, "Loop", "Version", ">Passed", ">Passed, layered",
+                                ">Differs from Node", ">Unsupported", ">Broken promises",
+                                ">Missed hardening", ">By design", ">Could not be run");
+    table->most_rows = MANY_ROWS;
+    unsigned failures = 0, known = 0;
+    for (guint i = 0; i < matrix->loops->len; i++) {
+        const struct loop_info *loop = matrix_loop(matrix, i);
+        const struct tally tally = tally_of(page->results, loop->loop);
+        cell_add(table, "<a href='loop-%s'>%s</a>", loop->loop, loop->loop);
+        cell_add(table, "%s", loop->version);
+        cell_add(table, "%u", tally.verdicts[VERDICT_PASS] - tally.layered_passes);
+        cell_add(table, "%u", tally.layered_passes);
+        cell_add(table, "%u", tally.verdicts[VERDICT_DIFFERS]);
+        cell_add(table, "%u", tally.verdicts[VERDICT_UNSUPPORTED]);
+        for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++) {
+            cell_add(table, "%u", tally.failures[kind]);
+            failures += tally.failures[kind];
+            known += tally.known[kind];
+        }
+        cell_add(table, tally.verdicts[VERDICT_ERROR] > 0 ? "%u" : NULL,
+                 tally.verdicts[VERDICT_ERROR]);
+    }
+    block_append(text, " They gave <b>%u failure%s</b>", failures, plural(failures));
+    if (failures > 0)
+        block_append(text, ": %u known failure%s, and %u new", known, plural(known),
+                     failures - known);
+    g_autofree char *left_out = left_out_sentence(page->results);
+    block_append(text, ".%s%s", left_out != NULL ? " " : "", left_out ?: "");
+    PARAGRAPH(section, "A case is a small test program. To differ from Node's order, or to lack "
+                       "what a case needs, is no failure. In a layered pass, loopcheck supplied a "
+                       "part that the loop's adapter lacks.")
+        ->style = "faint";
 }
 
-static void add_case_cells(struct page *page, const struct case_row *row, const char *rule)
+/* ---- Failures ---- */
+
+static void add_cause(struct block *table, const struct results *results, const struct cause *cause,
+                      bool names_loop)
 {
+    const struct case_result *example = cause->example;
+    g_autofree char *name = case_full_name(example);
+    g_autofree char *verdict = verdict_and_kind(results, example);
+    struct block *cell = cell_add(table, "<a href='%s'>%s</a>", name, example->title ?: name);
+    if (cause->results->len > 1)
+        block_append(cell, " <small>and %u more with this cause</small>", cause->results->len - 1);
+    cell_add(table, names_loop ? "<a href='loop-%s'>%s</a>" : NULL, example->loop, example->loop);
+    cell_add(table, case_is_unexpected(example) ? "%s" : NULL, verdict)->style = "alarm";
+    cell = cell_add(table, "%s", (example->known ? example->known_reason : NULL) ?: example->message ?: "");
+    cell->style = "prose";
+    if (example->known && example->known_link != NULL)
+        block_append(cell, " <a href='%s'>(source)</a>", example->known_link);
+}
+
+/* Of one loop with its differences, or of all if `loop` is NULL. */
+static void add_failures(struct block *parent, const struct results *results, const char *loop)
+{
+    static const struct {
+        const char *id, *heading, *meaning;
+        enum mark mark;
+        enum failure_kind kind; /* FAILURE_NONE is any */
+    } groups[] = {
+        {"unexpected", "New failures", "No list of known failures has these.", MARK_UNEXPECTED,
+         FAILURE_NONE},
+        {"broken-promises", "Known failures: broken promises", PROMISE_MEANING, MARK_KNOWN,
+         FAILURE_PROMISE},
+        {"missed-hardening", "Known failures: missed hardening", HARDENING_MEANING, MARK_KNOWN,
+         FAILURE_HARDENING},
+        {"by-design", "Failures by design", "The library's manual describes this behaviour.",
+         MARK_BY_DESIGN, FAILURE_BY_DESIGN},
+        {NULL, "Differences from Node",
+         "These are no faults, since the loop does not claim Node's order.", MARK_DIFFERS,
+         FAILURE_NONE},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(groups) - (loop == NULL); i++) {
+        struct block *section = block_add(parent, BLOCK_SECTION, "%s", groups[i].heading);
+        if (loop == NULL)
+            block_identify(section, groups[i].id, "");
+        PARAGRAPH(section, "%s", groups[i].meaning);
+        struct block *table = TABLE(section, "What should hold", "Loop", "Verdict", "What happens");
+        table->most_rows = FEW_ROWS;
+        g_autoptr(GPtrArray) causes = causes_of(results, loop, groups[i].mark);
+        for (guint j = 0; j < causes->len; j++)
+            if (groups[i].kind == FAILURE_NONE ||
+                groups[i].kind == ((struct cause *)causes->pdata[j])->kind)
+                add_cause(table, results, causes->pdata[j], loop == NULL);
+    }
+}
+
+static void add_listed_passes(struct block *parent, const struct results *results)
+{
+    struct block *table = TABLE(SECTION(parent, "listed", "Listed as known, but passing"), "Case",
+                                "Loop", "Listed as");
+    table->most_rows = FEW_ROWS;
+    for (guint i = 0; i < results->cases->len; i++) {
+        const struct case_result *result = results->cases->pdata[i];
+        if (result->verdict != VERDICT_PASS || result->known_reason == NULL)
+            continue;
+        g_autofree char *name = case_full_name(result);
+        cell_add(table, "<a href='%s'>%s</a>", name, name);
+        cell_add(table, "%s", result->loop);
+        cell_add(table, "%s", result->known_reason)->style = "prose";
+    }
+}
+
+static void add_untested(struct block *parent, const struct page *page)
+{
+    struct block *section = SECTION(parent, "untested", "Rules never tested");
+    for (guint i = 0; i < MIN(page->matrix.loops->len, MANY_ROWS); i++) {
+        const struct loop_info *loop = matrix_loop(&page->matrix, i);
+        g_autofree char *names = untested_names(page->results, loop);
+        if (names != NULL && section->children->len == 0)
+            PARAGRAPH(section, "No case about these rules could be judged on the loop, so it may "
+                               "break them unseen.");
+        if (names != NULL)
+            ITEM(section, "%s: %s", loop->loop, names);
+    }
+}
+
+static void add_each_loop(struct block *parent, const struct page *page)
+{
+    struct block *section = SECTION(parent, "loops", "Each loop by itself");
+    section->is_page_only = true;
     for (guint i = 0; i < page->matrix.loops->len; i++) {
-        const struct case_result *result = row->cells[i];
-        const bool layered = result != NULL && result->support == SUPPORT_LAYERED;
-        add_cell(page, i, (struct worst_mark){mark_of(result, rule), !layered, layered}, false);
+        const struct loop_info *loop = matrix_loop(&page->matrix, i);
+        struct block *fold = block_identify(
+            FOLD(section, "<b>%s</b> %s", loop->loop, loop->version), "loop-", loop->loop);
+        fold->is_kept = true;
+        PARAGRAPH(fold, "It is held to the rules for every loop%s.",
+                  loop->profile == LC_PROFILE_NODE ? ", and to Node's order" : "");
+        add_failures(fold, page->results, loop->loop);
     }
 }
 
-/* The class by which the filter hides a row. */
-static const char *agreement(bool disagrees)
-{
-    return disagrees ? "" : " agreed";
-}
+/* ---- Questions ---- */
 
-/* Under a rule, a case is a link to its one full entry, which is under its suite. */
-static void add_case_link(struct page *page, const struct case_row *row, const char *rule)
+/* Which of the labels "immediate" and "timeout" came first, over all runs of a case. */
+static const char *first_of_the_two(const struct case_result *result)
 {
-    g_autofree char *href = anchor_href(row->name);
-    markup_printf(page->html, "<a class=\"row%s\" href=\"%s\"><b>%s</b>",
-                  agreement(case_disagrees(&page->matrix, row, rule)), href, row->name);
-    add_case_cells(page, row, rule);
-    g_string_append(page->html, "</a>\n");
-}
-
-static void add_case(struct page *page, const struct case_row *row)
-{
-    markup_printf(page->html, "<details class=\"case%s\"><summary class=\"row\"><b>%s</b>",
-                  agreement(case_disagrees(&page->matrix, row, NULL)), row->first->name);
-    add_case_cells(page, row, NULL);
-    g_string_append(page->html, "</summary>\n");
-    page_case(page, row);
-    g_string_append(page->html, "</details>\n");
-}
-
-static void open_group(struct page *page, const struct case_group *group, const char *class)
-{
-    markup_printf(page->html, "<details class=\"group %s%s\"><summary class=\"row\"><b>%s", class,
-                  agreement(group_disagrees(&page->matrix, group)),
-                  group->name != NULL ? group->name : "Cases that name no rule");
-    if (group->rule != NULL)
-        markup_printf(page->html, " <small>%s, %s<q>%s</q></small>",
-                      profile_names[group->rule->profile], rule_kind(group->rule),
-                      group->rule->text);
-    g_string_append(page->html, "</b>");
-    for (guint i = 0; i < page->matrix.loops->len; i++)
-        add_cell(page, i, worst_mark_of(group, i), true);
-    g_string_append(page->html, "</summary>\n");
-}
-
-static void add_rule_text(struct page *page, const struct case_group *group)
-{
-    const struct rule *rule = group->rule;
-    page_open_target(page, group->rule_id);
-    if (rule != NULL)
-        markup_printf(page->html, "<p>%s</p><p class=\"faint\">%s</p>", rule->text,
-                      rule_kind_meaning(rule));
-    if (rule != NULL && rule->reason != NULL)
-        markup_printf(page->html, "<p class=\"faint\">Why: %s</p>", rule->reason);
-    if (rule != NULL && rule->source != NULL)
-        markup_printf(page->html, "<p class=\"faint\">Source: %s</p>", rule->source);
-    g_string_append(page->html, "</div>\n");
-}
-
-static void add_rule(struct page *page, const struct case_group *group)
-{
-    open_group(page, group, "rule");
-    if (group->rule_id != NULL)
-        add_rule_text(page, group);
-    for (guint i = 0; i < group->cases->len; i++)
-        if (case_disagrees(&page->matrix, group->cases->pdata[i], group->rule_id))
-            add_case_link(page, group->cases->pdata[i], group->rule_id);
-    for (guint i = 0; i < group->cases->len; i++)
-        if (!case_disagrees(&page->matrix, group->cases->pdata[i], group->rule_id))
-            add_case_link(page, group->cases->pdata[i], group->rule_id);
-    g_string_append(page->html, "</details>\n");
-}
-
-static void add_suite(struct page *page, const struct case_group *suite)
-{
-    g_autofree char *anchor = suite_anchor(suite->name);
-    open_group(page, suite, "suite");
-    markup_printf(page->html, "<div id=\"%s\">\n", anchor);
-    for (guint i = 0; i < suite->cases->len; i++)
-        add_case(page, suite->cases->pdata[i]);
-    g_string_append(page->html, "</div></details>\n");
-}
-
-static void add_matrix(struct page *page, const char *heading, const GPtrArray *groups,
-                       void (*add_group)(struct page *, const struct case_group *))
-{
-    const GPtrArray *loops = page->matrix.loops;
-    markup_printf(
-        page->html,
-        "<div class=\"matrix%s\" style=\"--loops:%u\">\n<div class=\"row head\"><b>%s</b>",
-        loops->len > FEW_LOOPS ? " many" : "", loops->len, heading);
-    for (guint i = 0; i < loops->len; i++) {
-        g_string_append(page->html, "<span>");
-        page_loop(page, matrix_loop(&page->matrix, i)->loop);
-        g_string_append(page->html, "</span>");
+    static const char *const answers[] = {NULL, "timeout", "immediate", "either"};
+    unsigned seen = 0;
+    for (guint i = 0; i < result->outcomes->len; i++) {
+        const char *order = ((struct outcome *)result->outcomes->pdata[i])->order;
+        const char *timeout = strstr(order, "timeout"), *immediate = strstr(order, "immediate");
+        if (timeout != NULL && immediate != NULL)
+            seen |= timeout < immediate ? 1 : 2;
     }
-    g_string_append(page->html, "</div>\n");
-    for (guint i = 0; i < groups->len; i++)
-        add_group(page, groups->pdata[i]);
-    g_string_append(page->html, "</div>\n");
+    return answers[seen];
 }
 
-static void add_legend(struct page *page)
+static const char *yes_if_it_passed(const struct case_result *result)
 {
-    g_string_append(page->html, "<p class=\"legend\">");
-    for (enum mark mark = MARK_NOT_RUN; mark < MARK_COUNT; mark++)
-        markup_printf(page->html, "<span class=\"chip %s\">%s %s</span> ", mark_styles[mark].class,
-                      mark_styles[mark].sign, mark_styles[mark].meaning);
-    g_string_append(page->html, "<span class=\"chip pass layered\">L layered</span></p>\n");
+    return result->verdict == VERDICT_PASS ? "yes" : NULL;
 }
 
-static void add_matrices(struct page *page)
+static void add_questions(struct block *parent, const struct matrix *matrix)
 {
-    const struct matrix *matrix = &page->matrix;
-    unsigned disagreements = 0;
-    for (guint i = 0; i < matrix->rules->len; i++)
-        disagreements += group_disagrees(matrix, matrix->rules->pdata[i]);
-    g_string_append(page->html,
-                    "<h3 id=\"rules\">Rules</h3>\n<p>A cell shows a loop's worst verdict, and in "
-                    "how many cases: 5+7L is five native cases and seven layered ones. Open a row "
-                    "for the rule and its cases.</p>\n");
-    add_legend(page);
-    markup_printf(page->html,
-                  "<input type=\"checkbox\" id=\"filter\"><label for=\"filter\">Only where loops "
-                  "disagree (%u of %u rules)</label>\n",
-                  disagreements, matrix->rules->len);
-    add_matrix(page, "Rule", matrix->rules, add_rule);
-    g_string_append(page->html, "<h3 id=\"cases\">Cases</h3>\n<p>Open a suite for its cases, and "
-                                "a case for its scenario and what each loop did.</p>\n");
-    add_matrix(page, "Suite", matrix->suites, add_suite);
+    static const struct {
+        const char *text, *name;
+        const char *(*answer)(const struct case_result *result); /* NULL leaves it to the verdict */
+    } questions[] = {
+        {"Which runs first when both are started before the loop runs: an immediate or a timeout?",
+         "immediate-vs-timeout/top-level-race", first_of_the_two},
+        {"And when both are started from an I/O callback?",
+         "immediate-vs-timeout/inside-io-overdue", first_of_the_two},
+        {"And from a timer's callback?", "immediate-vs-timeout/inside-timer", first_of_the_two},
+        {"Does I/O still run beside a chain of timers with no delay?",
+         "starvation/zero-delay-timers-yield-to-io", yes_if_it_passed},
+        {"With four threads busy, does a fifth job wait?", "pool/fifth-job-waits",
+         yes_if_it_passed},
+        {"Do timers and I/O keep running meanwhile?", "pool/saturation-spares-the-other-sources",
+         yes_if_it_passed},
+    };
+    struct block *section = SECTION(parent, "questions", "Common questions");
+    section->alias = g_strdup("races");
+    section->is_page_only = true;
+    struct block *table = TABLE(section, "Question");
+    add_loop_columns(table, matrix);
+    for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {
+        const struct case_row *row = matrix_case(matrix, questions[i].name);
+        if (row != NULL)
+            cell_add(table, "<a href='%s'>%s</a>", row->name, questions[i].text);
+        for (guint j = 0; row != NULL && j < matrix->loops->len; j++) {
+            const struct case_result *result = row->cells[j];
+            const char *answer = result != NULL ? questions[i].answer(result) : NULL;
+            if (answer != NULL)
+                cell_add(table, "%s <small>%s</small>", answer,
+                         result->support == SUPPORT_LAYERED ? "layered" : "");
+            else
+                add_mark_cell(table, (struct worst_mark){mark_of(result, NULL), .example = result});
+        }
+    }
 }
 
-/* Puts a heading ahead of the charts that were added since `start`, if there are any. */
-static void wrap_charts(struct page *page, gsize start, const char *heading)
+static void add_search(struct block *parent, const struct page *page)
 {
-    if (page->html->len == start)
+    struct block *section = SECTION(parent, "search", "What the search tried");
+    PARAGRAPH(section, "Beside the written cases, loopcheck runs generated programs, and tries the "
+                       "schedules of races between threads. For a library that was built for "
+                       "coverage, it counts the blocks of code that all cases reached.");
+    struct block *table = TABLE(section, "Loop", ">Generated programs", ">Schedules",
+                                ">Failures that those found", ">Blocks reached");
+    table->most_rows = MANY_ROWS;
+    for (guint i = 0; i < page->matrix.loops->len; i++) {
+        int64_t programs = 0, schedules = 0, failures = 0, blocks = 0;
+        for (guint j = 0; j < page->matrix.cases->len; j++) {
+            const struct case_result *result =
+                ((struct case_row *)page->matrix.cases->pdata[j])->cells[i];
+            if (result == NULL)
+                continue;
+            programs += CLAMP(result->programs, 0, INT32_MAX);
+            schedules += CLAMP(result->schedules, 0, INT32_MAX);
+            blocks += CLAMP(result->blocks, 0, INT32_MAX);
+            failures += (result->programs > 0 || result->schedules > 0) &&
+                        verdict_is_failure(result->verdict);
+        }
+        if (programs + schedules == 0)
+            continue;
+        cell_add(table, "%s", matrix_loop(&page->matrix, i)->loop);
+        cell_add(table, "%s", whole_number(programs).text);
+        cell_add(table, "%s", whole_number(schedules).text);
+        cell_add(table, "%s", whole_number(failures).text);
+        cell_add(table, blocks > 0 ? "%s" : NULL, whole_number(blocks).text);
+    }
+}
+
+void add_behaviour(struct block *parent, struct page *page)
+{
+    if (page->results->cases->len == 0)
         return;
-    g_autofree char *opening = g_strconcat(heading, "<div class=\"charts\">\n", NULL);
-    g_string_insert(page->html, (gssize)start, opening);
-    g_string_append(page->html, "</div>\n");
-}
-
-static void add_charts(struct page *page)
-{
-    const struct matrix *matrix = &page->matrix;
-    gsize start = page->html->len;
-    for (guint i = 0, drawn = 0; i < matrix->cases->len && drawn < RACES_DRAWN; i++)
-        drawn += page_chart(page, chart_race(page->results, matrix, matrix->cases->pdata[i]));
-    wrap_charts(page, start,
-                "<h3 id=\"races\">Races</h3>\n<p>These cases have several legal orders, so each "
-                "ran many times.</p>\n");
-    start = page->html->len;
-    page_chart(page, chart_trend(page->results, page->trend, NULL));
-    wrap_charts(page, start, "<h3 id=\"trend\">Trend</h3>\n");
-}
-
-static void add_failures(struct page *page, const struct failure_section *section)
-{
-    struct table table = failures_table(page->results, section->mark, section->kind);
-    if (table_rows(table) > 0)
-        markup_printf(page->html, "<h3>%s</h3>\n", section->heading);
-    table_to_html(table, page->html);
-}
-
-void page_behaviour(struct page *page)
-{
-    g_string_append(page->html, "<h2 id=\"behaviour\">Behaviour</h2>\n");
-    page_answers(page);
-    page_loops(page);
-    for (size_t i = 0; failure_sections[i].heading != NULL; i++)
-        add_failures(page, &failure_sections[i]);
-    add_matrices(page);
-    add_charts(page);
+    struct block *section = SECTION(parent, "behaviour", "Behaviour");
+    add_counts(section, page);
+    add_questions(section, &page->matrix);
+    add_failures(section, page->results, NULL);
+    add_listed_passes(section, page->results);
+    add_untested(section, page);
+    add_search(section, page);
+    add_each_loop(section, page);
+    struct block *trend = SECTION(section, "trend", "Trend");
+    trend->is_page_only = true;
+    chart_set_draw(&page->charts, chart_trend(page->results, page->trend, NULL), trend);
 }

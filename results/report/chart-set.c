@@ -5,7 +5,6 @@
 
 #include "adapters/harness/common/errors.h"
 #include "adapters/harness/common/files.h"
-#include "results/report/markup.h"
 
 enum {
     NAME_LENGTH = 96
@@ -15,7 +14,6 @@ struct chart_set chart_set_new(void)
 {
     return (struct chart_set){
         .files = files_new(),
-        .figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
 }
@@ -23,7 +21,6 @@ struct chart_set chart_set_new(void)
 void chart_set_clear(struct chart_set *charts)
 {
     g_ptr_array_unref(charts->files);
-    g_hash_table_unref(charts->figures);
     g_hash_table_unref(charts->names);
     g_free(charts->definitions);
     g_clear_error(&charts->error);
@@ -79,9 +76,9 @@ static char *draw(struct chart_set *charts, const struct plot *plot, const char 
     return NULL;
 }
 
-/* Turns an SVG file into an inline figure. Its ids are removed, since gnuplot gives every picture
- * the same ones. So is its background, which must follow the page's colour scheme. */
-static char *figure_of(struct chart_set *charts, const struct plot *plot, const char *svg)
+/* Turns an SVG file into an element of the page. Its ids are removed, since gnuplot gives every
+ * picture the same ones. So is its background, which must follow the page's colour scheme. */
+static char *for_the_page(struct chart_set *charts, const char *svg)
 {
     const char *definitions = strstr(svg, "<defs>"), *end = strstr(svg, "</defs>");
     if (charts->definitions == NULL && definitions != NULL && end > definitions)
@@ -94,12 +91,7 @@ static char *figure_of(struct chart_set *charts, const struct plot *plot, const 
                          "(?: id=\"[^\"]*\"| xmlns\\S*| stroke-line(?:cap=\"butt|join=\"miter)\"| "
                          "font-family=\"sans-serif\")(?=[^<>]*>)(?![^<]*</text>)",
                          "");
-    inline_svg = replace(inline_svg, "\\s*\\n\\s*", " ");
-    GString *html = g_string_new(NULL);
-    markup_printf(html, "<figure role=\"img\" aria-label=\"%s\">", plot->title);
-    g_string_append_printf(html, "%s</figure>\n", inline_svg);
-    g_free(inline_svg);
-    return g_string_free(html, FALSE);
+    return replace(inline_svg, "\\s*\\n\\s*", " ");
 }
 
 static void add_file(struct chart_set *charts, const char *name, const char *suffix, char *text)
@@ -108,39 +100,19 @@ static void add_file(struct chart_set *charts, const char *name, const char *suf
     files_add(charts->files, path, text);
 }
 
-static char *add_chart(struct chart_set *charts, const struct plot *plot)
+void chart_set_draw(struct chart_set *charts, struct plot *plot, struct block *parent)
 {
+    if (plot == NULL)
+        return;
     const char *name = unique_name(charts, plot->name);
     add_file(charts, name, "dat", g_strdup(plot->data->str));
     add_file(charts, name, "gp",
              g_strdup_printf(CHART_SCRIPT_START "%s.gp >%s.svg\ndata = \"%s.dat\"\n%s", name, name,
                              name, plot->script->str));
     char *svg = charts->lacks_gnuplot ? NULL : draw(charts, plot, name);
-    if (svg == NULL)
-        return g_strdup("");
-    add_file(charts, name, "svg", svg);
-    return figure_of(charts, plot, svg);
-}
-
-bool chart_set_draw(struct chart_set *charts, struct plot *plot, GString *html)
-{
-    if (plot == NULL)
-        return false;
-    g_autofree char *key = g_strconcat(plot->script->str, plot->data->str, NULL);
-    char *figure = g_hash_table_lookup(charts->figures, key);
-    if (figure == NULL) {
-        figure = add_chart(charts, plot);
-        g_hash_table_insert(charts->figures, g_steal_pointer(&key), figure);
+    if (svg != NULL) {
+        block_add(parent, BLOCK_CHART, NULL)->svg = for_the_page(charts, svg);
+        add_file(charts, name, "svg", svg);
     }
     plot_free(plot);
-    g_string_append(html, figure);
-    return *figure != '\0';
-}
-
-void chart_set_add_definitions(const struct chart_set *charts, GString *html)
-{
-    if (charts->definitions != NULL)
-        g_string_append_printf(html,
-                               "<svg width=\"0\" height=\"0\" aria-hidden=\"true\">%s</svg>\n",
-                               charts->definitions);
 }

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "results/analysis/ranking.h"
 #include "results/report/export-ratios.h"
 #include "results/report/export.h"
-#include "results/report/text.h"
 
 static void add_csv_field(GString *csv, const char *text)
 {
@@ -171,8 +171,8 @@ static char *export_ranking(const struct results *results, json_t *json,
 
 static void add_github_row(json_t *list, const char *name, const struct measurement *row)
 {
-    g_autofree char *low = figure_phrase(row->low);
-    g_autofree char *high = figure_phrase(row->high);
+    g_autofree char *low = g_strdup_printf("%.4g", row->low);
+    g_autofree char *high = g_strdup_printf("%.4g", row->high);
     json_t *range = isnan(row->low + row->high) ? NULL : json_sprintf("%s to %s", low, high);
     json_t *extra = json_sprintf("%s, %s, the median of %u samples", row->metric,
                                  support_names[row->support], row->samples->len);

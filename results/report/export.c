@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/report/markup.h"
+#include "results/report/document/markup.h"
 #include "results/report/text.h"
 
 static const char *junit_element(const struct case_result *result)

@@ -5,6 +5,7 @@
 
 #include "adapters/harness/common/errors.h"
 #include "results/analysis/machine-load.h"
+#include "results/analysis/ranking.h"
 #include "results/report/text.h"
 
 enum {

@@ -4,10 +4,6 @@
 
 #include "results/report/text.h"
 
-enum {
-    RULES_NAMED = 4
-};
-
 static void free_case_row(void *data)
 {
     struct case_row *row = data;
@@ -145,11 +141,6 @@ const struct case_row *matrix_case(const struct matrix *matrix, const char *name
     return g_hash_table_lookup(matrix->cases_by_name, name);
 }
 
-const struct case_group *matrix_suite(const struct matrix *matrix, const char *name)
-{
-    return find_group(matrix->suites, name);
-}
-
 enum mark mark_of(const struct case_result *result, const char *rule)
 {
     if (result == NULL)
@@ -169,96 +160,17 @@ enum mark mark_of(const struct case_result *result, const char *rule)
 
 struct worst_mark worst_mark_of(const struct case_group *group, guint column)
 {
-    struct worst_mark worst = {MARK_NOT_RUN, 0, 0};
+    struct worst_mark worst = {.mark = MARK_NOT_RUN};
     for (guint i = 0; i < group->cases->len; i++) {
         const struct case_row *row = group->cases->pdata[i];
         const struct case_result *result = row->cells[column];
         const enum mark mark = mark_of(result, group->rule_id);
         if (mark > worst.mark)
-            worst = (struct worst_mark){mark, 0, 0};
+            worst = (struct worst_mark){mark, .example = result};
         if (result == NULL || mark != worst.mark)
             continue;
-        if (result->support == SUPPORT_LAYERED)
-            worst.layered++;
-        else
-            worst.native++;
+        worst.count++;
+        worst.layered += result->support == SUPPORT_LAYERED;
     }
     return worst;
-}
-
-bool case_disagrees(const struct matrix *matrix, const struct case_row *row, const char *rule)
-{
-    for (guint i = 0; i < matrix->loops->len; i++)
-        if (mark_of(row->cells[i], rule) > MARK_PASS)
-            return true;
-    return false;
-}
-
-bool group_disagrees(const struct matrix *matrix, const struct case_group *group)
-{
-    for (guint i = 0; i < group->cases->len; i++)
-        if (case_disagrees(matrix, group->cases->pdata[i], group->rule_id))
-            return true;
-    return false;
-}
-
-/* A rule is failed by design only if each of its failures is. An error is no failure. */
-static enum failure_kind kind_in_group(const struct case_group *group, guint column)
-{
-    enum failure_kind kind = FAILURE_NONE;
-    for (guint i = 0; i < group->cases->len; i++) {
-        const struct case_result *result =
-            ((struct case_row *)group->cases->pdata[i])->cells[column];
-        const enum mark mark = mark_of(result, group->rule_id);
-        if (mark > MARK_BY_DESIGN && result->verdict != VERDICT_ERROR)
-            return group->rule != NULL && group->rule->hardening ? FAILURE_HARDENING
-                                                                 : FAILURE_PROMISE;
-        if (mark == MARK_BY_DESIGN)
-            kind = FAILURE_BY_DESIGN;
-    }
-    return kind;
-}
-
-static void add_failed_rules(GString *text, const struct matrix *matrix, guint column,
-                             enum failure_kind kind)
-{
-    static const char *const openings[FAILURE_KINDS] = {
-        NULL, " Broken promises: ", " Missed hardening: ", " By design: "};
-    unsigned count = 0;
-    for (guint i = 0; i < matrix->rules->len; i++) {
-        const struct case_group *group = matrix->rules->pdata[i];
-        if (group->rule_id != NULL && kind_in_group(group, column) == kind && count++ < RULES_NAMED)
-            g_string_append_printf(text, "%s%s", count > 1 ? ", " : openings[kind], group->rule_id);
-    }
-    if (count > RULES_NAMED)
-        g_string_append_printf(text, " and %u more", count - RULES_NAMED);
-    if (count > 0)
-        g_string_append_c(text, '.');
-}
-
-char *rules_sentence(const struct matrix *matrix, guint column)
-{
-    unsigned marks[MARK_COUNT] = {0}, rules = 0, only_layered = 0;
-    for (guint i = 0; i < matrix->rules->len; i++) {
-        const struct case_group *group = matrix->rules->pdata[i];
-        if (group->rule_id == NULL)
-            continue;
-        const struct worst_mark worst = worst_mark_of(group, column);
-        rules++;
-        marks[worst.mark]++;
-        only_layered += worst.mark == MARK_PASS && worst.native == 0;
-    }
-    if (rules == 0)
-        return g_strdup("Its cases name no rule.");
-
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "Keeps %u of %u rule%s", marks[MARK_PASS], rules, plural(rules));
-    if (only_layered > 0)
-        g_string_append_printf(text, " (%u only when layered)", only_layered);
-    if (marks[MARK_DIFFERS] > 0)
-        g_string_append_printf(text, ", differs on %u", marks[MARK_DIFFERS]);
-    g_string_append_c(text, '.');
-    for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
-        add_failed_rules(text, matrix, column, kind);
-    return g_string_free(text, FALSE);
 }

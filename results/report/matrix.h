@@ -34,9 +34,8 @@ static inline const struct loop_info *matrix_loop(const struct matrix *matrix, g
     return matrix->loops->pdata[column];
 }
 
-/* Each returns NULL if there is none. The name of a case is SUITE/CASE. */
+/* The name is SUITE/CASE. NULL if there is none. */
 const struct case_row *matrix_case(const struct matrix *matrix, const char *name);
-const struct case_group *matrix_suite(const struct matrix *matrix, const char *name);
 
 /* What a result says about one rule. A later mark is worse than an earlier one. */
 enum mark {
@@ -54,19 +53,13 @@ enum mark {
 /* With a NULL `rule`, this is the mark of the case as a whole. */
 enum mark mark_of(const struct case_result *result, const char *rule);
 
-/* The worst mark of a loop in a group, and how many cases have that mark. */
+/* The result of a loop that has the worst mark in a group, or NULL, and how many have that mark. */
 struct worst_mark {
     enum mark mark;
-    unsigned native, layered;
+    const struct case_result *example;
+    unsigned count, layered;
 };
 
 struct worst_mark worst_mark_of(const struct case_group *group, guint column);
-
-/* Whether some loop differs or fails. An unsupported case is no disagreement. */
-bool case_disagrees(const struct matrix *matrix, const struct case_row *row, const char *rule);
-bool group_disagrees(const struct matrix *matrix, const struct case_group *group);
-
-/* How many rules a loop keeps and differs on, and which it fails by kind, in a new string. */
-char *rules_sentence(const struct matrix *matrix, guint column);
 
 #endif

@@ -1,78 +1,58 @@
-/* What the sections of the report share. */
+/* The sections of the report, and what they share. Each adds itself to a block of the document, and
+ * is left out if the results have nothing for it. */
 #ifndef RESULTS_PAGE_H
 #define RESULTS_PAGE_H
 
 #include "results/report/chart-set.h"
 #include "results/report/charts.h"
-#include "results/report/input.h"
-#include "results/report/markup.h"
-#include "results/report/speed.h"
-#include "results/report/table.h"
+#include "results/report/matrix.h"
 #include "results/report/text.h"
-#include "results/report/untested.h"
+
+/* Few readers will adopt this project's own loop, so the answers are given without it. */
+#define OWN_LIBRARY "phaseloop"
+
+/* Rows of a table that the summary has. */
+enum {
+    FEW_ROWS = 10,
+    MANY_ROWS = 40,
+};
 
 struct page {
     const struct results *results;
-    const GArray *trend;      /* struct trend_point */
-    const GPtrArray *notices; /* char * */
+    const GArray *trend; /* struct trend_point */
     struct matrix matrix;
-    GPtrArray *sweeps;
+    GPtrArray *rankings, *sweeps;
     struct chart_set charts;
-    unsigned timelines; /* drawn so far */
-    GString *html;
 };
 
-/* The sections of report.html, and the parts of the one on behaviour. Each appends to `html`. */
-void page_summary(struct page *page);
-void page_behaviour(struct page *page);
-void page_method(struct page *page);
-void page_answers(struct page *page);
-void page_loops(struct page *page);
-void page_case(struct page *page, const struct case_row *row);
+void add_changes(struct block *parent, const struct page *page);
+void add_answers(struct block *parent, const struct page *page);
+void add_features(struct block *parent, const struct page *page);
+void add_behaviour(struct block *parent, struct page *page);
+void add_speed(struct block *parent, struct page *page);
+void add_rules(struct block *parent, const struct page *page);
+void add_cases(struct block *parent, const struct page *page);
+void add_method(struct block *parent, const struct page *page);
 
-/* Draws the plot into the page, and frees it. Returns false if it is NULL or was not drawn. */
-bool page_chart(struct page *page, struct plot *plot);
+/* It also links the first use of each term in each section, so it comes last. */
+void add_glossary(struct block *root, const struct page *page);
 
-/* A loop's name, after a dot of its colour. */
-void page_loop(struct page *page, const char *loop);
+/* A table for each setting, and the figures that are lacking. */
+void add_each_setting(struct block *parent, const struct page *page);
 
-/* Opens a <div> with this id, for the content of a <details>. A browser opens each <details> around
- * the target of a link, but not one that is the target itself. */
-void page_open_target(struct page *page, const char *id);
+/* An item for each figure that is lacking; if not `all`, only where a loop went wrong. */
+void add_lacks(struct block *parent, const struct results *results, bool all);
 
-/* The ids of a loop's and a suite's entries, in new strings. The id of a case is SUITE/CASE, and
- * that of a rule or a workload is its name. */
-char *loop_anchor(const char *loop);
-char *suite_anchor(const char *suite);
+/* A cell with a row's cost as a multiple of that of `best`, or with its own if it has no ratios. */
+void add_cost_cell(struct block *table, const struct measurement *row,
+                   const struct measurement *best);
 
-/* How a mark is shown. Only a difference and the failures have a heading. */
-struct mark_style {
-    const char *class, *sign, *meaning, *heading;
-};
-extern const struct mark_style mark_styles[MARK_COUNT];
+/* A cell that says why a loop has no ranked figure. `row` is its figure, or NULL. */
+void add_lack_cell(struct block *table, const struct ranking *ranking, const char *loop,
+                   const struct measurement *row);
 
-/* What both report.html and report.md say. Strings are the caller's to free. */
-char *behaviour_headline(const struct page *page);
-char *machine_sentence(const struct results *results);
-const char *disclosure(const struct results *results); /* or NULL */
-
-/* A row for each cause of the failures that have this mark and kind. FAILURE_NONE is any kind. */
-struct table failures_table(const struct results *results, enum mark mark, enum failure_kind only);
-
-/* The tables of the failures that are listed as known deviations. The last has no heading. */
-struct failure_section {
-    const char *heading;
-    enum mark mark;
-    enum failure_kind kind;
-};
-extern const struct failure_section failure_sections[];
-
-/* A row for each case that passed although it is listed as a known deviation. */
-struct table listed_passes_table(const struct results *results);
-
-/* A row for each case whose verdict differs from the base's, those that got worse first. */
-struct table changes_table(const struct page *page);
-
-char *report_markdown(const struct page *page);
+/* A column for each loop that ran a case, and a cell of one. */
+void add_loop_columns(struct block *table, const struct matrix *matrix);
+void add_mark_cell(struct block *table, struct worst_mark worst);
 
 #endif

@@ -3,13 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/report/markup.h"
-#include "results/report/speed-phrases.h"
+#include "results/report/document/markup.h"
+#include "results/report/labels.h"
 
 enum {
-    TITLE_HEIGHT = 32,
+    TITLE_HEIGHT = 46, /* of two lines */
     TITLE_LENGTH = 56,
     KEY_LINE = 17,
+    AREA_HEIGHT = 210,
+    LEFT = 80,
     BOTTOM = 48,
     RIGHT = 22,
 };
@@ -110,7 +112,7 @@ static void add_string(GString *script, const char *text, long length, bool is_f
     g_string_append_c(script, '"');
 }
 
-void plot_string(struct plot *plot, const char *text, long length)
+static void plot_string(struct plot *plot, const char *text, long length)
 {
     add_string(plot->script, text, length, false);
 }
@@ -167,12 +169,12 @@ static unsigned add_key(struct plot *plot, const GArray *key)
     return y + 6;
 }
 
-struct plot *plot_new(char *name, char *title, struct plot_area area, const GArray *key)
+struct plot *plot_new(char *name, char *title, const GArray *key)
 {
     const unsigned top = TITLE_HEIGHT + add_key(NULL, key);
     struct plot *plot = g_new(struct plot, 1);
     *plot = (struct plot){name, title, g_string_new(NULL), g_string_new(NULL),
-                          top + area.height + BOTTOM};
+                          top + AREA_HEIGHT + BOTTOM};
     plot_printf(
         plot,
         "set encoding utf8\n"
@@ -181,11 +183,16 @@ struct plot *plot_new(char *name, char *title, struct plot_area area, const GArr
         "set margins at screen %.4f, at screen %.4f, at screen %.4f, at screen %.4f\n"
         "unset key\nset border 3 lc \"#808080\"\nset tics nomirror out scale 0.4,0 tc \"black\"\n"
         "set xtics offset 0,0.3\n"
-        "set errorbars 0.6\nset linetype 99 lc \"#C0808080\"\nset label ",
-        PLOT_WIDTH, plot->height, (double)area.left / PLOT_WIDTH, 1 - (double)RIGHT / PLOT_WIDTH,
+        "set errorbars 0.6\nset linetype 99 lc \"#C0808080\"\n",
+        PLOT_WIDTH, plot->height, (double)LEFT / PLOT_WIDTH, 1 - (double)RIGHT / PLOT_WIDTH,
         (double)BOTTOM / plot->height, 1 - (double)top / plot->height);
-    plot_string(plot, title, TITLE_LENGTH);
-    plot_printf(plot, " at screen 0.02, screen %.4f font \",13\"\n", 1 - 15.0 / plot->height);
+    g_auto(GStrv) lines = g_strsplit(title, "\n", 2);
+    for (size_t i = 0; lines[i] != NULL; i++) {
+        plot_printf(plot, "set label ");
+        plot_string(plot, lines[i], TITLE_LENGTH);
+        plot_printf(plot, " at screen 0.02, screen %.4f font \",13\"\n",
+                    1 - 15.0 * (double)(i + 1) / plot->height);
+    }
     add_key(plot, key);
     return plot;
 }
@@ -237,18 +244,11 @@ void plot_log_axis(struct plot *plot, char axis, double least, double most)
             const double value = steps[i] * pow(10, power);
             if (value < least || value > most)
                 continue;
-            g_autofree char *text = value >= 1000 && value < 1e8 ? count_phrase(llround(value))
-                                                                 : g_strdup_printf("%g", value);
+            g_autofree char *text = value >= 1000 && value < 1e8
+                                        ? g_strdup(whole_number(llround(value)).text)
+                                        : g_strdup_printf("%g", value);
             plot_tic(plot, axis, value, text, G_MAXLONG);
         }
-}
-
-void plot_label(struct plot *plot, double x, double y, const char *text, long length,
-                const char *options)
-{
-    plot_printf(plot, "set label ");
-    plot_string(plot, text, length);
-    plot_printf(plot, " at %.12g, %.12g front %s\n", x, y, options);
 }
 
 void plot_comment(struct plot *plot, const char *text)
@@ -256,9 +256,4 @@ void plot_comment(struct plot *plot, const char *text)
     g_autofree char *plain = shortened(text, 100);
     g_strcanon(plain, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS " ,.()/-=:%", '?');
     g_string_append_printf(plot->data, "# %s\n", plain);
-}
-
-unsigned plot_room_for(const char *name)
-{
-    return 18 + PLOT_CHARACTER * (unsigned)MIN(g_utf8_strlen(name, -1), PLOT_NAME_LENGTH);
 }

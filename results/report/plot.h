@@ -18,11 +18,6 @@ struct plot {
     unsigned height;
 };
 
-/* The area inside the axes, and the room to the left of it. */
-struct plot_area {
-    unsigned height, left;
-};
-
 struct look {
     unsigned colour, point;
     int dashes;     /* a dash type of gnuplot */
@@ -33,8 +28,9 @@ struct look {
  * settings of one library have darker shades of it. */
 struct look look_of(const struct results *results, const char *loop);
 
-/* `key` lists struct key_entry, or is NULL. The plot takes over `name` and `title`. */
-struct plot *plot_new(char *name, char *title, struct plot_area area, const GArray *key);
+/* `key` lists struct key_entry, or is NULL. The plot takes over `name` and `title`, which may
+ * have two lines. */
+struct plot *plot_new(char *name, char *title, const GArray *key);
 void plot_free(struct plot *plot);
 
 struct key_entry {
@@ -52,9 +48,6 @@ bool plot_can_draw(double value);
 /* Not for users' text. */
 void plot_printf(struct plot *plot, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A string literal of at most `length` characters. */
-void plot_string(struct plot *plot, const char *text, long length);
-
 /* The axis is 'x' or 'y'. */
 void plot_axis_label(struct plot *plot, char axis, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void plot_tic(struct plot *plot, char axis, double position, const char *text, long length);
@@ -62,14 +55,7 @@ void plot_tic(struct plot *plot, char axis, double position, const char *text, l
 /* A logarithmic axis that holds the range, with tics at round numbers. */
 void plot_log_axis(struct plot *plot, char axis, double least, double most);
 
-/* `options` are gnuplot's own, such as "center". */
-void plot_label(struct plot *plot, double x, double y, const char *text, long length,
-                const char *options);
-
 /* A comment in the data. */
 void plot_comment(struct plot *plot, const char *text);
-
-/* The room that a name takes beside an axis. */
-unsigned plot_room_for(const char *name);
 
 #endif

@@ -3,103 +3,119 @@
 #include "adapters/harness/common/files.h"
 #include "results/report/page.h"
 
-const struct mark_style mark_styles[MARK_COUNT] = {
-    [MARK_NOT_RUN] = {"none", "·", "not run", NULL},
-    [MARK_UNSUPPORTED] = {"unsupported", "–", "unsupported", NULL},
-    [MARK_OTHER_RULE] = {"none", "○", "broke another rule", NULL},
-    [MARK_PASS] = {"pass", "✓", "pass", NULL},
-    [MARK_DIFFERS] = {"differs", "≠", "differs", "Legal differences from Node"},
-    [MARK_BY_DESIGN] = {"by-design", "§", "fails by design", "Failures by design"},
-    [MARK_KNOWN] = {"known", "!", "known failure", "Known failures"},
-    [MARK_UNEXPECTED] = {"unexpected", "✗", "unexpected failure", "Unexpected failures"},
+enum {
+    NOTICES_SHOWN = 8 /* in the summary */
 };
 
-bool page_chart(struct page *page, struct plot *plot)
+static struct page page_of(const struct results *results, const GArray *trend)
 {
-    return chart_set_draw(&page->charts, plot, page->html);
+    GPtrArray *rankings = rankings_of(results);
+    return (struct page){
+        results,        trend, matrix_of(results), rankings, sweeps_of(results, rankings),
+        chart_set_new()};
 }
 
-void page_loop(struct page *page, const char *loop)
+static void page_clear(struct page *page)
 {
-    markup_printf(page->html, "<b class=\"loop\" style=\"--own:#%06X\">%s</b>",
-                  look_of(page->results, loop).colour, loop);
+    chart_set_clear(&page->charts);
+    g_ptr_array_unref(page->sweeps);
+    g_ptr_array_unref(page->rankings);
+    matrix_clear(&page->matrix);
 }
 
-void page_open_target(struct page *page, const char *id)
-{
-    markup_printf(page->html, "<div class=\"text\" id=\"%s\">", id);
-}
-
-char *loop_anchor(const char *loop)
-{
-    return g_strconcat("loop-", loop, NULL);
-}
-
-char *suite_anchor(const char *suite)
-{
-    return g_strconcat("suite-", suite, NULL);
-}
-
-static void add_head(struct page *page, bool has_cases, bool has_figures)
-{
-    g_string_append_printf(
-        page->html,
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<title>loopcheck report</title>\n<link rel=\"icon\" href=\"data:,\">\n"
-        "<style>\n%s</style>\n</head>\n<body>\n<header><h1>loopcheck report</h1>\n"
-        "<nav>%s%s<a href=\"#method\">Method</a></nav></header>\n<main>\n",
-        files_built_in("results/report/report.css"),
-        has_cases ? "<a href=\"#behaviour\">Behaviour</a> <a href=\"#rules\">Rules</a> "
-                    "<a href=\"#cases\">Cases</a> "
-                  : "",
-        has_figures ? "<a href=\"#speed\">Speed</a> " : "");
-    g_autofree char *machine = machine_sentence(page->results);
-    markup_printf(page->html, "<p class=\"faint\">%s</p>\n", machine);
-    if (disclosure(page->results) != NULL)
-        markup_printf(page->html, "<p class=\"faint\">%s</p>\n", disclosure(page->results));
-    for (guint i = 0; i < page->notices->len; i++)
-        markup_printf(page->html, "<p class=\"notice\">%s</p>\n", (char *)page->notices->pdata[i]);
-}
-
-static char *report_html(struct page *page)
+static void add_introduction(struct block *root, const struct page *page)
 {
     const bool has_cases = page->results->cases->len > 0, has_figures = page->sweeps->len > 0;
-    page->html = g_string_new(NULL);
-    add_head(page, has_cases, has_figures);
-    const gssize after_head = (gssize)page->html->len;
-    page_summary(page);
-    if (has_cases)
-        page_behaviour(page);
-    if (has_figures)
-        page_speed(page);
-    page_method(page);
-    if (page->charts.error != NULL) {
-        g_autoptr(GString) notice = g_string_new(NULL);
-        markup_printf(notice, "<p class=\"notice\">Note: %s</p>\n", page->charts.error->message);
-        g_string_insert(page->html, after_head, notice->str);
+    if (!has_cases && !has_figures) {
+        PARAGRAPH(root, "The results hold no case and no measurement.");
+        return;
     }
-    chart_set_add_definitions(&page->charts, page->html);
-    g_string_append(page->html, "</main>\n</body>\n</html>\n");
-    return g_string_free(g_steal_pointer(&page->html), FALSE);
+    struct block *text = PARAGRAPH(root, "This report compares event loops: libraries that wait "
+                                         "for sockets and timers, and then call a program back.");
+    if (has_figures)
+        block_append(text, " Each did the same work on one machine, and was timed.");
+    if (has_cases)
+        block_append(text, " Each was tested against what manuals and POSIX promise. Where those "
+                           "leave the order of callbacks "
+                           "open, the yardstick is Node.js, since more programs rely on its order "
+                           "than on any other. "
+                           "Another order is noted, and is no fault.");
 }
 
-GPtrArray *report_make(const struct report_input *input, GError **error)
+static void add_machine_line(struct block *root, const struct machine *machine)
 {
-    g_autoptr(GPtrArray) rankings = rankings_of(input->latest);
-    struct page page = {.notices = input->notices,
-                        .results = input->latest,
-                        .trend = input->trend,
-                        .matrix = matrix_of(input->latest),
-                        .sweeps = sweeps_of(input->latest, rankings),
-                        .charts = chart_set_new()};
+    if (machine == NULL)
+        return;
+    g_autofree char *day = g_strdelimit(g_strdup(machine->date ?: "an unknown date"), "T", '\0');
+    struct block *line = PARAGRAPH(root, "Made on %s", day);
+    line->style = "faint";
+    if (machine->cpu != NULL)
+        block_append(line, ", on %s with %" G_GINT64_FORMAT " core%s", machine->cpu, machine->cores,
+                     plural((unsigned)machine->cores));
+    if (machine->kernel != NULL)
+        block_append(line, " and %s", machine->kernel);
+    block_append(line, ". <a href='method'>The method</a> has more, and <a href='glossary'>the "
+                       "glossary</a> explains the terms.");
+}
+
+static struct block *document_of(struct page *page, const GPtrArray *notices)
+{
+    const bool compares = page->results->comparisons->len > 0 || page->results->base != NULL;
+    struct block *root = block_add(NULL, BLOCK_SECTION, "loopcheck report");
+    root->is_page_only = compares;
+    if (compares)
+        add_changes(root, page);
+    else
+        add_introduction(root, page);
+    add_machine_line(root, page->results->machine);
+    for (guint i = 0; i < notices->len; i++)
+        block_add(root, BLOCK_NOTICE, "%s", (char *)notices->pdata[i])->is_page_only =
+            i >= NOTICES_SHOWN;
+    const guint first_section = root->children->len;
+    if (!compares)
+        add_answers(root, page);
+    add_features(root, page);
+    add_behaviour(root, page);
+    add_speed(root, page);
+    add_rules(root, page);
+    add_cases(root, page);
+    add_method(root, page);
+    if (page->charts.error != NULL)
+        g_ptr_array_insert(root->children, (gint)first_section,
+                           block_add(NULL, BLOCK_NOTICE, "Note: %s", page->charts.error->message));
+    add_glossary(root, page);
+    document_finish(root);
+    return root;
+}
+
+GPtrArray *report_make(const struct report_input *input, char **summary, GError **error)
+{
+    struct page page = page_of(input->latest, input->trend);
+    struct block *root = document_of(&page, input->notices);
     GPtrArray *files = g_ptr_array_ref(page.charts.files);
-    files_add(files, "report.html", report_html(&page));
-    files_add(files, "report.md", report_markdown(&page));
+    files_add(files, "report.html", document_to_html(root, page.charts.definitions));
+    files_add(files, "report.md", document_to_markdown(root, "report.html"));
+    *summary = document_to_terminal(root);
     if (page.charts.error != NULL)
         g_propagate_error(error, g_steal_pointer(&page.charts.error));
-    chart_set_clear(&page.charts);
-    g_ptr_array_unref(page.sweeps);
-    matrix_clear(&page.matrix);
+    block_free(root);
+    page_clear(&page);
     return files;
+}
+
+char *report_speed(const struct results *results)
+{
+    struct page page = page_of(results, NULL);
+    struct block *root = block_add(NULL, BLOCK_SECTION, NULL);
+    if (results->comparisons->len > 0) {
+        add_changes(root, &page);
+        add_lacks(root, results, true);
+    } else {
+        add_each_setting(root, &page);
+    }
+    document_finish(root);
+    char *text = document_to_terminal(root);
+    block_free(root);
+    page_clear(&page);
+    return text;
 }

@@ -1,215 +1,324 @@
-/* The page's section on speed: which loop for what, and then each workload's charts and figures. */
+/* Each workload: who is best, over which settings, and every figure. */
 #include <math.h>
 #include <string.h>
 
 #include "results/report/page.h"
 
+/* A process that is busy for this per cent of the time has no more to give. */
+#define SATURATED 90
+
 enum {
-    MOST_PERCENTILE_CHARTS = 4,
-    MOST_COLUMNS = 32, /* as many as one sample can report */
+    MOST_COLUMNS = 40 /* more than one sample can report */
 };
 
-static struct table figures_table(const struct ranking *ranking)
+void add_cost_cell(struct block *table, const struct measurement *row,
+                   const struct measurement *best)
 {
-    const guint columns = MIN(ranking->metrics->len, MOST_COLUMNS);
-    g_autoptr(GPtrArray) headings = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(headings, g_strdup("Loop"));
-    for (guint i = 0; i < columns; i++) {
-        const struct measurement *metric = ranking->metrics->pdata[i];
-        g_autofree char *label = metric_label(metric);
-        g_ptr_array_add(headings, g_strdup_printf(">%s, %s", label, metric->unit));
-    }
-    g_ptr_array_add(headings, g_strdup(">Samples"));
-    g_ptr_array_add(headings, NULL);
+    const struct estimate ratio = row == best ? (struct estimate){1, 1, 1} : ratio_of(row, best);
+    const enum change outcome = ratio_outcome(ratio);
+    struct block *cell =
+        has_ratios(row) && isfinite(ratio.value)
+            ? cell_add(table, ratio.value < 10 ? "%.2f×" : "%.0f×", ratio.value)
+            : cell_add(table, "%s %s", figure(row->median).text, unit_label(row->unit));
+    if (outcome == CHANGE_INCONCLUSIVE)
+        block_append(cell, "?");
+    else if (outcome != CHANGE_SLOWER)
+        cell->style = "best";
+}
 
-    struct table table = table_new((const char *const *)headings->pdata);
+void add_lack_cell(struct block *table, const struct ranking *ranking, const char *loop,
+                   const struct measurement *row)
+{
+    const char *why = row == NULL                       ? "not run"
+                      : row->support == SUPPORT_LAYERED ? "none"
+                                                        : "too few runs";
+    for (guint i = 0; i < ranking->lacks->len; i++) {
+        const struct unmeasured *lack = ranking->lacks->pdata[i];
+        if (strcmp(lack->loop, loop) == 0)
+            why = lack->verdict == VERDICT_UNSUPPORTED ? "none"
+                  : lack->verdict == VERDICT_TIMEOUT   ? "timed out"
+                                                       : "failed";
+    }
+    cell_add(table, "%s", why)->style = "lacks";
+}
+
+static void add_lack(struct block *parent, const struct unmeasured *lack)
+{
+    g_autofree char *setting = SETTING_OF(lack);
+    ITEM(parent, "%s on %s has no %s%sfigure (%s): %s", setting, lack->loop, lack->metric ?: "",
+         lack->metric != NULL ? " " : "", verdict_names[lack->verdict], lack->message);
+}
+
+void add_lacks(struct block *parent, const struct results *results, bool all)
+{
+    for (guint i = 0; i < results->unmeasured->len && (all || parent->children->len < FEW_ROWS);
+         i++) {
+        const struct unmeasured *lack = results->unmeasured->pdata[i];
+        if (all || (lack->verdict != VERDICT_UNSUPPORTED && lack->metric == NULL))
+            add_lack(parent, lack);
+    }
+}
+
+/* ---- One setting ---- */
+
+static void add_metric_column(struct block *table, const struct measurement *metric)
+{
+    table_add_column(table, true, "%s <small>%s</small>",
+                     metric_label(metric->workload, metric->metric).text, unit_label(metric->unit));
+}
+
+static void add_median(struct block *table, const struct measurement *row)
+{
+    cell_add(table, "%s", row != NULL ? figure(row->median).text : "");
+}
+
+static bool is_shown_beside(const struct measurement *metric, const struct measurement *first)
+{
+    static const char *const always[] = {METRIC_SYSCALLS,
+                                         METRIC_ALLOCATIONS,
+                                         METRIC_INSTRUCTIONS,
+                                         METRIC_ADAPTER_COST,
+                                         "requests",
+                                         "bytes",
+                                         "fixed",
+                                         "early",
+                                         "fast-p99",
+                                         NULL};
+    return g_strv_contains(always, metric->metric) ||
+           (!has_ratios(first) &&
+            (g_str_equal(metric->metric, "p50") || g_str_equal(metric->metric, "p99")));
+}
+
+static void append_outcome(struct block *text, const struct standing *standing)
+{
+    if (standing->rival == NULL)
+        block_append(text, "no ranking");
+    else if (standing->outcome == CHANGE_SLOWER)
+        block_append(text, "%s leads", row_label(standing->best).text);
+    else if (standing->outcome == CHANGE_SAME)
+        block_append(text, "%s and %s are equal", row_label(standing->best).text,
+                     row_label(standing->rival).text);
+    else
+        block_append(text, "too noisy to tell");
+}
+
+static void add_client_limit(struct block *parent, const struct ranking *ranking)
+{
+    struct block *text = NULL;
     for (guint i = 0; i < ranking->rows->len; i++) {
         const struct measurement *row = ranking->rows->pdata[i];
-        table_take(table, row_label(row));
-        for (guint j = 0; j < columns; j++) {
-            const struct measurement *metric = ranking->metrics->pdata[j];
-            table_estimate(table, ranking_find(ranking, row->loop, metric->metric));
+        const struct measurement *client = ranking_find(ranking, row->loop, "client-busy");
+        const struct measurement *server = ranking_find(ranking, row->loop, "server-busy");
+        if (client == NULL || server == NULL || client->median < SATURATED ||
+            client->median <= server->median)
+            continue;
+        if (text == NULL)
+            text = PARAGRAPH(parent, "The client, and not the server, limited the rate of: %s",
+                             row_label(row).text);
+        else
+            block_append(text, ", %s", row_label(row).text);
+    }
+}
+
+static void add_setting(struct block *parent, const struct results *results,
+                        const struct ranking *ranking, bool has_all_metrics)
+{
+    const struct measurement *first = ranking_first(ranking);
+    const struct standing standing = standing_of(results, ranking, NULL);
+    struct block *text = PARAGRAPH(parent, "<b>%s</b>: ", ranking->setting);
+    /* Where two loops were compared in pairs, that is the finer verdict. */
+    if (results->comparisons->len == 0)
+        append_outcome(text, &standing);
+    g_autoptr(GPtrArray) beside = g_ptr_array_new();
+    struct block *table = TABLE(parent, "Loop");
+    add_metric_column(table, first);
+    table_add_column(table, true, "95%% interval");
+    table_add_column(table, true, "against the best");
+    for (guint i = 1; i < MIN(ranking->metrics->len, MOST_COLUMNS); i++)
+        if (has_all_metrics || is_shown_beside(ranking->metrics->pdata[i], first)) {
+            g_ptr_array_add(beside, ranking->metrics->pdata[i]);
+            add_metric_column(table, ranking->metrics->pdata[i]);
         }
-        table_add(table, "%u", row->samples->len);
-    }
-    return table;
-}
-
-/* Takes over the text, which may be NULL. */
-static void add_note(struct page *page, char *text)
-{
-    if (text != NULL)
-        markup_printf(page->html, "<p><small>%s</small></p>\n", text);
-    g_free(text);
-}
-
-/* Where loops were compared in pairs, that is the finer verdict, and the summary gives it. */
-static void add_sentence(struct page *page, const struct sweep *sweep,
-                         const struct ranking *ranking)
-{
-    g_autofree char *setting = setting_phrase(sweep, ranking);
-    g_autofree char *sentence = ranking_sentence(page->results, ranking);
-    markup_printf(page->html, "<p>%s <small>(%s)</small></p>\n",
-                  page->results->comparisons->len == 0 ? sentence : "", setting);
-    add_note(page, client_limit_sentence(ranking));
-}
-
-static void add_ranges(struct page *page, const struct sweep *sweep)
-{
-    for (guint i = 0; i < sweep->axes->len && page->results->comparisons->len == 0; i++) {
-        g_autofree char *range = range_phrase(page->results, sweep, sweep->axes->pdata[i], NULL);
-        markup_printf(page->html, "<p>By %s</p>\n", range);
-    }
-}
-
-/* Each loop's median on one metric, after `start`. NULL if all are zero or there are none. */
-static char *medians_sentence(const struct ranking *ranking, const char *metric, const char *start)
-{
-    g_autoptr(GString) medians = g_string_new(NULL);
-    bool has_any = false;
     for (guint i = 0; i < ranking->rows->len; i++) {
         const struct measurement *row = ranking->rows->pdata[i];
-        const struct measurement *other = ranking_find(ranking, row->loop, metric);
-        if (other == NULL)
-            continue;
-        g_autofree char *label = row_label(row);
-        g_autofree char *median = other->median < 100
-                                      ? g_strdup_printf("%g", round(other->median * 100) / 100)
-                                      : figure_phrase(other->median);
-        has_any = has_any || other->median >= 0.005;
-        g_string_append_printf(medians, "%s%s in %s", medians->len > 0 ? ", " : "", median, label);
+        cell_add(table, "%s", row_label(row).text);
+        add_median(table, row);
+        cell_add(table, isnan(row->low + row->high) ? NULL : "%s to %s", figure(row->low).text,
+                 figure(row->high).text);
+        if (standing.rival != NULL && is_ranked(results, row) && has_ratios(row) &&
+            results->comparisons->len == 0)
+            add_cost_cell(table, row, standing.best);
+        else
+            cell_add(table, NULL);
+        for (guint j = 0; j < beside->len; j++)
+            add_median(table, ranking_find(ranking, row->loop,
+                                           ((struct measurement *)beside->pdata[j])->metric));
     }
-    return has_any ? g_strdup_printf("%s: %s.", start, medians->str) : NULL;
+    add_client_limit(parent, ranking);
 }
 
-/* Each loop that lacks a figure, with the first setting at which it does. */
-static void add_lacks(struct page *page, const struct sweep *sweep)
+void add_each_setting(struct block *parent, const struct page *page)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < sweep->rankings->len; i++) {
-        const struct ranking *ranking = sweep->rankings->pdata[i];
-        for (guint j = 0; j < ranking->lacks->len; j++) {
-            const struct unmeasured *lack = ranking->lacks->pdata[j];
-            g_autofree char *setting = setting_phrase(sweep, ranking);
-            if (g_hash_table_add(seen, lack->loop))
-                add_note(page,
-                         g_strdup_printf("%s has no figure (%s), first at %s: %s.", lack->loop,
-                                         verdict_names[lack->verdict], setting, lack->message));
+    for (guint i = 0; i < page->rankings->len; i++)
+        add_setting(parent, page->results, page->rankings->pdata[i], false);
+    add_lacks(parent, page->results, true);
+}
+
+/* ---- One workload ---- */
+
+/* Over which values of the axis a lead holds. */
+static void add_axis(struct block *parent, const struct results *results, const struct sweep *sweep,
+                     const struct axis *axis)
+{
+    g_autofree char *name = axis_phrase(sweep, axis);
+    struct block *table = table_add(parent, (const char *[]){NULL});
+    table_add_column(table, false, "%s", name);
+    for (guint i = 0; i < results->loops->len; i++)
+        table_add_column(table, true, "%s", ((struct loop_info *)results->loops->pdata[i])->loop);
+    for (guint i = 0; i < axis->rankings->len; i++) {
+        const struct ranking *ranking = axis->rankings->pdata[i];
+        const struct measurement *best = standing_of(results, ranking, NULL).best;
+        g_autofree char *value = axis_value_phrase(axis, ranking);
+        cell_add(table, "%s", value);
+        for (guint j = 0; j < results->loops->len; j++) {
+            const struct loop_info *loop = results->loops->pdata[j];
+            const struct measurement *row =
+                ranking_find(ranking, loop->loop, ranking_first(ranking)->metric);
+            if (row != NULL && is_ranked(results, row) && !loop->default_only)
+                add_cost_cell(table, row, best);
+            else
+                cell_add(table, NULL);
         }
     }
 }
 
-static void add_percentile_charts(struct page *page, const struct sweep *sweep)
+static void add_parts(struct block *parent, const struct ranking *ranking)
 {
-    const GPtrArray *metrics = sweep->headline->metrics;
-    for (guint i = 0, drawn = 0; i < metrics->len && drawn < MOST_PERCENTILE_CHARTS; i++) {
-        const char *metric = ((const struct measurement *)metrics->pdata[i])->metric;
-        if (!g_str_has_suffix(metric, "p50"))
+    struct block *table = TABLE(FOLD(parent, "System calls by name, and instructions by function"),
+                                "Loop", "Count", "The largest parts, for each operation");
+    for (guint i = 0; i < ranking->all->len; i++) {
+        const struct measurement *row = ranking->all->pdata[i];
+        if (row->parts->len == 0)
             continue;
-        g_autofree char *prefix = g_strndup(metric, strlen(metric) - strlen("p50"));
-        page_chart(page, chart_percentiles(page->results, sweep, prefix));
-        drawn++;
+        cell_add(table, "%s", row->loop);
+        cell_add(table, "%s", metric_label(row->workload, row->metric).text);
+        struct block *cell = cell_add(table, NULL);
+        cell->style = "prose";
+        for (guint j = 0; j < row->parts->len; j++) {
+            const struct part *part = row->parts->pdata[j];
+            block_append(cell, "%s<code>%s</code> %s", j > 0 ? ", " : "", part->name,
+                         figure(part->value).text);
+        }
     }
 }
 
-static void add_charts(struct page *page, const struct sweep *sweep)
+static void add_workload(struct block *parent, struct page *page, const struct sweep *sweep)
 {
     const struct results *results = page->results;
-    const char *metric = ranking_first(sweep->headline)->metric;
-    g_string_append(page->html, "<div class=\"charts\">\n");
-    page_chart(page, chart_bars(results, sweep, sweep->headline));
-    for (guint i = 0; i < sweep->axes->len; i++) {
-        page_chart(page, chart_axis(results, sweep, sweep->axes->pdata[i], metric));
-        if (strcmp(metric, "p99") == 0)
-            page_chart(page, chart_axis(results, sweep, sweep->axes->pdata[i], "p50"));
+    const struct workload_info *info = sweep->info;
+    struct block *fold =
+        block_identify(FOLD(parent, "<b>%s</b>", sweep->name), "workload-", sweep->name);
+    fold->alias = g_strdup(sweep->name);
+    if (info != NULL && info->operation != NULL)
+        PARAGRAPH(fold, "Each figure is for one operation: %s.", info->operation);
+    if (info != NULL && info->size_counts != NULL)
+        ITEM(fold, "<code>size</code>: %s", info->size_counts);
+    for (guint i = 0; info != NULL && i < info->meanings->len; i++) {
+        const struct pair *pair = info->meanings->pdata[i];
+        ITEM(fold, "<code>%s</code>: %s", pair->key, pair->value);
     }
-    add_percentile_charts(page, sweep);
-    for (guint i = 0; i < sweep->rankings->len; i++)
-        page_chart(page, chart_curves(results, sweep, sweep->rankings->pdata[i]));
-    page_chart(page, chart_trend(results, page->trend, sweep));
-    g_string_append(page->html, "</div>\n");
-}
-
-static void add_sweep(struct page *page, const struct sweep *sweep)
-{
-    /* The figures that most often explain a gap, or that a user wants beside the cost. */
-    static const char *const side_metrics[][2] = {
-        {METRIC_SYSCALLS, "System calls for each operation"},
-        {"requests", "Requests a second"},
-        {"bandwidth", "Megabytes a second, each way"},
-        {"early", "Per cent of the timers that fire early"},
-        {"fixed", "Bytes in an empty loop"},
-    };
-    markup_printf(page->html, "<section class=\"workload\"><h3 id=\"%s\">%s</h3>\n", sweep->name,
-                  sweep->name);
-    if (sweep->info != NULL && sweep->info->operation != NULL)
-        markup_printf(page->html, "<p class=\"faint\">One operation: %s.</p>\n",
-                      sweep->info->operation);
-    add_sentence(page, sweep, sweep->headline);
-    add_ranges(page, sweep);
-    add_charts(page, sweep);
-    add_lacks(page, sweep);
-    for (size_t i = 0; i < G_N_ELEMENTS(side_metrics); i++)
-        add_note(page, medians_sentence(sweep->headline, side_metrics[i][0], side_metrics[i][1]));
-
-    g_string_append(page->html, "<details><summary>All figures</summary>\n");
-    g_autofree char *parameters = pairs_join(ranking_first(sweep->headline)->parameters, ", ");
-    if (*parameters != '\0')
-        markup_printf(page->html, "<p>Parameters: <code>%s</code></p>\n", parameters);
+    add_setting(fold, results, sweep->headline, false);
+    if (sweep->axes->len > 0 && results->comparisons->len == 0)
+        PARAGRAPH(fold, "At other settings, each loop against the best there:");
+    for (guint i = 0; i < sweep->axes->len && results->comparisons->len == 0; i++)
+        add_axis(fold, results, sweep, sweep->axes->pdata[i]);
+    for (guint i = 0; i < sweep->axes->len; i++)
+        if (((struct axis *)sweep->axes->pdata[i])->rankings->len > 2)
+            chart_set_draw(&page->charts, chart_axis(results, sweep, sweep->axes->pdata[i]), fold);
+    chart_set_draw(&page->charts, chart_curves(results, sweep, sweep->headline), fold);
+    chart_set_draw(&page->charts, chart_trend(results, page->trend, sweep), fold);
     for (guint i = 0; i < sweep->rankings->len; i++) {
-        add_sentence(page, sweep, sweep->rankings->pdata[i]);
-        table_to_html(figures_table(sweep->rankings->pdata[i]), page->html);
+        const GPtrArray *lacks = ((struct ranking *)sweep->rankings->pdata[i])->lacks;
+        for (guint j = 0; j < lacks->len; j++)
+            if (sweep->rankings->pdata[i] == sweep->headline ||
+                ((struct unmeasured *)lacks->pdata[j])->verdict != VERDICT_UNSUPPORTED)
+                add_lack(fold, lacks->pdata[j]);
     }
-    g_string_append(page->html, "</details></section>\n");
+    add_parts(fold, sweep->headline);
+    struct block *all = FOLD(fold, "Every figure, at each setting");
+    for (guint i = 0; i < sweep->rankings->len; i++)
+        add_setting(all, results, sweep->rankings->pdata[i], true);
 }
 
-static void add_needs(struct page *page)
-{
-    struct table needs = needs_table(page);
-    const bool has_rows = table_rows(needs) > 0;
-    if (has_rows)
-        g_string_append(page->html, "<h3 id=\"which-loop-for-what\">Which loop for what</h3>\n");
-    table_to_html(needs, page->html);
-    if (has_rows)
-        g_string_append(page->html,
-                        "<p>This is what each of those libraries gives up. An established library "
-                        "is held against the best of the established ones.</p>\n");
-    table_to_html(trade_offs_table(page), page->html);
-    if (has_rows)
-        g_string_append(page->html, "<h3>Workloads</h3>\n");
-}
+/* ---- All workloads ---- */
 
-static void add_default_only(struct page *page)
+static void add_overview(struct block *section, const struct page *page)
 {
-    g_autoptr(GString) labels = g_string_new(NULL);
-    for (guint i = 0; i < page->results->loops->len; i++) {
-        const struct loop_info *loop = page->results->loops->pdata[i];
-        if (loop->default_only)
-            g_string_append_printf(labels, "%s%s", labels->len > 0 ? ", " : "", loop->loop);
+    struct block *text = PARAGRAPH(section, NULL);
+    struct block *table =
+        TABLE(section, "Workload", "Measured", "Result", "Closest rival", ">Its cost");
+    table->most_rows = MANY_ROWS;
+    unsigned counts[CHANGE_MISSING + 1] = {0};
+    for (guint i = 0; i < page->sweeps->len; i++) {
+        const struct sweep *sweep = page->sweeps->pdata[i];
+        const struct standing standing = standing_of(page->results, sweep->headline, NULL);
+        const struct measurement *first = ranking_first(sweep->headline);
+        g_autofree char *setting = setting_phrase(sweep, sweep->headline);
+        counts[standing.rival != NULL ? standing.outcome : CHANGE_MISSING]++;
+        cell_add(table, "<a href='workload-%s'>%s</a> <small>%s</small>", sweep->name, sweep->name,
+                 setting);
+        cell_add(table, "%s", metric_label(first->workload, first->metric).text);
+        append_outcome(cell_add(table, NULL), &standing);
+        const bool has_leader = standing.rival != NULL && standing.outcome == CHANGE_SLOWER;
+        cell_add(table, "%s", has_leader ? row_label(standing.rival).text : "");
+        if (has_leader)
+            add_cost_cell(table, standing.rival, standing.best);
+        else
+            cell_add(table, NULL);
     }
-    if (labels->len > 0)
-        markup_printf(page->html,
-                      "<p>These were measured only at each workload's default setting, and are not "
-                      "in its ranges: %s.</p>\n",
-                      labels->str);
+    block_append(text,
+                 "A workload is one benchmark. Of %u workload%s, %u have a leader, in %u the best "
+                 "are equal within %.0f%%, "
+                 "%u are too noisy to tell, and %u have no ranking, which needs two loops that do "
+                 "the work themselves, with six samples each.",
+                 page->sweeps->len, plural(page->sweeps->len), counts[CHANGE_SLOWER],
+                 counts[CHANGE_SAME], 100 * EQUAL_MARGIN, counts[CHANGE_INCONCLUSIVE],
+                 counts[CHANGE_MISSING]);
 }
 
-void page_speed(struct page *page)
+static void add_default_only(struct block *section, const struct results *results)
 {
-    g_string_append(page->html, "<h2 id=\"speed\">Speed</h2>\n");
-    if (page->results->comparisons->len == 0)
-        add_needs(page);
-    g_string_append(
-        page->html,
-        "<p>A figure is a median, with its 95% interval. A <b>plain</b> row is a server that calls "
-        "read and write on the loop's watchers, in place of the library's streams. The "
-        "<b>floor</b> is the bare system calls, with no semantics to keep; a loop that makes "
-        "fewer can beat it. It is not ranked, nor is a <b>layered</b> row, drawn pale or dashed, "
-        "which measures the harness.</p>\n");
-    add_default_only(page);
-    g_string_append(page->html, "<div class=\"workloads\">\n");
-    page_chart(page, chart_overview(page->results, page->sweeps));
+    struct block *text = NULL;
+    for (guint i = 0; i < results->loops->len; i++) {
+        const struct loop_info *loop = results->loops->pdata[i];
+        if (loop->default_only && text == NULL)
+            text = PARAGRAPH(section, "These ran only at each workload's default setting: %s",
+                             loop->loop);
+        else if (loop->default_only)
+            block_append(text, ", %s", loop->loop);
+    }
+}
+
+void add_speed(struct block *parent, struct page *page)
+{
+    struct block *section = SECTION(parent, "speed", "Speed");
+    section->alias = g_strdup("winners");
+    section->is_page_only =
+        page->results->comparisons->len > 0 && page->results->unmeasured->len == 0;
+    if (page->sweeps->len > 0 && page->results->comparisons->len == 0)
+        add_overview(section, page);
+    add_lacks(block_add(section, BLOCK_SECTION, "Loops that gave no figure"), page->results, false);
+    if (page->sweeps->len == 0)
+        return;
+    struct block *workloads = SECTION(section, "workloads", "Each workload");
+    workloads->is_page_only = true;
+    PARAGRAPH(workloads, "A figure is a median, and less is better. A <b>plain</b> row is a server "
+                         "that calls read and write itself, in place of the library's "
+                         "streams. The <b>floor</b> is the bare system calls, as a baseline. It is "
+                         "not ranked, nor is a <b>layered</b> row, which measures loopcheck's "
+                         "stand-in for a feature that the library lacks. A question mark says that "
+                         "the runs were too noisy to tell.");
+    add_default_only(workloads, page->results);
     for (guint i = 0; i < page->sweeps->len; i++)
-        add_sweep(page, page->sweeps->pdata[i]);
-    g_string_append(page->html, "</div>\n");
+        add_workload(workloads, page, page->sweeps->pdata[i]);
 }

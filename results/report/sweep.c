@@ -1,6 +1,5 @@
 #include "results/report/sweep.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -202,13 +201,13 @@ const char *axis_name(const struct sweep *sweep, const struct axis *axis)
 char *axis_value_phrase(const struct axis *axis, const struct ranking *ranking)
 {
     const int64_t value = axis_value(axis, ranking);
-    return value == G_MAXINT64 ? g_strdup("all cores") : count_phrase(value);
+    return g_strdup(value == G_MAXINT64 ? "all" : whole_number(value).text);
 }
 
 static void add_size(GString *text, const struct sweep *sweep, const struct ranking *ranking)
 {
-    g_autofree char *size = count_phrase(ranking_first(ranking)->size);
-    g_string_append_printf(text, "%s: %s", size_name(sweep), size);
+    g_string_append_printf(text, "%s: %s", size_name(sweep),
+                           whole_number(ranking_first(ranking)->size).text);
 }
 
 static void add_changes(GString *text, const GPtrArray *parameters, const GPtrArray *usual,
@@ -241,80 +240,4 @@ char *axis_phrase(const struct sweep *sweep, const struct axis *axis)
     add_changes(held, row->parameters, headline->parameters, axis->parameter);
     return held->len > 0 ? g_strdup_printf("%s (%s)", axis_name(sweep, axis), held->str)
                          : g_strdup(axis_name(sweep, axis));
-}
-
-/* Neighbouring settings of an axis that have the same outcome. */
-struct stretch {
-    const struct ranking *first, *last;
-    char *outcome;
-    double least, most; /* of the lead; NAN if there is none or it has no ratio */
-};
-
-static struct stretch stretch_at(const struct results *results, const struct ranking *ranking,
-                                 const char *left_out)
-{
-    const struct standing standing = standing_of(results, ranking, left_out);
-    struct stretch stretch = {ranking, ranking, NULL, NAN, NAN};
-    if (standing.rival == NULL) {
-        stretch.outcome = g_strdup("no ranking");
-    } else if (standing.outcome != CHANGE_SLOWER) {
-        stretch.outcome = g_strdup(standing.outcome == CHANGE_SAME ? "equal" : "too noisy to tell");
-    } else {
-        const char *library = library_of(results, standing.best);
-        const bool is_alone = strcmp(library, library_of(results, standing.rival)) == 0;
-        stretch.outcome = g_strconcat(is_alone ? standing.best->loop : library, " leads", NULL);
-        if (has_ratios(standing.best) && isfinite(standing.ratio.value))
-            stretch.least = stretch.most = standing.ratio.value;
-    }
-    return stretch;
-}
-
-static void add_stretch(GString *text, const struct axis *axis, const struct stretch *stretch)
-{
-    g_autofree char *first = axis_value_phrase(axis, stretch->first);
-    g_autofree char *last = axis_value_phrase(axis, stretch->last);
-    g_string_append_printf(text, "%s at %s", stretch->outcome, first);
-    if (stretch->last != stretch->first)
-        g_string_append_printf(text, " to %s", last);
-    if (isnan(stretch->least))
-        return;
-    g_autofree char *least = figure_phrase(stretch->least);
-    g_autofree char *most = figure_phrase(stretch->most);
-    g_string_append_printf(text, ", by %s×", least);
-    if (strcmp(least, most) != 0)
-        g_string_append_printf(text, " to %s×", most);
-}
-
-char *range_phrase(const struct results *results, const struct sweep *sweep,
-                   const struct axis *axis, const char *left_out)
-{
-    g_autofree char *name = axis_phrase(sweep, axis);
-    GString *text = g_string_append(g_string_new(name), ": ");
-    struct stretch current = stretch_at(results, axis->rankings->pdata[0], left_out);
-    for (guint i = 1; i < axis->rankings->len; i++) {
-        struct stretch next = stretch_at(results, axis->rankings->pdata[i], left_out);
-        if (strcmp(next.outcome, current.outcome) == 0) {
-            next.first = current.first;
-            next.least = fmin(next.least, current.least);
-            next.most = fmax(next.most, current.most);
-        } else {
-            add_stretch(text, axis, &current);
-            g_string_append(text, "; ");
-        }
-        g_free(current.outcome);
-        current = next;
-    }
-    add_stretch(text, axis, &current);
-    g_free(current.outcome);
-    return g_string_free(g_string_append_c(text, '.'), FALSE);
-}
-
-char *ranges_phrase(const struct results *results, const struct sweep *sweep, const char *left_out)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < sweep->axes->len; i++) {
-        g_autofree char *range = range_phrase(results, sweep, sweep->axes->pdata[i], left_out);
-        g_string_append_printf(text, "%s%s", i > 0 ? " " : "", range);
-    }
-    return g_string_free(text, FALSE);
 }

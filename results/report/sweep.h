@@ -2,7 +2,7 @@
 #ifndef RESULTS_SWEEP_H
 #define RESULTS_SWEEP_H
 
-#include "results/report/speed-phrases.h"
+#include "results/report/labels.h"
 
 /* Two or more rankings that differ only in the size, or only in one parameter. */
 struct axis {
@@ -11,7 +11,7 @@ struct axis {
 };
 
 struct sweep {
-    char *name;                       /* the workload's, which is also its anchor on the page */
+    char *name;                       /* the workload's */
     const struct workload_info *info; /* or NULL */
     GPtrArray *rankings;
     const struct ranking *headline; /* the one nearest to the workload's defaults */
@@ -31,7 +31,7 @@ int64_t axis_value(const struct axis *axis, const struct ranking *ranking);
 
 /* Each of these returns a new string. */
 
-/* Such as "1,000", or "all cores". */
+/* Such as "1,000", or "all" of the cores. */
 char *axis_value_phrase(const struct axis *axis, const struct ranking *ranking);
 
 /* The size and whatever differs from the defaults, such as "timers: 1,000, longest-ms: 20". */
@@ -39,12 +39,5 @@ char *setting_phrase(const struct sweep *sweep, const struct ranking *ranking);
 
 /* The axis's name, and what is held at other than the headline's value along it. */
 char *axis_phrase(const struct sweep *sweep, const struct axis *axis);
-
-/* Who leads over which part of the axis, and by how much. `left_out` is as for standing_of. */
-char *range_phrase(const struct results *results, const struct sweep *sweep,
-                   const struct axis *axis, const char *left_out);
-
-/* The same for each of the axes. It is empty if there are none. */
-char *ranges_phrase(const struct results *results, const struct sweep *sweep, const char *left_out);
 
 #endif

@@ -50,7 +50,7 @@ enum failure_kind failure_kind_of(const struct results *results, const struct ca
     return result->rules->len > 0 ? FAILURE_HARDENING : FAILURE_PROMISE;
 }
 
-char *failure_counts(const unsigned counts[FAILURE_KINDS])
+static char *failure_counts(const unsigned counts[FAILURE_KINDS])
 {
     GString *text = g_string_new(NULL);
     for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
@@ -80,7 +80,7 @@ struct tally tally_of(const struct results *results, const char *loop)
     return tally;
 }
 
-char *tally_sentence(struct tally tally)
+static char *tally_sentence(struct tally tally)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u pass", tally.verdicts[VERDICT_PASS]);
@@ -226,6 +226,5 @@ char *summary_of(const struct results *results)
     g_autofree char *left_out = left_out_sentence(results);
     if (left_out != NULL)
         g_string_append_printf(text, "%s\n", left_out);
-    speed_summary_append(text, results);
     return g_string_free(text, FALSE);
 }

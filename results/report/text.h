@@ -1,11 +1,9 @@
-/* Results as plain text, for the terminal and the reports. Strings are the caller's to free. */
+/* The results of cases as plain text, for the terminal and the reports. Strings are the caller's to
+ * free. */
 #ifndef RESULTS_TEXT_H
 #define RESULTS_TEXT_H
 
-#include "results/report/speed-text.h"
-
-/* What a starvation case calls the callback that must get its turn. */
-#define VICTIM_LABEL "victim"
+#include "results/format/results.h"
 
 #define PROMISE_MEANING                                                                            \
     "A promise is what the libraries' manuals or POSIX say, or what no correct program can do "    \
@@ -42,9 +40,6 @@ extern const char *const failure_kind_names[FAILURE_KINDS];
  * hardening only if all of its case's rules are. */
 enum failure_kind failure_kind_of(const struct results *results, const struct case_result *result);
 
-/* Such as "2 broken promises, 1 by design", from a count for each kind. It may be empty. */
-char *failure_counts(const unsigned counts[FAILURE_KINDS]);
-
 /* How many cases a loop ran, and how they ended. */
 struct tally {
     unsigned cases;
@@ -56,10 +51,6 @@ struct tally {
 };
 
 struct tally tally_of(const struct results *results, const char *loop);
-
-/* Such as "40 pass (12 layered), 3 differs, 2 fail; 1 broken promise, 1 by design; 1 known, 0
- * unexpected". */
-char *tally_sentence(struct tally tally);
 
 /* Such as "fail (known, layered)". */
 char *verdict_phrase(const struct case_result *result);
@@ -86,8 +77,7 @@ char *order_phrase(const char *order);
 /* One event of a history, without a newline. */
 char *step_line(const struct step *step);
 
-/* A line for each loop and for its untested rules, and one for each main workload and each
- * comparison. */
+/* A line for each loop and for its untested rules. */
 char *summary_of(const struct results *results);
 
 #endif

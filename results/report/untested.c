@@ -52,12 +52,6 @@ static char *joined(const GPtrArray *ids, guint most)
     return g_string_free(text, ids->len == 0);
 }
 
-unsigned untested_count(const struct results *results, const struct loop_info *loop)
-{
-    g_autoptr(GPtrArray) ids = rules_without_cases(results, loop->profile, loop);
-    return ids->len;
-}
-
 char *untested_names(const struct results *results, const struct loop_info *loop)
 {
     g_autoptr(GPtrArray) ids = rules_without_cases(results, loop->profile, loop);

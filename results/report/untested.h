@@ -5,8 +5,6 @@
 
 #include "results/format/results.h"
 
-unsigned untested_count(const struct results *results, const struct loop_info *loop);
-
 /* The names of a loop's untested rules in a new string, or NULL. Those about which the run has no
  * case at all are for left_out_sentence, and such a partial run names only a few of the others. */
 char *untested_names(const struct results *results, const struct loop_info *loop);

@@ -59,7 +59,7 @@ void judge_callback(struct checker *checker, const struct handle_state *next)
     else if (next->state == STATE_DONE)
         REPORT(checker, RAN_TWICE, .subject = next, .since = next->changed,
                .rule = next->flow != NULL ? delivery_rule(model, next) : NULL);
-    else if (next->timer != NULL)
+    else if (next->timer != NULL && !(next->state == STATE_MAY_RUN && next->may_owe_earlier_call))
         judge_delay(checker, next);
     measure_delay(checker, next);
     if (next->timer != NULL)

@@ -95,6 +95,7 @@ struct handle_state {
     bool unreferenced : 1, keeps_alive : 1, was_cleared : 1, has_run : 1;
     bool released : 1, work_began : 1, work_ended : 1;
     bool was_cancelled_in_queue : 1; /* a job certainly had no thread when it was cleared */
+    bool may_owe_earlier_call : 1;   /* it was started again after a cancel that came too late */
     bool must_fail : 1;              /* a write began when its peer had certainly gone */
 };
 

@@ -191,6 +191,7 @@ void judge_node(struct checker *checker)
     const struct model *model = &checker->model;
     const struct event *event = current_event(model);
     const bool sees_pool = model->facts.pool > 0 && !model->facts.is_from_driver;
+    checker->in_microtasks &= current_event(&checker->model)->type != EVENT_RETURN;
     if (event->type == EVENT_BEGIN && model->at > 0)
         judge_next(checker, handle_at(model, model->at));
     else if (event->type == EVENT_RETURN)

@@ -153,6 +153,7 @@ static struct timer_list *list_for(const struct loop_state *loop, const struct h
 
 static void start(struct model *model, struct handle_state *handle)
 {
+    handle->may_owe_earlier_call = handle->state == STATE_MAY_RUN;
     set_state(model, handle, STATE_WAITING);
     handle->argument = current_event(model)->argument;
     handle->scheduled = model->at;

@@ -54,10 +54,6 @@ struct loop_options {
 #define KNOWN_OPTION(files)                                                                        \
     {"known", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(files), "Add a file of known deviations", "FILE"}
 
-#define COVERAGE_OPTION(path)                                                                      \
-    {"coverage", 0, 0, G_OPTION_ARG_FILENAME, &(path),                                             \
-     "Write an lcov tracefile of a library built with -fsanitize-coverage=trace-pc", "FILE"}
-
 #define JSON_OPTION(path)                                                                          \
     {"json", 0, 0, G_OPTION_ARG_FILENAME, &(path), "Write the results; - is standard output", "FILE"}
 
@@ -144,8 +140,5 @@ int change_in(const struct test_case *test_case, const struct case_result *base,
 
 /* What the cases call for. */
 enum status status_of(const struct results *results);
-
-/* For --coverage. It does nothing if `path` is NULL. */
-void write_tracefile(FILE *out, const char *path, struct coverage *coverage);
 
 #endif

@@ -109,8 +109,10 @@ static void report_finding(const struct campaign *campaign, const struct results
     printf("%s, as the case fuzz/%s%s: %u of the programs, first number %u after %.1f s; %u "
            "statements\n",
            result->broken_rule != NULL ? result->broken_rule : "no rule", result->name,
-           result->known ? " (known)" : "", group->count, group->first, group->seconds,
-           group->statements);
+           result->known       ? " (known)"
+           : group->is_on_base ? " (also on the base)"
+                               : "",
+           group->count, group->first, group->seconds, group->statements);
     print_indented(stdout, result->source);
     print_indented(stdout, explanation);
     print_repeats(group);
@@ -124,12 +126,13 @@ static void report_finding(const struct campaign *campaign, const struct results
 static enum status report(const struct campaign *campaign, const struct results *results)
 {
     enum status status = STATUS_OK;
-    unsigned known = 0;
+    unsigned known = 0, on_base = 0;
     for (guint i = 0; i < campaign->groups->len; i++) {
         const struct finding_group *group = campaign->groups->pdata[i];
         report_finding(campaign, results, group);
         known += group->result->known;
-        if (!group->result->known)
+        on_base += !group->result->known && group->is_on_base;
+        if (!group->result->known && !group->is_on_base)
             status = MAX(status, group->result->verdict == VERDICT_ERROR ? STATUS_CANNOT_RUN
                                                                          : STATUS_FINDING);
     }
@@ -151,7 +154,10 @@ static enum status report(const struct campaign *campaign, const struct results 
     if (campaign->corpus != NULL)
         printf("; corpus: %u read, %u kept", corpus_read_count(campaign->corpus),
                corpus_kept_count(campaign->corpus));
-    printf("; findings: %u new, %u known\n", campaign->groups->len - known, known);
+    printf("; findings: %u new, %u known", campaign->groups->len - known - on_base, known);
+    if (campaign->base != NULL)
+        printf(", %u also on the base", on_base);
+    putchar('\n');
     if (campaign->judged == 0)
         cli_die(STATUS_CANNOT_RUN, "%s could run none of the programs", target->spec.label);
     return status;
@@ -173,12 +179,14 @@ enum status command_fuzz(char **arguments)
     struct loop_options loops = {0};
     g_auto(GStrv) known_files = NULL;
     g_autofree char *seed = NULL, *programs = NULL, *folder = NULL, *shrink_time = NULL;
-    g_autofree char *time = NULL, *corpus = NULL, *tracefile = NULL;
+    g_autofree char *time = NULL, *corpus = NULL, *tracefile = NULL, *base = NULL;
     gboolean is_unguided = FALSE, first = FALSE, only_print = FALSE;
     const GOptionEntry entries[] = {
         LOOP_OPTIONS(loops),
         JOBS_OPTION(loops),
         KNOWN_OPTION(known_files),
+        {"base", 0, 0, G_OPTION_ARG_FILENAME, &base,
+         "Do not fail for a finding that this loop has too", "L"},
         {"seed", 0, 0, G_OPTION_ARG_STRING, &seed, "Repeats its programs (default: a random one)",
          "N"},
         {"programs", 0, 0, G_OPTION_ARG_STRING, &programs,
@@ -217,8 +225,12 @@ enum status command_fuzz(char **arguments)
     cli_check(error);
 
     g_autoptr(GPtrArray) targets = open_loops(&loops);
+    struct loop_options base_options = loops;
+    base_options.loops = (char *[]){base, NULL};
+    g_autoptr(GPtrArray) bases = base != NULL ? open_loops(&base_options) : NULL;
     struct known *known = load_known(known_files, NULL, targets);
     const struct campaign settings = {
+        .base = bases != NULL ? bases->pdata[0] : NULL,
         .known = known,
         .time_limit = time_limit_of(&loops),
         .seed = (uint32_t)cli_number("--seed", seed, 0, UINT32_MAX, g_random_int() % 1000000),
@@ -261,7 +273,8 @@ enum status command_fuzz(char **arguments)
         g_clear_pointer(&campaign.corpus, corpus_free);
         campaign_clear(&campaign);
     }
-    write_tracefile(stdout, tracefile, settings.coverage);
+    coverage_write(settings.coverage, tracefile, stdout, &error);
+    cli_check(error);
     coverage_free(settings.coverage);
     results_free(results);
     known_free(known);

@@ -97,19 +97,3 @@ enum status status_of(const struct results *results)
     }
     return status;
 }
-
-void write_tracefile(FILE *out, const char *path, struct coverage *coverage)
-{
-    if (path == NULL)
-        return;
-    GError *error = NULL;
-    unsigned total;
-    char *text = coverage_to_lcov(coverage, &total, &error);
-    cli_check(error);
-    g_autoptr(GPtrArray) files = files_new();
-    files_add(files, path, text);
-    files_write(files, &error);
-    cli_check(error);
-    fprintf(out, "Wrote %s: %u of %u blocks were reached.\n", path,
-            MIN(coverage_count(coverage), total), total);
-}

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "adapters/harness/common/files.h"
-#include "results/report/table.h"
+#include "results/report/document/document.h"
 #include "results/report/text.h"
 #include "suites/cli/commands.h"
 
@@ -43,17 +43,6 @@ static bool ever_changed(struct grid grid, guint row)
     return false;
 }
 
-/* Never the label, which may hold a path. */
-static struct table table_of_releases(struct grid grid, const char *corner)
-{
-    g_auto(GStrv) headings = g_new0(char *, grid.columns + 2);
-    headings[0] = g_strdup(corner);
-    for (guint column = 0; column < grid.columns; column++)
-        headings[column + 1] =
-            g_strjoin(" ", loop_at(grid, column)->name, loop_at(grid, column)->version, NULL);
-    return table_new((const char *const *)headings);
-}
-
 static const char *sign_of(struct grid grid, const struct case_result *result)
 {
     static const char *const failures[FAILURE_KINDS] = {
@@ -66,80 +55,82 @@ static const char *sign_of(struct grid grid, const struct case_result *result)
     return kind != FAILURE_NONE ? failures[kind] : others[result->verdict];
 }
 
-static void draw_grid(GString *out, struct grid grid)
+/* Releases go by name and version, and never by label, which may hold a path. */
+static void draw_grid(struct block *page, struct grid grid)
 {
-    struct table table = table_of_releases(grid, "Case");
+    struct block *legend = PARAGRAPH(page, NULL);
+    struct block *table = TABLE(page, "Case");
+    for (guint column = 0; column < grid.columns; column++)
+        table_add_column(table, false, "%s %s", loop_at(grid, column)->name,
+                         loop_at(grid, column)->version);
     for (guint row = 0; row < grid.cases->len; row++) {
         if (!ever_changed(grid, row))
             continue;
-        table_add(table, "%s", cell_at(grid, row, 0)->name);
+        cell_add(table, "%s", cell_at(grid, row, 0)->name);
         for (guint column = 0; column < grid.columns; column++)
-            table_add(table, "%s%s", changed_at(grid, row, column) ? "→" : "",
-                      sign_of(grid, cell_at(grid, row, column)));
+            cell_add(table, "%s%s", changed_at(grid, row, column) ? "→" : "",
+                     sign_of(grid, cell_at(grid, row, column)));
     }
-    g_string_append(out, table_rows(table) == 0
-                             ? "No case changed.\n\n"
-                             : "· pass, ○ differs, ■ broken promise, □ missed hardening, § fails "
-                               "by design, ? could not be run, "
-                               "empty: unsupported.\n" PROMISE_MEANING "\n" HARDENING_MEANING
-                               "\n→ marks a change from the release before. "
-                               "Cases that never changed are left out.\n\n");
-    table_to_markdown(table, out, G_MAXUINT);
+    block_append(legend, "%s",
+                 table->children->len == 1
+                     ? "No case changed."
+                     : "· pass, ○ differs, ■ broken promise, □ missed hardening, § fails "
+                       "by design, ? could not be run, "
+                       "empty: unsupported. " PROMISE_MEANING " " HARDENING_MEANING
+                       " → marks a change from the release before. "
+                       "Cases that never changed are left out.");
 }
 
-static void list_changes(GString *out, struct grid grid)
+static void list_changes(struct block *section, struct grid grid)
 {
-    struct table table = TABLE("Release", "Case", "Change", "Rule", "Kind");
+    PARAGRAPH(section,
+              "Each came after the release to its left above, and no later than the one named.");
+    struct block *table = TABLE(section, "Release", "Case", "Change", "Rule", "Kind");
     for (guint column = 0; column < grid.columns; column++) {
         for (guint row = 0; row < grid.cases->len; row++) {
             if (!changed_at(grid, row, column))
                 continue;
             const struct case_result *old = cell_at(grid, row, column - 1);
             const struct case_result *new = cell_at(grid, row, column);
-            table_add(table, "%s %s", loop_at(grid, column)->name, loop_at(grid, column)->version);
-            table_add(table, "%s/%s", new->suite, new->name);
-            table_add(table, "%s → %s", verdict_names[old->verdict], verdict_names[new->verdict]);
-            table_take(table, g_strdup((new->broken_rule != NULL ? new : old)->broken_rule));
+            cell_add(table, "%s %s", loop_at(grid, column)->name, loop_at(grid, column)->version);
+            cell_add(table, "%s/%s", new->suite, new->name);
+            cell_add(table, "%s → %s", verdict_names[old->verdict], verdict_names[new->verdict]);
+            cell_add(table, "%s", new->broken_rule ?: old->broken_rule ?: "");
             const struct case_result *failed = verdict_is_failure(new->verdict) ? new : old;
-            table_take(table, g_strdup(failure_kind_names[failure_kind_of(grid.results, failed)]));
+            cell_add(table, "%s", failure_kind_names[failure_kind_of(grid.results, failed)] ?: "");
         }
     }
-    if (table_rows(table) > 0)
-        g_string_append(out, "## Changes\n\nEach came after the release to its left above, and no "
-                             "later than the one named.\n\n");
-    table_to_markdown(table, out, G_MAXUINT);
 }
 
-static void count_verdicts(GString *out, struct grid grid)
+static void count_verdicts(struct block *section, struct grid grid)
 {
-    struct table table = TABLE("Release", "Profile", ">pass", ">differs", ">unsupported",
-                               ">broken promises", ">missed hardening", ">by design", ">error");
+    struct block *table = TABLE(section, "Release", "Profile", ">pass", ">differs", ">unsupported",
+                                ">broken promises", ">missed hardening", ">by design", ">error");
     for (guint column = 0; column < grid.columns; column++) {
         const struct loop_info *loop = loop_at(grid, column);
         const struct tally tally = tally_of(grid.results, loop->loop);
-        table_add(table, "%s %s", loop->name, loop->version);
-        table_add(table, "%s", profile_names[loop->profile]);
+        cell_add(table, "%s %s", loop->name, loop->version);
+        cell_add(table, "%s", profile_names[loop->profile]);
         for (enum verdict verdict = VERDICT_PASS; verdict <= VERDICT_UNSUPPORTED; verdict++)
-            table_add(table, "%u", tally.verdicts[verdict]);
+            cell_add(table, "%u", tally.verdicts[verdict]);
         for (enum failure_kind kind = FAILURE_PROMISE; kind < FAILURE_KINDS; kind++)
-            table_add(table, "%u", tally.failures[kind]);
-        table_add(table, "%u", tally.verdicts[VERDICT_ERROR]);
+            cell_add(table, "%u", tally.failures[kind]);
+        cell_add(table, "%u", tally.verdicts[VERDICT_ERROR]);
     }
-    g_string_append(out, "## All cases\n\n");
-    table_to_markdown(table, out, G_MAXUINT);
 }
 
 static char *page_for(struct grid grid)
 {
-    GString *out = g_string_new(NULL);
-    g_string_append_printf(out,
-                           "# Behaviour by release\n\nWritten by `loopcheck releases` %s, from %u "
-                           "cases, on %.10s.\n\n",
-                           LOOPCHECK_VERSION, grid.cases->len, grid.results->machine->date);
-    draw_grid(out, grid);
-    list_changes(out, grid);
-    count_verdicts(out, grid);
-    return g_string_free(out, FALSE);
+    struct block *page = block_add(NULL, BLOCK_SECTION, "Behaviour by release");
+    PARAGRAPH(page, "Written by <code>loopcheck releases</code> %s, from %u cases, on %.10s.",
+              LOOPCHECK_VERSION, grid.cases->len, grid.results->machine->date);
+    draw_grid(page, grid);
+    list_changes(block_add(page, BLOCK_SECTION, "Changes"), grid);
+    count_verdicts(block_add(page, BLOCK_SECTION, "All cases"), grid);
+    document_finish(page);
+    char *text = document_to_markdown(page, "");
+    block_free(page);
+    return text;
 }
 
 static guint first_with_name(const GPtrArray *targets, const struct target *target)

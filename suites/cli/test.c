@@ -114,7 +114,9 @@ enum status command_test(char **arguments)
     }
     print_results(out, results, verbose || selection.globs != NULL);
     write_outputs(&outputs, results, baseline);
-    write_tracefile(out, outputs.coverage, options.coverage);
+    GError *error = NULL;
+    coverage_write(options.coverage, outputs.coverage, out, &error);
+    cli_check(error);
     coverage_free(options.coverage);
 
     enum status status = status_of(results);

@@ -308,6 +308,14 @@ static void shrink_finding(size_t index, void *data)
         group->real_repeats =
             count_repeats(campaign, group, group->result->source, &on_real_clock, REPEATS);
     }
+    if (campaign->base != NULL) {
+        struct target base = *campaign->base;
+        base.clock = campaign->target->clock;
+        /* A finding that comes by luck must not be blamed on the change. */
+        const int runs = group->repeats == REPEATS ? REPEATS : 10 * REPEATS;
+        for (int i = 0; i < runs && !group->is_on_base; i++)
+            group->is_on_base = count_repeats(campaign, group, group->result->source, &base, 1) > 0;
+    }
     case_free(test_case);
 }
 

@@ -21,6 +21,7 @@ struct finding_group {
     unsigned statements;
     bool is_simulated;
     bool ran_out_of_time; /* in shrinking */
+    bool is_on_base;      /* the campaign's base shows it too */
     /* Of REPEATS further runs of the smallest program, how many showed it: on its own clock, and on
      * the real one. Each is -1 if that was not tried. */
     int repeats, real_repeats;
@@ -28,6 +29,7 @@ struct finding_group {
 
 struct campaign {
     const struct target *target;
+    const struct target *base; /* on which each finding is tried too, or NULL */
     struct generator_limits limits;
     const struct known *known;
     uint64_t time_limit;  /* for each run */

@@ -83,12 +83,17 @@ void search_programs(struct run *result, run_fn *run_case, const struct run_setu
     struct generator_limits limits =
         limits_for(target, target->description.support, setup->simulates);
     limits.features &= program->features;
+    if (limits.features == 0) {
+        result->verdict = VERDICT_UNSUPPORTED;
+        result->message = g_strdup("the loop has none of what its programs are about");
+        return;
+    }
     struct known *built_in = known_new();
     struct run_options options = *setup->options;
     options.server = fork_server_new(&target->setup);
     struct search search = {run_case, *setup, options.known ?: built_in, .deadline = 0};
     search.setup.options = &options;
-    unsigned judged = 0;
+    unsigned judged = 0, new_blocks = 0;
     for (unsigned number = 1; number <= program->generated_count && result->generated == NULL;
          number++) {
         g_autofree char *source = generate_program(program->features, number, &limits);
@@ -96,6 +101,7 @@ void search_programs(struct run *result, run_fn *run_case, const struct run_setu
         struct run run = run_case(test_case, target, &options);
         case_free(test_case);
         judged += run.verdict != VERDICT_UNSUPPORTED;
+        new_blocks += run.new_blocks;
         if (find_new_fault(&search, &run))
             report(result, &search, run, source, number);
         else
@@ -103,6 +109,8 @@ void search_programs(struct run *result, run_fn *run_case, const struct run_setu
     }
     fork_server_free(options.server);
     known_free(built_in);
+    result->program_count = judged;
+    result->new_blocks = new_blocks;
     if (result->generated != NULL)
         return;
     result->verdict = judged > 0 ? VERDICT_PASS : VERDICT_UNSUPPORTED;

@@ -1,10 +1,14 @@
 /* Finding out whether a reproduction shows its fault, and the draft of the bug report. */
 #include <string.h>
 
-#include "results/report/markup.h"
+#include "results/report/document/markup.h"
 #include "results/report/text.h"
 #include "spec/rules.h"
 #include "suites/repro/repro.h"
+
+enum {
+    TITLE_LENGTH = 300
+};
 
 #define RACE_TIME_LIMIT (120 * LC_SECOND)
 #define BUILD_TIME_LIMIT (300 * LC_SECOND)
@@ -145,7 +149,9 @@ char *draft_report(const struct reproduction *what, const struct attempt *attemp
     g_autofree char *title =
         g_strdup_printf("%s %s: %s", loop->name, loop->version, reproduction_title(what));
     GString *draft = g_string_new(NULL);
-    markdown_paragraph(draft, "# ", title);
+    g_autofree char *heading = shortened(title, TITLE_LENGTH);
+    markdown_append(g_string_append(draft, "# "), heading);
+    g_string_append(draft, "\n\n");
     if (result->known_reason != NULL) {
         g_autofree char *known = g_strjoin("\n", result->known_reason, result->known_link, NULL);
         add_block(draft,

@@ -94,6 +94,8 @@ struct case_result *batch_repeat(const struct test_case *test_case, const struct
         if (run.order != NULL)
             count_order(result, seen, run.order);
         result->schedules += run.schedule_count;
+        result->programs += run.program_count;
+        result->blocks += run.new_blocks;
         result->support = MAX(result->support, run.support);
         failures_add_all(failures, run.failures);
         const bool is_worse = i == 0 || run.verdict > worst.verdict;

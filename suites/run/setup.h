@@ -2,6 +2,7 @@
 #ifndef RUN_SETUP_H
 #define RUN_SETUP_H
 
+#include "adapters/harness/parent/coverage.h"
 #include "adapters/harness/parent/fork_server.h"
 #include "adapters/harness/parent/target.h"
 #include "results/format/known.h"
@@ -9,7 +10,6 @@
 #include "spec/schedule.h"
 #include "suites/check/check.h"
 #include "suites/run/cases.h"
-#include "suites/run/coverage.h"
 
 #define CHILD_PROGRAM "loopcheck-child"
 
@@ -61,6 +61,7 @@ struct run {
     GArray *points;          /* struct preemption, if they were recorded */
     char *schedule;          /* the text of the one that has made it fail, or NULL */
     bool held_in_vain;       /* no other thread did anything meanwhile */
+    unsigned program_count;  /* that it generated, and the loop could run */
     unsigned schedule_count; /* that were tried */
     char *backtrace;         /* of a crash, if steps were wanted; or NULL */
     GPtrArray *steps;        /* struct step */

@@ -175,7 +175,9 @@ static void after_callback(struct loop *loop, const struct handle *handle)
     if (handle->source->is_layered && loop->adapter->checkpoint != NULL)
         CALL_VOID("checkpoint", loop->adapter->checkpoint(loop->native));
     queues_checkpoint(loop);
-    if (turns_sleep_after_callbacks || loop->stopped || handle->id.kind == KIND_PREPARE)
+    const bool precedes_sleep = is_among(handle, KIND(PREPARE)) ||
+                                (is_among(handle, CHECKPOINT_KINDS) && !handle->source->is_layered);
+    if (turns_sleep_after_callbacks || loop->stopped || precedes_sleep)
         loop_end_turn_if_needed(loop);
     if (loop->place == LOOP_IN_RUN && !loop->stopped && !loop->stopped_for_idleness &&
         must_end_for_idleness(loop)) {

@@ -46,12 +46,22 @@ static void append(enum event_type type, struct identity handle, uint64_t value,
     history[index].type = type & 0x7F;
 }
 
+/* Another thread may be half-way through an earlier event, and a history ends at its first gap. */
+static void wait_for_gaps(void)
+{
+    for (uint32_t count = observations->event_count, i = 0; i < count && i < EVENT_LIMIT; i++)
+        while (((const volatile struct event *)history)[i].type == EVENT_NONE)
+            sched_yield();
+}
+
 void record_event(enum event_type type, const struct identity *handle, uint64_t value,
                   uint64_t argument)
 {
     if (handle != NULL && handle->number == 0)
         return;
     append(type, handle != NULL ? *handle : (struct identity){0}, value, argument);
+    if (type == EVENT_EXIT || type == EVENT_QUIT)
+        wait_for_gaps();
     if (type == EVENT_BEGIN && is_program_running)
         recorder_cut();
     if (type == EVENT_BEGIN || type == EVENT_RETURN || type == EVENT_END || type == EVENT_RUN)
@@ -66,13 +76,10 @@ void recorder_switch_to(uint32_t loop)
     record_event(EVENT_SWITCH, NULL, loop, 0);
 }
 
-/* Another thread may be half-way through an earlier event, and a history ends at its first gap. */
 void recorder_cut(void)
 {
     if (is_recording)
         append(EVENT_CUT, (struct identity){0}, 0, 0);
-    for (uint32_t count = observations->event_count, i = 0; i < count && i < EVENT_LIMIT; i++)
-        while (((const volatile struct event *)history)[i].type == EVENT_NONE)
-            sched_yield();
+    wait_for_gaps();
     host_complete();
 }

@@ -114,7 +114,9 @@ typedef struct lc_source {
 
 /* How the adapter uses its library, in a few words for the report. The topics are "options",
  * "backend", "timer", "restart", "few-delays", "turn", "idle", "io", "wake", "pool", "tick",
- * "immediate" and "stream". */
+ * "immediate" and "stream". The text of "unmapped" lists the capabilities that the library has and
+ * the adapter does not supply, by the names of `loopcheck list loops` with spaces between, or is
+ * "none". A report can then tell the rest as lacking in the library itself. */
 typedef struct lc_note {
     const char *topic;
     const char *text;

@@ -25,6 +25,7 @@ enum {
     LB_MAX_SIZES = 8,
     LB_MAX_PARAMETERS = 8,
     LB_MAX_SWEEPS = 6,
+    LB_LARGEST_SLICED = 10000,
     LB_BACKLOG = 4096, /* of the socket that `start_client` returns */
 };
 
@@ -44,6 +45,11 @@ enum lb_trait {
      * and write. A loop with streams then has a row for each, and `--server` can stand in for it.
      */
     LB_ECHO_SERVER = 1,
+    /* The process may be paused between operations, so that the loops take turns of about a
+     * millisecond and meet the same noise. It applies to work that lb_next times, or a client
+     * without a rate, at sizes whose data stays in the cache: up to LB_LARGEST_SLICED, or 100
+     * for an echo server. */
+    LB_SLICES = 2,
 };
 
 enum lb_load_flag {
@@ -166,7 +172,7 @@ typedef struct lb_workload {
     lb_parameter size;  /* named for what it counts, such as "timers" */
     uint64_t sweep[LB_MAX_SIZES];               /* other sizes, unless the run is quick */
     lb_parameter parameters[LB_MAX_PARAMETERS]; /* the unused ones are zero */
-    /* Unless 0, a quick run or a comparison that names no workload takes this one, at this size. */
+    /* Unless 0, a quick run that names no workload takes this one, at this size. */
     uint64_t main_size;
     void (*sample)(lb_bench *bench);
 

@@ -6,7 +6,7 @@ results_SEEDS := results/test/sample.json
 FUZZ ?= -seed=1 -runs=5000
 
 $(BUILD)/fuzz-deviations $(BUILD)/fuzz-results: $(call objects,results/format/*.c)
-$(BUILD)/fuzz-results: $(call objects,results/analysis/*.c results/report/*.c)
+$(BUILD)/fuzz-results: $(call objects,results/analysis/*.c results/report/*.c results/report/document/*.c)
 $(PARSERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/suites/test/parsers/%.o $(HARNESS_OBJECTS) $(SPEC_OBJECTS)
 	$(LINK) -fsanitize=fuzzer $(PARENT_LIBS)
 

@@ -1,5 +1,6 @@
 /* What parses can be summed up and exported, and is written as a file that parses too. */
 #include "results/report/export.h"
+#include "results/report/report.h"
 #include "results/report/text.h"
 #include "suites/test/parsers/target.h"
 
@@ -12,6 +13,7 @@ static void try_text(const char *text)
         return;
     }
     g_free(summary_of(results));
+    g_free(report_speed(results));
     g_free(export_junit(results));
     g_free(export_tap(results));
     g_free(export_csv(results));

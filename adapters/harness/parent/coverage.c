@@ -1,9 +1,10 @@
-#include "suites/run/coverage.h"
+#include "adapters/harness/parent/coverage.h"
 
 #include <gio/gio.h>
 #include <string.h>
 
 #include "adapters/harness/common/errors.h"
+#include "adapters/harness/common/files.h"
 
 struct coverage {
     GMutex lock;
@@ -180,7 +181,7 @@ static bool append_object(GString *text, const char *object, GHashTable *runs, u
     return true;
 }
 
-char *coverage_to_lcov(const struct coverage *coverage, unsigned *total, GError **error)
+static char *to_lcov(const struct coverage *coverage, unsigned *total, GError **error)
 {
     *total = 0;
     if (coverage->count == 0) {
@@ -196,4 +197,21 @@ char *coverage_to_lcov(const struct coverage *coverage, unsigned *total, GError 
         if (!append_object(text, object, runs, total, error))
             return g_string_free(text, TRUE);
     return g_string_free(text, FALSE);
+}
+
+bool coverage_write(const struct coverage *coverage, const char *path, FILE *out, GError **error)
+{
+    if (path == NULL)
+        return true;
+    unsigned total;
+    char *text = to_lcov(coverage, &total, error);
+    if (text == NULL)
+        return false;
+    g_autoptr(GPtrArray) files = files_new();
+    files_add(files, path, text);
+    if (!files_write(files, error))
+        return false;
+    fprintf(out, "Wrote %s: %u of %u blocks were reached.\n", path, MIN(coverage->count, total),
+            total);
+    return true;
 }

@@ -1,10 +1,6 @@
-#include "results/report/markup.h"
+#include "results/report/document/markup.h"
 
 #include <string.h>
-
-enum {
-    MARKDOWN_LENGTH = 300
-};
 
 /* XML 1.0 cannot hold a control character, not even as a reference. A bidirectional override would
  * reverse the report's own text after it. */
@@ -21,38 +17,23 @@ static void append_without_controls(GString *out, const char *text)
     g_string_append(out, clean);
 }
 
+void markup_vprintf(GString *out, const char *format, va_list arguments)
+{
+    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
+    append_without_controls(out, markup);
+}
+
 void markup_printf(GString *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
+    markup_vprintf(out, format, arguments);
     va_end(arguments);
-    append_without_controls(out, markup);
-}
-
-char *anchor_href(const char *id)
-{
-    g_autofree char *encoded = g_uri_escape_string(id, "/", FALSE);
-    return g_strconcat("#", encoded, NULL);
-}
-
-void markup_anchor(GString *out, const char *id, const char *text)
-{
-    g_autofree char *href = anchor_href(id);
-    markup_printf(out, "<a href=\"%s\">%s</a>", href, text);
 }
 
 bool is_web_address(const char *text)
 {
     return g_regex_match_simple("\\Ahttps?://[\\w.~:/?#@!$&'()*+,;=%-]+\\z", text, 0, 0);
-}
-
-void markup_link(GString *out, const char *text)
-{
-    if (is_web_address(text))
-        markup_printf(out, "<a href=\"%s\">%s</a>", text, text);
-    else
-        markup_printf(out, "%s", text);
 }
 
 char *shortened(const char *text, long length)
@@ -75,9 +56,8 @@ static char *break_autolinks(const char *text)
 
 void markdown_append(GString *out, const char *text)
 {
-    g_autofree char *cut = shortened(text, MARKDOWN_LENGTH);
     g_autoptr(GString) escaped = g_string_new(NULL);
-    for (const char *at = cut; *at != '\0'; at++) {
+    for (const char *at = text; *at != '\0'; at++) {
         if (*at == '<')
             g_string_append(escaped, "&lt;");
         else if (*at == '>')
@@ -91,11 +71,4 @@ void markdown_append(GString *out, const char *text)
     }
     g_autofree char *inert = break_autolinks(escaped->str);
     append_without_controls(out, inert);
-}
-
-void markdown_paragraph(GString *out, const char *start, const char *text)
-{
-    g_string_append(out, start);
-    markdown_append(out, text);
-    g_string_append(out, "\n\n");
 }

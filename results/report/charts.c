@@ -1,8 +1,7 @@
-/* The charts that have a line for each loop. */
-#include <math.h>
-#include <string.h>
-
 #include "results/report/charts.h"
+
+#include <math.h>
+
 #include "results/report/input.h"
 
 enum {
@@ -68,7 +67,7 @@ static bool has_a_line(const struct lines *lines)
 
 static struct plot *begin(const struct lines *lines, char *name, char *title, bool may_be_log)
 {
-    struct plot *plot = plot_new(name, title, (struct plot_area){210, 80}, lines->key);
+    struct plot *plot = plot_new(name, title, lines->key);
     plot_printf(plot, "set grid ytics lt 99\nset format y \"%%.10g\"\n");
     if (may_be_log && lines->least_y > 0 && lines->most_y > LOG_FROM * lines->least_y)
         plot_log_axis(plot, 'y', lines->least_y, lines->most_y);
@@ -124,60 +123,33 @@ static void add_axis_tics(struct plot *plot, const struct lines *lines, const st
     }
 }
 
+static void label_cost_axis(struct plot *plot, const struct measurement *row)
+{
+    plot_axis_label(plot, 'y', "%s (less is better)", unit_label(row->unit));
+}
+
 struct plot *chart_axis(const struct results *results, const struct sweep *sweep,
-                        const struct axis *axis, const char *metric)
+                        const struct axis *axis)
 {
     auto_lines lines = lines_new(results);
-    const struct measurement *any = NULL;
     for (guint i = 0; i < axis->rankings->len; i++) {
         const struct ranking *ranking = axis->rankings->pdata[i];
         const double x = axis->parameter != NULL ? i : (double)ranking_first(ranking)->size;
-        for (guint j = 0; j < ranking->all->len && (axis->parameter != NULL || x > 0); j++)
-            if (strcmp(((struct measurement *)ranking->all->pdata[j])->metric, metric) == 0)
-                add_measurement(&lines, x, any = ranking->all->pdata[j]);
-    }
-    if (any == NULL || !has_a_line(&lines))
-        return NULL;
-    const bool is_ranking = strcmp(metric, ranking_first(sweep->headline)->metric) == 0;
-    g_autofree char *name = axis_phrase(sweep, axis);
-    g_autofree char *label = metric_label(any);
-    struct plot *plot =
-        begin(&lines,
-              g_strdup_printf("%s-%s%s%s", axis->parameter != NULL ? axis->parameter : "sizes",
-                              sweep->name, is_ranking ? "" : "-", is_ranking ? "" : metric),
-              g_strdup_printf("%s: %s", sweep->name, label), true);
-    add_axis_tics(plot, &lines, axis);
-    plot_axis_label(plot, 'x', "%s", name);
-    plot_axis_label(plot, 'y', "%s, %s (less is better)", metric, any->unit);
-    return finish(plot, &lines, true);
-}
-
-struct plot *chart_percentiles(const struct results *results, const struct sweep *sweep,
-                               const char *prefix)
-{
-    static const char *const levels[] = {"p50", "p99", "p99.9", "max"};
-    auto_lines lines = lines_new(results);
-    const char *unit = "";
-    for (size_t level = 0; level < G_N_ELEMENTS(levels); level++) {
-        g_autofree char *metric = g_strconcat(prefix, levels[level], NULL);
-        for (guint i = 0; i < sweep->headline->all->len; i++) {
-            const struct measurement *row = sweep->headline->all->pdata[i];
-            if (strcmp(row->metric, metric) != 0)
-                continue;
-            add_measurement(&lines, (double)level, row);
-            unit = row->unit;
-        }
+        for (guint j = 0; j < ranking->rows->len && (axis->parameter != NULL || x > 0); j++)
+            add_measurement(&lines, x, ranking->rows->pdata[j]);
     }
     if (!has_a_line(&lines))
         return NULL;
-    g_autofree char *what = percentiles_quantity(ranking_first(sweep->headline)->workload, prefix);
-    struct plot *plot = begin(&lines, g_strdup_printf("percentiles-%s-%s", sweep->name, what),
-                              g_strdup_printf("%s: %s", sweep->name, what), true);
-    plot_printf(plot, "set xrange [-0.2:%g]\nset xtics ()\n", lines.most_x + 0.2);
-    for (size_t level = 0; level < G_N_ELEMENTS(levels); level++)
-        plot_tic(plot, 'x', (double)level, levels[level], G_MAXLONG);
-    plot_axis_label(plot, 'x', "percentile");
-    plot_axis_label(plot, 'y', "%s (less is better)", unit);
+    const struct measurement *first = ranking_first(sweep->headline);
+    g_autofree char *name = axis_phrase(sweep, axis);
+    struct plot *plot =
+        begin(&lines, g_strdup_printf("%s-%s", axis->parameter ?: "sizes", sweep->name),
+              g_strdup_printf("%s: %s\nby %s", sweep->name,
+                              metric_label(first->workload, first->metric).text, name),
+              true);
+    add_axis_tics(plot, &lines, axis);
+    plot_axis_label(plot, 'x', "%s", axis_name(sweep, axis));
+    label_cost_axis(plot, first);
     return finish(plot, &lines, true);
 }
 
@@ -195,11 +167,12 @@ struct plot *chart_curves(const struct results *results, const struct sweep *swe
     if (!has_a_line(&lines))
         return NULL;
     g_autofree char *size = setting_phrase(sweep, ranking);
-    struct plot *plot = begin(&lines, g_strdup_printf("curve-%s-%s", sweep->name, size),
-                              g_strdup_printf("%s (%s): one sample", sweep->name, size), false);
+    struct plot *plot =
+        begin(&lines, g_strdup_printf("curve-%s-%s", sweep->name, size),
+              g_strdup_printf("%s: each time in one sample\nat %s", sweep->name, size), false);
     plot_printf(plot, "set xrange [0:100]\n");
     plot_axis_label(plot, 'x', "share of the operations, %%, the quickest first");
-    plot_axis_label(plot, 'y', "time, us (less is better)");
+    plot_axis_label(plot, 'y', "µs (less is better)");
     return finish(plot, &lines, false);
 }
 
@@ -241,7 +214,7 @@ struct plot *chart_trend(const struct results *results, const GArray *trend,
                               g_strdup_printf("%s, by date", name), first != NULL);
     add_dates(plot, &lines);
     if (first != NULL)
-        plot_axis_label(plot, 'y', "%s, %s (less is better)", first->metric, first->unit);
+        label_cost_axis(plot, first);
     else
         plot_axis_label(plot, 'y', "cases that pass (more is better)");
     return finish(plot, &lines, true);
