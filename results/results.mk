@@ -1,5 +1,5 @@
 results_DATA := results/known.json results/report/document/page.css \
-	results/report/glossary.ini spec/README.md
+	results/report/glossary.ini spec/scenarios.md
 PARENT_OBJECTS := $(HARNESS_OBJECTS) $(SPEC_OBJECTS) \
 	$(call objects,results/format/*.c results/analysis/*.c results/report/*.c results/report/document/*.c) \
 	$(BUILD)/generated/results.data.o
@@ -18,7 +18,7 @@ publish: all ## renew results/published/ and the README's figures; give LIBUV=DI
 	@results/publish $(BIN) $(if $(FROM),from '$(FROM)',run '$(LIBUV)' $(PUBLISHED_LOOPS))
 
 results_test_DATA := results/test/sample.json results/test/full.json results/make-report results/publish \
-	.github/actions/loopcheck/action.yml
+	.github/actions/loopcheck/action.yml adapters/README.md
 RESULTS_TEST_SUPPORT := $(call objects,results/test/sample.c) $(PARENT_OBJECTS) $(TEST_SUPPORT) \
 	$(BUILD)/generated/results_test.data.o
 TESTS += $(BUILD)/test/results
@@ -28,5 +28,5 @@ $(BUILD)/test/results: $(call objects,results/test/*.c) $(RESULTS_TEST_SUPPORT)
 # Not among the TESTS, so that `make test` needs none of those programs.
 $(BUILD)/test/readers: $(call objects,results/test/readers/*.c) $(RESULTS_TEST_SUPPORT)
 	$(LINK) $(PARENT_LIBS)
-test-readers: all $(BUILD)/test/readers ## open the reports in Chromium, xmllint and prove
+test-readers: all $(BUILD)/test/readers ## open the reports in Chromium, Firefox, xmllint and prove
 	@$(BUILD)/test/readers --jobs 1

@@ -93,6 +93,8 @@ static const lb_workload workloads[] = {
         /* For --size and --set: a name, what it means, the default, the least and the most. */
         .size = {"connections", NULL, 100, 1, 100000},
         .parameters = {[TIMEOUT_MS] = {"timeout-ms", "a connection's timeout", 30000, 1000, 60000}},
+        /* Loops then take turns in short slices, which makes their ratios much sharper. */
+        .traits = LB_SLICES,
         .sample = sample,
     },
     {0},

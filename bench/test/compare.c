@@ -16,7 +16,7 @@ TEST(compare, a_slowdown_is_a_finding_and_a_gain_is_not)
     struct ran ran =
         run(COMPARE "--budget 200 --loop a=" FAULTY("plain") " --loop b=" FAULTY("twice-as-slow"));
     assert_status(ran, 1);
-    assert_contains(ran.out, "turn, size 1 on b: slower: ");
+    assert_contains(ran.out, "- slower: turn, size 1 on b, ");
     cr_assert_gt(only_comparison()->low, 1);
     cr_assert_not_null(figure(written(), "a", "turn", 1, "cpu"));
 
@@ -41,7 +41,7 @@ TEST(compare, a_loop_can_be_compared_with_itself)
     struct ran ran =
         run("loopbench compare --loop libuv --loop libuv --workload watcher-memory --size 10");
     assert_status(ran, 0);
-    assert_contains(ran.out, "same: 1.000 (1.000 to 1.000) times the bytes of libuv; 16 pairs");
+    assert_contains(ran.out, " 1.000  1.000 to 1.000  16 pairs");
 }
 
 TEST(compare, two_builds_work_in_a_way_that_both_have)
@@ -69,7 +69,75 @@ TEST(compare, a_crash_on_either_side_is_never_a_pass)
     assert_status(run(COMPARE "--loop " FAULTY("crashes") " --loop libuv"), 3);
     struct ran ran = run(COMPARE "--loop libuv --loop new=" FAULTY("crashes"));
     assert_status(ran, 3);
-    assert_contains(ran.out, "missing; new has no figure (crash)");
+    assert_contains(ran.out, "- missing: turn, size 1 on new; new has no figure (crash)");
+}
+
+TEST(compare, a_slowdown_in_queued_writes_is_named_by_its_system_call_and_its_function)
+{
+    const struct ran ran =
+        run("loopbench compare --time-limit 120 --budget 200 --workload stream-slow-reader --json "
+            "out.json "
+            "--loop a=" FAULTY("plain") " --loop b=" FAULTY("asks-the-kernel") " | head -n 10");
+    cr_assert_eq(only_comparison()->verdict, CHANGE_SLOWER);
+    if (figure(written(), "b", "stream-slow-reader", 0, METRIC_SYSCALLS) == NULL)
+        skip_test("ptrace is refused here");
+    assert_contains(ran.out, "  - system calls of getppid for each operation: from 0 to 20.0\n");
+#ifndef __SANITIZE_ADDRESS__
+    assert_contains(ran.out, "  - allocations for each operation: from 0 to 1.00\n");
+    if (run("command -v valgrind").status == 0)
+        assert_contains(ran.out, "write_after_asking");
+#endif
+}
+
+TEST(compare, one_per_cent_more_instructions_fail_the_gate_on_instructions)
+{
+    const struct ran ran = run(COMPARE "--gate-on instructions --loop " FAULTY(
+        "plain") " --loop " FAULTY("1-percent-slower"));
+    if (strstr(ran.err, "cannot count instructions") != NULL)
+        skip_test("valgrind cannot be used here");
+    assert_status(ran, 1);
+    cr_assert_str_eq(only_comparison()->metric, METRIC_INSTRUCTIONS);
+    cr_assert_float_eq(only_comparison()->low, 1.01, 0.004);
+    cr_assert_eq(only_comparison()->low, only_comparison()->high);
+}
+
+TEST(compare, builds_with_the_same_code_are_not_measured)
+{
+#define BUILD_IN(folder) "MAKEFLAGS= make -s -C " folder " CFLAGS='-O1 -g -DNDEBUG';"
+#define BOTH                                                                                       \
+    "loopbench compare --json out.json --workload turn --budget 0 --threshold 900 --loop "         \
+    "a/w/w.so --loop longer/w/w.so "
+    assert_status(
+        run("set -e; mkdir a; (cd a; loopcheck new w); cp -r a longer; sed -i '1i // a comment' "
+            "longer/w/w.c;" BUILD_IN("a/w") BUILD_IN("longer/w") "! cmp a/w/w.so longer/w/w.so"),
+        0);
+    assert_contains(run(BOTH).out,
+                    "Speed was not measured, since the two builds have the same code.");
+    cr_assert_eq(written()->measurements->len, 0);
+    assert_contains(run(BOTH "--measure-identical").out, "16 pairs");
+    assert_contains(run(BOTH "--env a/w/w.so:A=1").out, "16 pairs");
+    assert_contains(run("sed -i 's/timer, delay, on/timer, delay + 1, on/' longer/w/w.c;" BUILD_IN(
+                            "longer/w") BOTH)
+                        .out,
+                    "16 pairs");
+}
+
+TEST(compare, the_default_set_has_queued_writes_and_two_sizes_of_each_main_workload)
+{
+    assert_status(run(BRIEF_RUN "--quick --gate-set --no-floor --loop libuv"), 0);
+    const struct results *results = written();
+    cr_assert_eq(results->unmeasured->len, 0);
+    g_autoptr(GPtrArray) rankings = rankings_of(results);
+    g_auto(GStrv) names = g_strsplit(
+        run("loopbench list | grep -B1 'main set' | grep -o '^[a-z][^:]*' | xargs echo -n").out,
+        " ", 0);
+    cr_assert(g_strv_contains((const char *const *)names, "stream-slow-reader"));
+    for (char **name = names; *name != NULL; name++) {
+        unsigned sizes = 0;
+        for (guint i = 0; i < rankings->len; i++)
+            sizes += g_str_equal(ranking_first(rankings->pdata[i])->workload, *name);
+        cr_expect_eq(sizes, 2, "%s", *name);
+    }
 }
 
 /* ---- Two files ---- */
@@ -114,6 +182,13 @@ static void make_up(const char *name, struct made_up file)
     put_file(name, g_strdelimit(text, "'", '"'));
 }
 
+/* With one space between the columns of a table. */
+static const char *squeezed(const char *text)
+{
+    g_autoptr(GRegex) spaces = g_regex_new(" +", 0, 0, NULL);
+    return keep(g_regex_replace_literal(spaces, text, -1, 0, " ", 0, NULL));
+}
+
 static struct ran compare_files(struct made_up base, struct made_up new, int status,
                                 const char *says)
 {
@@ -121,7 +196,7 @@ static struct ran compare_files(struct made_up base, struct made_up new, int sta
     make_up("new.json", new);
     struct ran ran = run("loopbench compare base.json new.json --json out.json");
     assert_status(ran, status);
-    assert_contains(ran.out, says);
+    assert_contains(squeezed(ran.out), says);
     return ran;
 }
 
@@ -130,16 +205,16 @@ static struct ran compare_files(struct made_up base, struct made_up new, int sta
 
 TEST(files, each_verdict)
 {
-    struct ran ran = compare_files(BASE, BASE, 0, "same: 1.000");
+    struct ran ran = compare_files(BASE, BASE, 0, "same 1.000");
     cr_assert_str_empty(ran.err);
-    compare_files(BASE, FILE_OF(.cost = 110, .floor = 50), 1, "slower: 1.100");
-    compare_files(BASE, FILE_OF(.cost = 102, .floor = 50), 0, "same: 1.020");
-    compare_files(BASE, FILE_OF(.cost = 50, .floor = 50, .label = "y"), 0, "on y: faster: 0.500");
+    compare_files(BASE, FILE_OF(.cost = 110, .floor = 50), 1, "slower 1.100");
+    compare_files(BASE, FILE_OF(.cost = 102, .floor = 50), 0, "same 1.020");
+    compare_files(BASE, FILE_OF(.cost = 50, .floor = 50, .label = "y"), 0, "y faster 0.500");
     compare_files(BASE, FILE_OF(.cost = 110, .floor = 50, .spread = 0.3), 0, "inconclusive");
     compare_files(BASE, FILE_OF(.cost = 200, .floor = 50, .samples = 5), 0,
-                  "inconclusive: 2.000 times the cpu of x; a verdict needs 6 samples");
+                  "inconclusive 2.000 a verdict needs 6 samples");
     compare_files(FILE_OF(.cost = 0), FILE_OF(.cost = 0), 0, "same");
-    compare_files(FILE_OF(.cost = 0), FILE_OF(.cost = 5), 3, "missing; 0 and then 5");
+    compare_files(FILE_OF(.cost = 0), FILE_OF(.cost = 5), 3, "; 0 and then 5");
 }
 
 TEST(files, a_busy_machine_gives_no_verdict)
@@ -157,17 +232,17 @@ TEST(files, drift_is_corrected_by_the_floor)
                                    "corrected for the floor's 1.500");
     cr_assert_eq(only_comparison()->verdict, CHANGE_SAME);
     assert_contains(ran.err, "the machines differ");
-    ran = compare_files(BASE, FILE_OF(.cost = 150), 1, "slower: 1.500");
+    ran = compare_files(BASE, FILE_OF(.cost = 150), 1, "slower 1.500");
     assert_contains(ran.err, "drift is not corrected");
 }
 
 TEST(files, the_floor_alone_never_makes_a_change)
 {
     compare_files(BASE, FILE_OF(.cost = 100, .floor = 25), 0,
-                  "inconclusive: 2.000 (2.000 to 2.000) times the cpu of x; corrected for the "
+                  "inconclusive 2.000 2.000 to 2.000 corrected for the "
                   "floor's 0.500, and 1.000 without that");
-    compare_files(BASE, FILE_OF(.cost = 100, .floor = 100), 0, "inconclusive: 0.500");
-    compare_files(BASE, FILE_OF(.cost = 120, .floor = 40), 1, "slower: 1.500");
+    compare_files(BASE, FILE_OF(.cost = 100, .floor = 100), 0, "inconclusive 0.500");
+    compare_files(BASE, FILE_OF(.cost = 120, .floor = 40), 1, "slower 1.500");
 }
 
 TEST(files, a_workload_can_have_its_own_threshold_or_only_warn)
@@ -198,8 +273,8 @@ TEST(files, what_either_could_not_measure_is_missing)
 {
     const struct made_up crashed = {.cost = 100, .floor = 50, .unmeasured = "crash"};
     const struct made_up lacking = {.cost = 100, .floor = 50, .unmeasured = "unsupported"};
-    compare_files(BASE, crashed, 3, "v, size 1 on x: missing; the new file");
-    compare_files(crashed, BASE, 3, "v, size 1 on x: missing; the base file");
+    compare_files(BASE, crashed, 3, "v, size 1 on x; the new file");
+    compare_files(crashed, BASE, 3, "v, size 1 on x; the base file");
     compare_files(crashed, crashed, 3, "missing");
     compare_files(lacking, crashed, 3, "missing");
     compare_files(lacking, lacking, 0, "same");

@@ -82,6 +82,30 @@ TEST(own, a_sample_may_use_every_core_or_as_many_as_are_set)
     cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median, 1);
 }
 
+/* Each process logs its ID at each operation. */
+static long changes_of_process(const char *options)
+{
+    assert_status(run("rm -f log; loopbench run --quick --samples 1 --duration 10 --time-limit 120 "
+                      "--no-floor --size 2 "
+                      "--loop libuv --loop libev --workload w/w.so %s",
+                      options),
+                  0);
+    return strtol(run("uniq log | wc -l").out, NULL, 10) - 1;
+}
+
+TEST(own, samples_with_slices_take_turns_and_others_do_not)
+{
+    assert_status(run("loopbench new w && sed -i '1i #include <stdio.h>\n"
+                      "/lb_next(bench)/i { FILE *log = fopen(\"log\", \"a\"); fprintf(log, "
+                      "\"%%d\\\\n\", getpid()); fclose(log); }"
+                      "' w/w.c && " MAKE "-C w"),
+                  0);
+    cr_assert_geq(changes_of_process(""), 20);
+    cr_assert_eq(changes_of_process("--no-slices"), 1);
+    assert_status(run("sed -i /LB_SLICES/d w/w.c && " MAKE "-C w"), 0);
+    cr_assert_eq(changes_of_process(""), 1);
+}
+
 TEST(command_line, each_command_has_help_with_an_example)
 {
     g_auto(GStrv) commands = g_strsplit(

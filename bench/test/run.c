@@ -19,7 +19,7 @@ TEST(run, six_samples_give_an_interval_and_fewer_do_not)
     ran = run("loopbench report out.json --out report && cat report/report.html");
     assert_status(ran, 0);
     assert_contains(ran.out, "turn, size 1: ");
-    assert_contains(ran.out, "<svg");
+    assert_contains(ran.out, "id=\"workload-turn\"");
 
     ran = run(BRIEF_RUN "--quick --workload turn");
     assert_contains(ran.out, "no ranking");
@@ -92,7 +92,7 @@ TEST(run, a_loop_can_be_left_out_of_the_sweeps)
     cr_assert_not_null(figure(written(), "libev", "timer-memory", 10000, "bytes"));
     cr_assert_not_null(figure(written(), "floor", "timer-memory", 10, "bytes"));
     assert_contains(run("loopbench report out.json --out r; cat r/report.html").out,
-                    "are not in its ranges: libev.");
+                    "default setting: libev");
 }
 
 TEST(run, other_processes_that_take_the_core_are_warned_of)
@@ -182,6 +182,7 @@ TEST(input, a_wrong_command_line_is_refused_with_its_cause)
         {"run --loop libuv --env libev:A=1", "--env takes LABEL:NAME=VALUE"},
         {"run --json - --csv -", "only one output"},
         {"run --loop floor=libuv", "the label 'floor' is taken"},
+        {"compare --loop libuv --loop libev --gate-on cycles", "--gate-on takes time or instr"},
         {"compare --loop libuv", "or two results files"},
         {"compare a.json b.json --workload turn", "the only options are"},
         {"compare --loop libuv --loop libev --threshold 2,5", "--threshold takes a percentage"},

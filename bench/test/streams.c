@@ -5,7 +5,7 @@ TEST(streams, a_loop_has_a_row_for_its_streams_and_one_for_read_and_write)
 {
     struct ran ran = run(BRIEF_RUN "--quick --loop libuv --loop libev --workload stream-echo");
     assert_status(ran, 0);
-    assert_contains(ran.out, "    libev (plain) ");
+    assert_contains(ran.out, "  libev (plain) ");
     const struct results *results = written();
     cr_assert_not(figure(results, "libuv", "stream-echo", 100, "cpu")->plain);
     cr_assert(figure(results, "libuv (plain)", "stream-echo", 100, "cpu")->plain);

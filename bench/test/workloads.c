@@ -6,9 +6,9 @@
 TEST(workloads, each_gives_its_figure_on_every_loop)
 {
     struct ran ran =
-        run(BRIEF_RUN ALL_LOOPS
-            "--quick --size 20 "
-            "$(loopbench list | sed -n '/^stream-[lm]/d; s/^\\([a-z-]*\\):.*/--workload \\1/p')");
+        run(BRIEF_RUN ALL_LOOPS "--quick --size 20 "
+                                "$(loopbench list | sed -n '/^stream-[lms]/d; /^signal/d; "
+                                "/^spawn/d; s/^\\([a-z-]*\\):.*/--workload \\1/p')");
     assert_status(ran, 0);
     const struct results *results = written();
     cr_assert_geq(results->workloads->len, 30);
@@ -30,6 +30,25 @@ TEST(workloads, each_gives_its_figure_on_every_loop)
     cr_assert_str_eq(figure(results, "tinypoll", "timer-reset", 0, "cpu")->idiom,
                      "cancel and start");
     assert_contains(figure(results, "libevent", "proxy", 0, "wall")->idiom, "common timeouts");
+}
+
+TEST(workloads, signals_children_and_queued_writes_have_a_figure_where_the_library_has_them)
+{
+    assert_status(run(BRIEF_RUN "--quick --size 4 --workload={signal,spawn,stream-slow-reader}"),
+                  0);
+    cr_assert_str_eq(
+        run("loopbench export out.json | awk -F, '$5 == \"wall\" { print $2, $1 }' | xargs").out,
+        "signal phaseloop signal libuv signal libev signal libevent spawn phaseloop spawn libuv "
+        "spawn libev "
+        "stream-slow-reader phaseloop stream-slow-reader libuv stream-slow-reader libevent\n");
+    cr_assert_gt(figure(written(), "libuv", "stream-slow-reader", 4, "bytes")->median, 192,
+                 "the slow reader's writes must be waiting");
+    cr_assert_gt(figure(written(), "libuv", "stream-slow-reader", 4, "fast-p50")->median, 0);
+
+    const struct ran ran =
+        run(BRIEF_RUN "--quick --workload stream-slow-reader --loop " FAULTY("loses-writes"));
+    assert_status(ran, 3);
+    assert_contains(ran.out, "(fail): a write was reported, but its bytes did not arrive");
 }
 
 TEST(workloads, the_load_curve_has_latencies_and_the_rate_that_was_reached)
@@ -204,6 +223,9 @@ TEST(costs, system_calls_are_counted_in_a_sample_of_their_own)
     /* A wait, a read and a write. */
     cr_assert_float_eq(figure(results, "floor", "fd-idle", 0, "syscalls")->median, 3, 0.01);
     cr_assert_lt(figure(results, "floor", "timer-reset", 0, "syscalls")->median, 0.01);
+    const GPtrArray *names = figure(results, "floor", "fd-idle", 0, "syscalls")->parts;
+    cr_assert_geq(names->len, 3);
+    cr_assert_float_eq(((struct part *)names->pdata[2])->value, 1, 0.01);
     cr_assert_eq(figure(results, "floor", "fd-idle", 0, "cpu")->samples->len, 1);
     cr_assert_gt(figure(results, "floor", "fd-idle", 0, "peak-memory")->median, 0);
     cr_assert_not_null(figure(results, "floor", "fd-idle", 0, "switches"));

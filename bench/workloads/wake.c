@@ -93,7 +93,7 @@ static const lb_workload workloads[] = {
         .metric = "wall",
         .size = {"messages in flight", NULL, 1000, 1, 1000000},
         .sweeps = {{"cores", .values = {1}}},
-        .traits = LB_SLICES,
+        /* No slices: the two threads take longer than one to settle into their usual pace. */
         .sample = sample,
     },
     {

@@ -21,7 +21,7 @@
  *
  * For example, at time 0 a program starts 100,000 timers that are due from 10.0 s to 10.5 s. They
  * go to the slot of level 2 that spans 8.6 s to 10.7 s. The loop wakes at 6.4 s, and moves them to
- * five slots of level 1 in 196 turns. The first of those begins at 9.93 s, so the loop wakes again
+ * five slots of level 1 in 391 turns. The first of those begins at 9.93 s, so the loop wakes again
  * at 9.80 s to move its timers to level 0, and then every 134 ms for the next.
  *
  * A due timer is never postponed to keep that bound. If the program turns the loop too seldom for

@@ -63,6 +63,29 @@ TEST(backend, is_chosen_by_the_option_then_the_variable_and_is_otherwise_epoll)
     assert_trace("io_uring epoll io_uring epoll epoll");
 }
 
+static void ignore_event(pl_loop *loop, pl_io *io, unsigned events)
+{
+}
+
+LOOP_TEST(backend, a_busy_loop_sets_its_alarm_only_when_it_goes_to_sleep)
+{
+    const int fd = readable_fd();
+    pl_io io = {0};
+    pl_timer timer = {.data = "timer"};
+    assert_ok(pl_io_start(loop, &io, fd, PL_READABLE, ignore_event));
+    assert_is(pl_run_once(loop), 1);
+
+    fail_call("timerfd_settime", 1);
+    pl_timer_start(loop, &timer, HOUR_MS, note_timer);
+    assert_is(pl_run_once(loop), 1);
+    cr_assert_null(stop_failing());
+
+    pl_io_stop(loop, &io);
+    pl_timer_start(loop, &timer, 1, note_timer);
+    assert_run(loop, "timer");
+    close(fd);
+}
+
 /* As a container or a service manager does. It lasts as long as this test's process. */
 static void filter_call(unsigned call, unsigned action)
 {

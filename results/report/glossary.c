@@ -73,9 +73,8 @@ static void add_language(struct block *parent)
                     "MS is milliseconds. So <code>timeout 5 { log a; immediate b }</code> logs a "
                     "after 5 ms, and then b. A case without a scenario is written in C.");
     struct block *table = TABLE(fold, "Statement", "Meaning");
-    const char *manual = strstr(files_built_in("spec/README.md"), "\n## The scenario language");
-    g_auto(GStrv) lines = g_strsplit(manual, "\n", 0);
-    for (char **line = lines; *line != NULL && !g_str_has_prefix(*line, "### "); line++) {
+    g_auto(GStrv) lines = g_strsplit(files_built_in("spec/scenarios.md"), "\n", 0);
+    for (char **line = lines; *line != NULL && !g_str_has_prefix(*line, "## Limits"); line++) {
         g_auto(GStrv) cells = g_strsplit(*line, "|", 0);
         for (size_t i = 1; i <= 2 && g_str_has_prefix(*line, "| `"); i++)
             add_manual_cell(table, cells[i]);

@@ -87,23 +87,30 @@ TEST(behaviour, failures_by_design_stand_apart_from_bugs)
         with_cases(CASE("b", "s", "bug", "fail", ", 'known': true, 'known_reason': 'a bug'"),
                    CASE("b", "s", "meant", "fail",
                         ", 'known': true, 'by_design': true, 'known_reason': 'documented'")));
-    assert_contains(html, "no unexpected failure. Failed cases: 1 broken promise, 1 by design.");
+    assert_contains(text_of(html), "They gave 2 failures: 2 known failures, and 0 new.");
     const char *markdown = get_file("out/report.md");
     const char *by_design = strstr(markdown, "## Failures by design");
     cr_assert_not_null(by_design);
-    assert_contains(by_design, "| fail (by design) | documented |");
+    assert_contains(by_design, "| documented |");
     assert_lacks(by_design, "a bug");
-    assert_contains(markdown, "| fail (known) | a bug |\n\n## Failures by design");
-    assert_contains(run("loopbench report in.json --out out").out,
-                    "2 fail; 1 broken promise, 1 by design; 1 known, 0 unexpected");
+    assert_contains(markdown, "| a bug |\n\n### Failures by design");
 }
 
-TEST(behaviour, says_that_the_adapter_lacks_what_is_layered)
+TEST(features, tell_what_the_library_lacks_from_what_only_its_adapter_lacks)
 {
-    const char *html = report_of(with_cases(CASE("b", "s", "c", "pass", "")));
-    assert_contains(html, "adapter does not supply: tick.");
-    assert_contains(html, "a part that the loop's adapter lacks");
-    assert_contains(get_file("out/report.md"), "the loop's adapter lacks");
+    const char *results =
+        replaced(with_cases(CASE("b", "s", "c", "pass", "")), "\"tick\"",
+                 "\"io\": \"native\", \"fork\": \"absent\", \"check\": \"absent\", \"tick\"");
+    const char *text = text_of(report_of(results));
+    assert_contains(text, "Watching a descriptor|yes|");
+    assert_contains(text, "Carrying on after fork|no *|");
+    assert_contains(text, "the results do not say whether the library does");
+
+    text = text_of(report_of(replaced(results, "\"capab", "\"unmapped\": \"check\", \"capab")));
+    assert_contains(text, "Carrying on after fork|no|");
+    assert_contains(text, "A hook after polling|yes, untested|");
+    assert_contains(text, "Ticks and microtasks|layered|");
+    assert_lacks(text, "the results do not say");
 }
 
 #define ORDERS(orders) ", 'outcomes': [" orders "]"
@@ -112,65 +119,62 @@ TEST(behaviour, says_that_the_adapter_lacks_what_is_layered)
 #define MOSTLY_TIMEOUT ORDERS(TIMEOUT_FIRST("15") "," IMMEDIATE_FIRST("5"))
 #define RACE "immediate-vs-timeout"
 
-TEST(behaviour, answers_in_words_whether_an_immediate_or_a_timeout_comes_first)
+TEST(behaviour, says_whether_an_immediate_or_a_timeout_comes_first_only_where_that_ran)
 {
     const char *html = report_of(
         with_cases(CASE("a", RACE, "top-level-race", "pass", MOSTLY_TIMEOUT),
                    CASE("a", RACE, "inside-timer", "pass", ORDERS(IMMEDIATE_FIRST("1"))),
                    CASE("b", RACE, "inside-timer", "differs", ORDERS(TIMEOUT_FIRST("1")))));
-    assert_contains(html, "That also holds on a. It does not hold on b.");
-    assert_contains(html, "top-level-race\">either</a> <small>timeout 75%</small>");
-    assert_contains(html, "inside-timer\">immediate</a>");
-    assert_contains(html, "inside-timer\">timeout</a>");
-    assert_lacks(html, "answer-pool");
+    assert_contains(text_of(html), "an immediate or a timeout?|either|not run|");
+    assert_contains(text_of(html), "from a timer's callback?|immediate|timeout|");
+    assert_lacks(html, "fifth job");
 }
 
-TEST(behaviour, has_each_answer_for_the_built_in_cases)
+TEST(behaviour, has_each_answer_and_the_search_for_the_built_in_cases)
 {
     const struct ran ran =
-        run("loopcheck test --loop phaseloop --json in.json --case priority-levels --case "
-            "closes-yield-to-io --case top-level-race --case inside-io-overdue --case inside-timer "
-            "--case fifth-job-waits --case saturation-spares-the-other-sources && "
-            "loopbench report in.json --out out");
+        run("loopcheck test --loop phaseloop --json in.json --case={zero-delay-timers-yield-to-io,"
+            "top-level-race,inside-io-overdue,inside-timer,fifth-job-waits,many-timers,"
+            "saturation-spares-the-other-sources} && loopbench report in.json --out out");
     assert_status(ran, 0);
-    const char *html = get_file("out/report.html");
-    assert_contains(html, "order on phaseloop.");
-    assert_contains(html, "No case fails on phaseloop.");
-    assert_contains(html, "inside-io-overdue\">immediate</a>");
-    assert_contains(html, ">waits</a>");
-    assert_contains(html, ">keep running</a>");
-    assert_lacks(html, "<td>not run");
-    assert_contains(html, "phaseloop is loopcheck&apos;s own loop");
-    assert_contains(get_file("out/report.md"), "phaseloop is loopcheck's own loop");
+    const char *text = text_of(get_file("out/report.html"));
+    static const char *const parts[] = {"I/O callback?|immediate|", "timer's callback?|immediate|",
+                                        "no delay?|yes|",           "job wait?|yes|",
+                                        "meanwhile?|yes|",          "\nphaseloop|30|0|0|"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        assert_contains(text, parts[i]);
 }
 
-#define BEGIN(phase, what)                                                                         \
-    "{'time': 1000, 'event': 'begin', 'phase': '" phase "', 'what': '" what "'}"
-#define LINK BEGIN("timers", "link") ","
-#define VICTIM ORDERS("{'order': ['victim'], 'count': 1}")
-
-TEST(behaviour, a_starvation_shows_how_long_its_victim_waited)
+TEST(behaviour, a_crash_reads_alone)
 {
-    const char *html = report_of(with_cases(
-        CASE("a", "s", "c", "pass", VICTIM ", 'history': [" LINK BEGIN("poll", "victim") "]"),
-        CASE("b", "s", "c", "fail",
-             VICTIM ", 'message': 'it waited behind 199', 'history': [" LINK LINK LINK LINK LINK
-                 LINK LINK LINK LINK BEGIN("timers", "link") "]")));
-    assert_contains(html, "<dt>Observed</dt><dd>it waited behind 199</dd>");
-    const char *own_panel = strstr(get_file("out/charts/timeline-c-b.gp"), "b: fail");
-    assert_contains(own_panel, "\"9 more\"");
-    assert_contains(own_panel, "\"victim\"");
-    assert_contains(own_panel, "\"later\"");
+    const char *text = text_of(
+        report_of(with_cases(CASE("b", "s", "c", "crash",
+                                  ", 'title': 'It takes turns', 'rules': ['fair'], 'message': 'it "
+                                  "died', 'source': 'log a\\r\\nlog b\\n', "
+                                  "'command': 'loopcheck test --loop libuv@libuv-1.52/lib'"))));
+    assert_contains(text, " 1  log a\n 2  log b\n");
+    assert_contains(text,
+                    "Rule: fair: Sources take turns.\n"
+                    "Expected: It takes turns, and the program runs to its end.\n"
+                    "Happened: it died\n"
+                    "To repeat it: loopcheck test --loop libuv@libuv-1.52/lib\nTo get loopcheck");
+    assert_contains(text, "In place of libuv-1.52/lib, give the folder of your own libuv 1.52.1.");
 }
 
-TEST(behaviour, a_scenario_has_line_numbers_and_a_command_explains_its_folder)
+TEST(glossary, explains_a_term_where_a_section_first_uses_it_and_each_statement)
 {
-    const char *html = report_of(with_cases(CASE("b", "s", "c", "pass",
-                                                 ", 'source': 'log a\\r\\nlog b\\n', 'command': "
-                                                 "'loopcheck test --loop libuv@libuv-1.52/lib'")));
-    assert_contains(html, "<i>1</i> log a\n</span><span><i>2</i> log b\n</span></pre>");
-    assert_contains(html, "In place of libuv-1.52/lib, give the path of your own libuv 1.52.1.");
-    assert_contains(html, "-p ./libuv-1.52 -c conda-forge libuv=1.52.1");
+    const char *html =
+        report_of(with_cases(CASE("b", "s", "c", "fail", ", 'message': 'a victim, a victim'")));
+    assert_contains(html, "a <a href=\"#term-victim\" class=\"term\">victim</a>, a victim");
+    assert_contains(html, "<li id=\"term-victim\">");
+    const char *language = strstr(text_of(html), "The scenario language");
+    g_auto(GStrv) statements = g_strsplit(
+        run("loopcheck list statements | awk '{ print $1 }' | xargs echo -n").out, " ", 0);
+    cr_assert_gt(g_strv_length(statements), 50);
+    for (char **word = statements; *word != NULL; word++)
+        cr_expect(g_regex_match_simple(keep(g_strdup_printf("(^|, )%s[ ,|]", *word)), language,
+                                       G_REGEX_MULTILINE, 0),
+                  "%s is not explained", *word);
 }
 
 #define AND_CHANGES "], 'base': 'old', 'changes': ["
@@ -181,26 +185,26 @@ TEST(behaviour, a_scenario_has_line_numbers_and_a_command_explains_its_folder)
 TEST(behaviour, a_comparison_lists_what_changed_and_leads_the_headline)
 {
     const char *html = report_of(with_cases(
-        CASE("b", "s", "c", "differs", "") AND_CHANGES CHANGE("mended", "fail", "pass", ""),
+        CASE("b", "s", "c", "differs", "") AND_CHANGES CHANGE("fixed", "fail", "pass", ""),
         CHANGE("meant", "pass", "fail", ", 'accepted': true, 'reason': 'on purpose'"),
         CHANGE("c", "pass", "differs",
                ", 'message': "
                "'another "
                "order'")));
-    assert_contains(html, "1 case on 1 loop: 1 worse, 1 better, 1 accepted against old.");
+    assert_contains(html, "Cases against old: 1 worse, 1 accepted, 1 better.");
     assert_contains(html, "id=\"changes\"");
     const char *markdown = get_file("out/report.md");
-    assert_lacks(markdown, "no unexpected failure");
+    cr_assert(g_str_has_prefix(markdown, "## What changed\n"), "%s", markdown);
     assert_contains(markdown, "| [s/c](report.html#s/c) | worse: pass → differs | another order |\n"
                               "| s/meant | accepted: pass → fail | on purpose |\n"
-                              "| s/mended | better: fail → pass |  |\n");
+                              "| s/fixed | better: fail → pass |  |\n");
 }
 
 TEST(safety, users_text_cannot_control_a_terminal)
 {
     put_file("in.json", full_text("\\u001b[31m\\u009b\\u202e"));
     const struct ran ran = run("loopbench report in.json --out out 2>&1; cat out/report.{md,html}");
-    assert_contains(ran.out, "loop ?[31m??");
+    assert_contains(ran.out, "loop \uFFFD[31m\uFFFD\uFFFD");
     assert_lacks(ran.out, "\033");
     assert_lacks(ran.out, "\xC2\x9B");
     assert_lacks(ran.out, ((const char[]){'\xE2', '\x80', '\xAE', '\0'}));
@@ -222,7 +226,7 @@ TEST(folder, a_report_removes_the_charts_of_an_earlier_one_and_nothing_else)
     report_of(full_text("x"));
     put_file("in.json", with_cases(CASE("a", "s", "c", "pass", "")));
     const struct ran ran =
-        run("test -s out/charts/race-race.svg && touch out/charts/mine.{svg,gp} && "
+        run("test -s out/charts/curve-burst-size-4.svg && touch out/charts/mine.{svg,gp} && "
             "loopbench report in.json --out out >/dev/null && ls out/charts");
     cr_assert_str_eq(ran.out, "mine.gp\nmine.svg\n");
 }

@@ -37,7 +37,7 @@ TEST(ci, shards_of_a_shallow_clone_merge_into_one_summary)
     const char *page = get_file("page");
     assert_contains(page, "before\n**loopcheck passed.**");
     assert_contains(page, "0 worse, 0 better");
-    assert_contains(page, "## Speed");
+    assert_contains(page, "Speed was not measured, since the two builds have the same code.");
     assert_lacks(page, "](report.html");
     assert_contains(get_file("clone/loopcheck-results/summary.md"), "[new](report.html#loop-new)");
     run("cd clone; loopcheck-ci merge --summary ../page --report-url 'https://example.org/r?a&b'");
@@ -72,7 +72,7 @@ TEST(ci, a_case_that_got_worse_fails_until_it_is_listed_as_known)
     const char *summary = get_file("repo/loopcheck-results/summary.md");
     assert_contains(summary, "Some cases got worse.");
     assert_contains(summary, "| worse: pass → differs |");
-    assert_lacks(summary, "## Speed");
+    assert_lacks(summary, "Comparisons of speed");
     assert_contains(get_file("repo/loopcheck-results/report.html"), "worse: pass → differs");
     cr_assert_str_eq(run("jq -r '.base_commit, .machine.project_commit, .changes[0].before' "
                          "repo/loopcheck-results/comparison.json")
@@ -91,12 +91,14 @@ TEST(ci, a_case_that_got_worse_fails_until_it_is_listed_as_known)
 TEST(ci, a_slowdown_fails_the_check_unless_it_is_accepted)
 {
     start_repository();
-    struct ran ran = run("cd repo;" SLOW ";" CHECK FEW_CASES "--base main --workloads turn");
+    struct ran ran = run("cd repo;" SLOW ";" CHECK FEW_CASES
+                         "--base main --workloads turn --size 3 --set event-every=7 --jobs 1");
     assert_status(ran, 1);
     assert_status(run("cd repo; loopcheck-ci merge"), 1);
     const char *summary = get_file("repo/loopcheck-results/summary.md");
     assert_contains(summary, "**loopcheck found a problem.**\nA workload got slower.");
-    assert_lacks(summary, "no unexpected failure");
+    assert_contains(run("head -n 6 repo/loopcheck-results/summary.md").out,
+                    "- **slower**: [turn, size 3, event-every=7]");
     assert_lacks(summary, "Comparing");
     cr_assert_str_eq(
         run("jq -r '.comparisons[].verdict' repo/loopcheck-results/comparison.json").out,
@@ -104,6 +106,64 @@ TEST(ci, a_slowdown_fails_the_check_unless_it_is_accepted)
 
     ran = run("cd repo;" CHECK FEW_CASES "--base main --workloads turn --warn-only turn");
     assert_status(ran, 0);
+
+    assert_status(
+        run("cd repo; sed -i 's/\"slower\"/\"inconclusive\"/' loopcheck-results/speed-1.json;"
+            "loopcheck-ci merge"),
+        0);
+    cr_assert(g_str_has_prefix(
+        get_file("repo/loopcheck-results/summary.md"),
+        "**loopcheck found no problem, but could not establish speed in 1 of 1 comparisons.**"));
+}
+
+#define FUZZ CHECK "--exclude '*/[!e]* */e[!m]*' --workloads none --base HEAD --fuzz 1"
+
+TEST(ci, fuzzing_fails_only_for_a_finding_that_the_base_does_not_have)
+{
+    start_repository();
+    assert_status(run("cd repo;" EARLY ";" FUZZ), 1);
+    run("cd repo; loopcheck-ci merge");
+    assert_contains(get_file("repo/loopcheck-results/summary.md"),
+                    "never-early, as the case fuzz/");
+
+    const struct ran ran = run("cd repo; git commit -qam early;" FUZZ);
+    assert_status(ran, 0);
+    assert_contains(ran.out, "(also on the base)");
+}
+
+TEST(ci, a_build_for_coverage_lists_the_changed_lines_that_never_ran)
+{
+    start_repository();
+    put_file(
+        "change",
+        "s/^    int error = tiny_turn/    if (loop == NULL) {\\n        __builtin_puts(\"a\");\\n"
+        "        __builtin_puts(\"b\");\\n    }\\n    __asm__(\"nop\");\\n&/");
+    const struct ran ran = run("cd repo; sed -i -f ../change mine/mine.c;" CHECK FEW_CASES
+                               "--base HEAD --workloads turn --threshold 900 "
+                               "--coverage-build \"make -sB -C mine CFLAGS='-O0 -g "
+                               "-fsanitize-coverage=trace-pc'\"; loopcheck-ci merge");
+    assert_status(ran, 0);
+    const char *lines = run("cd repo; a=$(grep -n 'puts(\"a' mine/mine.c | cut -d: -f1);"
+                            "echo -n \"workload ran:\n      mine/mine.c:$a-$((a + 2))\n\n\"")
+                            .out;
+    assert_contains(get_file("repo/loopcheck-results/summary.md"), lines);
+}
+
+/* A command that must fail says so in its comment. */
+TEST(manual, the_walk_from_a_new_adapter_to_a_gate_works_as_written)
+{
+    start_repository();
+    put_file("manual", files_built_in("adapters/README.md"));
+    g_auto(GStrv) commands = g_strsplit(run("mkdir walk; sed -n '/^## A walk/,/^## [^A]/p' manual "
+                                            "| sed -n '/^```sh/,/^```$/{/```/!p}'")
+                                            .out,
+                                        "\n", 0);
+    cr_assert_geq(g_strv_length(commands), 10);
+    for (char **command = commands; *command != NULL; command++) {
+        const struct ran ran = run("cd walk; %s", **command != '\0' ? *command : "true");
+        assert_status(ran, strstr(*command, "# exits with 1") != NULL);
+    }
+    assert_contains(get_file("walk/loopcheck-results/summary.md"), "worse: pass → fail");
 }
 
 /* Clones a commit of `repo` as shallowly as a CI service does. Returns the base that was chosen. */
@@ -155,7 +215,8 @@ TEST(ci, takes_a_driver_and_leaves_out_cases)
             "--exclude '[!t]*/* timers/[!z]*' --exclude '*/*[!e]'; loopcheck-ci merge");
     assert_status(ran, 0);
     assert_contains(get_file("repo/loopcheck-results/summary.md"),
-                    "1 case on 1 loop: 0 worse, 0 better against base.");
+                    "Cases against base: 0 worse, 0 better.");
+    assert_contains(get_file("repo/loopcheck-results/summary.md"), "1 case ran on 1 loop.");
 }
 
 TEST(ci, the_change_that_adds_the_adapter_passes_and_a_base_that_is_not_there_does_not)

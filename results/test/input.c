@@ -71,12 +71,12 @@ TEST(input, several_dates_give_the_latest_and_the_trend)
     put_results("new", "15T00", "", "a", "turn", 333);
     put_file("cases", sample_text("\"measurements\"", "\"ignored\""));
     assert_contains(report("new cases old middle", 0).err, "The figures are those of 2026-01-15");
-    assert_contains(get_file("out/charts/bars-turn.dat"), "# a\n0 333 ");
+    assert_contains(text_of(get_file("out/report.html")), "\na|333|");
     assert_contains(
         get_file("out/charts/trend-turn.dat"),
         "# a\n1767225600 111 111 111\n1767830400 222 222 222\n1768435200 333 333 333\n");
     assert_contains(get_file("out/charts/trend-turn.svg"), "2026-01-08");
-    assert_contains(get_file("out/report.md"), "2 cases on 2 loops");
+    assert_contains(get_file("out/report.md"), "2 cases ran on 2 loops");
 
     put_file("later",
              replaced(replaced(get_file("cases"), "01-01", "01-02"), "\"fail\"", "\"pass\""));
@@ -105,8 +105,7 @@ TEST(input, figures_that_were_not_taken_together_say_so)
     put_results("a", "01T00", "", "a", "turn", 1);
     put_results("b", "01T01", "", "b", "turn", 2);
     assert_contains(report("a b", 0).err, "did not take turns");
-    assert_contains(get_file("out/charts/bars-turn.dat"), "# a\n0 1 ");
-    assert_contains(get_file("out/charts/bars-turn.dat"), "# floor\n2 2 ");
+    assert_contains(text_of(get_file("out/report.html")), "\na|1.00|\nb|2.00|\nfloor|2.00|");
 
     put_file("here", sample_text(NULL, NULL));
     put_file("there", replaced(sample_text("Made up", "Another"), "01-01", "01-02"));

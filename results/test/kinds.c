@@ -84,28 +84,28 @@ TEST(kinds, the_terminal_junit_and_tap_give_them_apart)
 TEST(kinds, the_report_gives_them_apart)
 {
     const char *html = report_of(results_text(EACH_KIND));
-    assert_contains(html, "Failed cases: 1 broken promise, 2 missed hardening, 1 by design.");
-    assert_contains(html, "Broken promises: once. Missed hardening: tough. By design: clock.");
-    assert_contains(html, "1 missed hardening, unexpected");
-    cr_assert(strstr(html, "clock <small>core, promise") <
-              strstr(html, "tough <small>core, hardening"));
+    assert_contains(text_of(html), "tough hardening|new failure|");
+    assert_contains(text_of(html), "clock promise|by design|");
     assert_lacks(html, "any correct loop");
 
     const char *markdown = get_file("out/report.md");
-    assert_contains(markdown, "| Broken promises | Missed hardening | By design | Unexpected |");
-    assert_contains(markdown, "| core | 0 | 0 | 0 | 0 | 1 | 2 | 1 | 1 | 0 |\n");
-    assert_contains(markdown, "#s/3) | crash, missed hardening | it died |\n\n"
-                              "## Known failures: broken promises");
-    assert_contains(markdown, "#s/1) | fail (known) | one cause |\n\n"
-                              "## Known failures: missed hardening");
-    assert_contains(markdown, "#s/2) | fail (known) | one cause |\n\n## Failures by design");
+    assert_contains(markdown, "| Broken promises | Missed hardening | By design |");
+    assert_contains(markdown, "| 1 | 0 | 0 | 0 | 0 | 1 | 2 | 1 |\n");
+    assert_contains(markdown,
+                    "| crash, missed hardening | it died |\n\n### Known failures: broken promises");
+    assert_contains(
+        markdown,
+        "#s/1) | [a](report.html#loop-a) | one cause |\n\n### Known failures: missed hardening");
+    assert_contains(markdown,
+                    "#s/2) | [a](report.html#loop-a) | one cause |\n\n### Failures by design");
 }
 
 TEST(kinds, one_new_crash_is_one_cause_and_a_broken_promise_if_any_of_its_cases_is)
 {
     report_of(results_text(CASE("1", "'tough'", "crash", "") "," CASE("2", "'once'", "crash", "")));
-    assert_contains(get_file("out/report.md"),
-                    "#s/2) (and 1 more with this cause) | crash, broken promise |");
+    assert_contains(
+        get_file("out/report.md"),
+        "#s/2) (and 1 more with this cause) | [a](report.html#loop-a) | crash, broken promise |");
 }
 
 TEST(kinds, list_and_explain_give_the_kind_of_a_rule)
@@ -142,11 +142,8 @@ TEST(untested, are_the_claimed_rules_of_which_no_case_was_judged)
 {
     const char *summary = keep(summary_of(results_with(ONE_JUDGED)));
     cr_assert(g_str_has_suffix(summary, "\n    rules never tested: tough, clock\n"), "%s", summary);
-    const char *html = report_of(results_text(ONE_JUDGED));
-    assert_contains(html, "Keeps 1 of 4 rules.</p><p class=\"faint\">Rules never tested: tough, "
-                          "clock.");
-    assert_contains(get_file("out/report.md"), "| 1 | 2 |\n");
-    assert_contains(get_file("out/report.md"), "## Rules never tested\n\n- a: tough, clock\n");
+    assert_contains(text_of(report_of(results_text(ONE_JUDGED))), "a: tough, clock\n");
+    assert_contains(get_file("out/report.md"), "- a: tough, clock\n");
 
     report_of(replaced(results_text(ONE_JUDGED), "\"1\"}", "\"1\", \"profile\": \"node\"}"));
     assert_contains(get_file("out/report.md"), "- a: tough, clock, order\n");
@@ -158,7 +155,7 @@ TEST(untested, a_partial_run_says_once_what_it_left_out)
     cr_assert_str_eq(
         keep(summary_of(results_with(cases))),
         "a 1 (core): 1 pass\nThis run is partial: it has no case about tough, clock.\n");
-    assert_contains(report_of(results_text(cases)), "it has no case about tough, clock.");
+    assert_contains(text_of(report_of(results_text(cases))), "it has no case about tough, clock.");
 
     const struct ran ran = run("loopcheck test --loop libev --loop phaseloop --case '*/empty-scr*' "
                                "--case reset-after-data-is-an-error | tail -n 4");
@@ -176,4 +173,10 @@ TEST(untested, a_driver_is_not_tested_on_the_wall_clock)
                                "monotonic-clock --loop 'exec:python3 py/driver.py'");
     assert_status(ran, 0);
     assert_contains(ran.out, "    rules never tested: monotonic-clock");
+}
+
+TEST(untested, generated_programs_test_no_rule_about_a_feature_that_the_loop_lacks)
+{
+    assert_contains(run("loopcheck test --loop libev --case search/streams").out,
+                    "on libev: unsupported");
 }

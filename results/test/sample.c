@@ -36,3 +36,22 @@ const char *report_of(const char *results)
     assert_status(ran, 0);
     return get_file("out/report.html");
 }
+
+const char *text_of(const char *html)
+{
+    static const char *const rules[][2] = {
+        {"<style>.*?</style>| <a [^>]*class=\"self\">#</a>|<svg.*?</svg>| ?<small></small>", ""},
+        {"</t[dh]>", "|"},
+        {"</dt>", ": "},
+        {"<[^>]*>", ""},
+        {"&apos;", "'"},
+        {"&quot;", "\""},
+        {"&lt;", "<"},
+        {"&gt;", ">"},
+        {"&amp;", "&"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        g_autoptr(GRegex) pattern = g_regex_new(rules[i][0], G_REGEX_DOTALL, 0, NULL);
+        html = keep(g_regex_replace_literal(pattern, html, -1, 0, rules[i][1], 0, NULL));
+    }
+    return html;
+}

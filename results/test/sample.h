@@ -21,6 +21,10 @@ const char *full_text(const char *text);
 /* Makes the report of those results in the folder `out`, and returns its report.html. */
 const char *report_of(const char *results);
 
+/* The text of a page, with a bar after each cell of a table and a colon after the name of a fact.
+ */
+const char *text_of(const char *html);
+
 /* `text` with each `from` in it replaced by `to`. It must have one. */
 const char *replaced(const char *text, const char *from, const char *to);
 

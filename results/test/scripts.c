@@ -55,7 +55,8 @@ static void put_project(void)
     put_scripts();
     put_file("README.md", README);
     put_file("conformance.json", replaced(full_text("x"), "\"measurements\"", "\"ignored\""));
-    put_file("bench.json", replaced(full_text("x"), "\"cases\"", "\"ignored\""));
+    put_file("bench.json",
+             replaced(replaced(full_text("x"), "\"cases\"", "\"ignored\""), "work x", "pool"));
 }
 
 TEST(publish, renews_the_run_and_the_readme_between_its_marks)
@@ -66,13 +67,16 @@ TEST(publish, renews_the_run_and_the_readme_between_its_marks)
                                "results/publish $BUILD/bin from results/published && "
                                "cmp README.md once && cd results && echo * published/*");
     assert_status(ran, 0);
-    assert_contains(ran.out, "make-report publish published published/bench.json published/charts "
-                             "published/conformance.json published/other.md published/report.html "
-                             "published/report.md\n");
+    assert_contains(ran.out,
+                    "make-report publish published published/bench.json.gz "
+                    "published/conformance.json.gz published/other.md published/report.html "
+                    "published/report.md\n");
     const char *readme = get_file("README.md");
-    cr_assert(g_str_has_prefix(readme, "before\n<!-- published:begin -->\n\n3 cases on 2 loops"));
+    cr_assert(
+        g_str_has_prefix(readme, "before\n<!-- published:begin -->\n\n| Need | Best | good |"));
     cr_assert(g_str_has_suffix(readme, "\n<!-- published:end -->\nafter\n"));
-    assert_contains(readme, "| [loop x](results/published/report.html#loop-");
+    assert_contains(readme,
+                    "| [Blocking work on threads](results/published/report.html#workload-pool)");
     assert_lacks(readme, "workloads");
     assert_lacks(readme, "stale");
     assert_status(run("grep -o '](results/published/[^)#]*' README.md | cut -c3- | xargs ls"), 0);
@@ -105,21 +109,22 @@ TEST(publish, refuses_a_path_or_a_readme_without_marks)
     assert_contains(ran.err, "README.md needs the line");
 }
 
-/* The stand-ins cut a real run down to one case and two workloads, and hide the machine's load. */
+/* The stand-ins cut a real run down to one case and one workload, and hide the machine's load. */
 TEST(publish, runs_the_other_libuv_under_a_name_that_is_no_path)
 {
     put_project();
     put_script("bin/loopcheck", "$BUILD/bin/loopcheck \"$@\" --case empty-script-ends");
     put_script("bin/loopbench",
                "[ $1 = run ] || exec $BUILD/bin/loopbench \"$@\"\n"
-               "[ $4 = --full ] && $BUILD/bin/loopbench \"$@\" --workload timer-memory --workload "
-               "watcher-memory --size 10 --samples 6 && sed -i 's/\"foreign_load\": "
-               "[^,]*/\"foreign_load\": 0/' \"$3\"");
+               "[ $4 = --full ] && $BUILD/bin/loopbench run --json \"$3\" $(echo \"$@\" | grep -o "
+               "-- '--loop=\\S*') --workload timer-reset --duration 1 "
+               "--size 10 --samples 6 && sed -i 's/\"foreign_load\": "
+               "[^,]*/\"foreign_load\": 0/; s/\"noise\": .*/\"noise\": 0/' \"$3\"");
     const struct ran ran =
         run("mkdir lib; cp $(ldd $BUILD/lib/loopcheck/libuv.so | grep -o '/\\S*libuv.so.1') lib;"
             "results/publish bin run $PWD/lib libuv libev");
     assert_status(ran, 0);
-    assert_contains(get_file("README.md"), "| [libuv-1.");
-    assert_contains(get_file("results/published/conformance.json"), "--loop libuv@libuv-1.");
-    assert_status(run("grep -rF $PWD README.md results/published"), 1);
+    assert_contains(get_file("README.md"), "| libuv-1.");
+    assert_contains(run("zcat results/published/conformance.json.gz").out, "--loop libuv@libuv-1.");
+    assert_status(run("zgrep -F $PWD README.md results/published/*"), 1);
 }

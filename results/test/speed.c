@@ -2,8 +2,9 @@
 #include <math.h>
 
 #include "results/analysis/machine-load.h"
+#include "results/analysis/ranking.h"
 #include "results/report/plot.h"
-#include "results/report/text.h"
+#include "results/report/report.h"
 #include "results/test/sample.h"
 
 static struct results *made_up;
@@ -23,7 +24,7 @@ static const char *finish_json(void)
 
 static const char *finish_text(void)
 {
-    const char *text = keep(figures_of(made_up));
+    const char *text = keep(report_speed(made_up));
     results_free(made_up);
     return text;
 }
@@ -86,11 +87,12 @@ static const char *outcome_of(double cost, double scatter)
 
 TEST(speed, loops_differ_are_equal_or_cannot_be_told_apart)
 {
-    assert_contains(outcome_of(200, 0.1),
-                    "a is fastest on cpu: b costs 2.00× as much (1.82 to 2.20)");
-    assert_contains(outcome_of(103, 0.02), "equal within 10% on cpu: a, b\n");
-    assert_contains(outcome_of(103, 1.5), "too noisy to tell on cpu: a, b\n");
-    assert_contains(outcome_of(200, 1.5), "too noisy to tell on cpu: a, b\n");
+    assert_contains(outcome_of(200, 0.1), "w, size 1: a leads\n");
+    assert_contains(outcome_of(200, 0.1), "200    182 to 220             2.00×\n");
+    assert_contains(outcome_of(102, 0.02), "a and b are equal\n");
+    assert_contains(outcome_of(107, 0.01), "a leads\n");
+    assert_contains(outcome_of(103, 1.5), "too noisy to tell\n");
+    assert_contains(outcome_of(200, 1.5), "2.00×?\n");
 }
 
 TEST(speed, a_second_build_does_not_cost_a_library_its_lead)
@@ -100,7 +102,7 @@ TEST(speed, a_second_build_does_not_cost_a_library_its_lead)
     FIGURE("a-2", "w", .cost = 101);
     FIGURE("b", "w", .cost = 300);
     FIGURE("c", "w", .cost = 50, .layered = true);
-    assert_contains(finish_text(), "a is fastest on cpu: b costs 3.00×");
+    assert_contains(finish_text(), "a leads\n");
 }
 
 TEST(speed, a_lead_is_given_with_the_range_over_which_it_holds)
@@ -118,10 +120,10 @@ TEST(speed, a_lead_is_given_with_the_range_over_which_it_holds)
     FIGURE("a", "wake", 100, .parameter = "cores", .value = "1");
     FIGURE("b", "wake", 100, .parameter = "cores", .value = "1");
     const char *html = report_of(finish_json());
-    assert_contains(html, "By gap-us: a leads at 0 to 3, by 5.00× to 13.0×; equal at 30; b leads "
-                          "at 1,000, by 2.00×.");
-    assert_contains(html, "By cores: equal at 1; a leads at all cores, by 13.0×.");
-    assert_contains(html, "<h3 id=\"wake\">");
+    assert_contains(
+        text_of(html),
+        "gap-us|a|b|\n0|1.00×|13×|\n3|1.00×|5.00×|\n30|1.00×|1.04×|\n1,000|2.00×|1.00×|");
+    assert_contains(text_of(html), "cores|a|b|\n1|1.00×|1.00×|\nall|1.00×|13×|");
     assert_contains(get_file("out/charts/gap-us-wake.dat"), "# b\n0 1300 1300 1300\n1 500 ");
 }
 
@@ -133,36 +135,39 @@ TEST(speed, latencies_are_labelled_and_never_divided)
     FIGURE("a", "pool-saturation", 9000, .metric = "wait-p99", .unit = "us");
     FIGURE("a", "pool-saturation", 40, .metric = "p99", .unit = "us");
     const char *html = report_of(finish_json());
-    assert_contains(html, "b has 565 us against 1.00 us");
+    assert_contains(text_of(html), "|a|1.00 µs|565 µs|");
     assert_lacks(html, "565×");
-    assert_contains(html, "s wait p99, us");
-    assert_contains(html, "request latency p99, us");
+    assert_contains(text_of(html), "a job's wait, p99 µs|");
+    assert_contains(text_of(html), "latency, p99 µs|");
 }
 
-TEST(speed, which_loop_for_what_answers_with_and_without_our_own_loop)
+TEST(answers, name_the_best_established_library_with_the_reason_and_ours_apart)
 {
     begin();
-    FIGURE("phaseloop", "stream-bulk", .cost = 100);
-    FIGURE("libuv", "stream-bulk", .cost = 102);
-    FIGURE("libuv (plain)", "stream-bulk", .cost = 103);
-    FIGURE("libevent", "stream-bulk", .cost = 612);
-    FIGURE("libevent (plain)", "stream-bulk", .cost = 104);
+    FIGURE("phaseloop", "stream-echo", .cost = 80);
+    FIGURE("libuv", "stream-echo", .cost = 100);
+    FIGURE("libuv (plain)", "stream-echo", .cost = 100);
+    FIGURE("libevent", "stream-echo", .cost = 160);
+    FIGURE("libevent (plain)", "stream-echo", .cost = 101);
+    FIGURE("libuv", "stream-echo", 2.01, .metric = "syscalls", .unit = "calls/op");
+    FIGURE("libevent", "stream-echo", 5.03, .metric = "syscalls", .unit = "calls/op");
     FIGURE("phaseloop", "pool", .cost = 100);
     FIGURE("libuv", "pool", .cost = 200);
     FIGURE("libevent", "pool", .cost = 150, .layered = true);
-    const char *html = report_of(finish_json());
-    assert_contains(html, "<h2 id=\"speed\">Speed</h2>\n<h3 id=\"which-loop-for-what\">");
-    const char *markdown = get_file("out/report.md");
-    assert_contains(
-        markdown,
-        "| phaseloop, libuv, libevent (plain) (equal within 10%; libevent costs 6.12× as much");
-    assert_contains(markdown, "| libuv, libevent (plain) (equal within 10%; libevent costs 6.00×");
-    assert_contains(markdown,
-                    "| phaseloop (libuv costs 2.00× as much (2.00 to 2.00)) | libuv (no other");
-    assert_contains(markdown,
-                    "| 6.00× the cost of libuv, unless you call read and write yourself |");
-    assert_contains(markdown, "| its adapter lacks it, so the harness supplies it |");
-    assert_lacks(markdown, "Short connections");
+    FIGURE("phaseloop", "pool", .cost = 300, .size = 7, .parameter = "cores", .value = "1");
+    FIGURE("libuv", "pool", .cost = 200, .size = 7, .parameter = "cores", .value = "1");
+    const char *text = text_of(report_of(finish_json()));
+    static const char *const parts[] = {
+        "Need|Best|libuv|libevent|Why|\nA TCP server CPU time; size: 1|libuv|1.00×|1.60×|"
+        "libevent takes 5.03 system calls for each request, and libuv takes 2.01.|",
+        "|libuv, libevent|1.00×|1.01×|No library is shown to cost more than another.|",
+        "|libuv|1.00×|none|",
+        "phaseloop is loopcheck's own loop",
+        "\nA TCP server|0.80×|",
+        "\npool|size: 7, cores: 1|CPU time|300 ns|200 ns|libuv|"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        assert_contains(text, parts[i]);
+    assert_lacks(text, "Short TCP connections");
 }
 
 TEST(speed, the_report_says_when_the_client_was_the_limit)
@@ -173,29 +178,33 @@ TEST(speed, the_report_says_when_the_client_was_the_limit)
         FIGURE(*loop, "w", 95, .metric = "client-busy", .unit = "%");
         FIGURE(*loop, "w", **loop == 'a' ? 70 : 99, .metric = "server-busy", .unit = "%");
     }
-    assert_contains(finish_text(), "The client, and not the server, limited the rate of a.\n");
+    assert_contains(finish_text(), "The client, and not the server, limited the rate of: a\n");
 }
 
-TEST(speed, a_loop_that_timed_out_keeps_its_row_in_the_chart)
+TEST(answers, say_that_a_loop_timed_out)
 {
     begin();
-    FIGURE("a", "w", .cost = 100);
+    FIGURE("a", "timer-reset", .cost = 100);
     add_loop("slow");
     struct unmeasured *lack = schema_new(&unmeasured_schema);
-    *lack = (struct unmeasured){g_strdup("slow"), g_strdup("w"),       1, lack->parameters, NULL,
-                                VERDICT_TIMEOUT,  g_strdup("too slow")};
+    *lack =
+        (struct unmeasured){g_strdup("slow"), g_strdup("timer-reset"), 1, lack->parameters, NULL,
+                            VERDICT_TIMEOUT,  g_strdup("too slow")};
     g_ptr_array_add(made_up->unmeasured, lack);
-    assert_contains(report_of(finish_json()), "slow has no figure (timeout), first at size: 1");
-    assert_contains(get_file("out/charts/bars-w.svg"), "no figure: timeout");
+    const char *text = text_of(report_of(finish_json()));
+    assert_contains(text, "|a|1.00×|timed out|");
+    assert_contains(text, "on slow has no figure (timeout): too slow");
 }
 
 TEST(speed, a_figure_too_large_to_draw_leaves_the_others_their_chart)
 {
     begin();
-    FIGURE("a", "w", .cost = 100);
-    FIGURE("b", "w", .cost = 1e308);
-    report_of(finish_json());
-    assert_contains(get_file("out/charts/bars-w.svg"), ">1e+308<");
+    for (int64_t size = 1; size <= 3; size++) {
+        FIGURE("a", "w", .cost = 100, .size = size);
+        FIGURE("b", "w", .cost = 1e308, .size = size);
+    }
+    assert_contains(report_of(finish_json()), ">1e+308<");
+    assert_contains(get_file("out/charts/sizes-w.dat"), "# a\n1 100 ");
 }
 
 TEST(speed, a_loop_has_the_same_colour_in_every_report)

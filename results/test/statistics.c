@@ -224,3 +224,21 @@ TEST(gate, raises_no_alarm_below_its_threshold_and_catches_what_is_above)
     cr_assert_leq(alarms_in(100, 1.02), 1);
     cr_assert_geq(alarms_in(100, 1.05), 90);
 }
+
+TEST(slices, noise_that_the_sides_share_cancels_and_a_stall_of_one_does_not_count)
+{
+    const double slices[] = {100, 200, 100, 200, 9000, /**/ 110, 220, 110, 220, 110};
+    double results[2];
+    combine_slices(slices, 2, 5, results);
+    cr_assert_float_eq(results[1] / results[0], 1.1, 1e-9);
+    cr_assert(results[0] >= 100 && results[0] <= 200);
+}
+
+TEST(counts, that_repeat_give_an_exact_ratio_and_others_a_wide_one)
+{
+    const double base[] = {1000, 1000}, more[] = {1010, 1010}, scattered[] = {1005, 1015};
+    cr_assert_eq(gate_judge(estimate_count_ratio(more, 2, base, 2), 0.005), CHANGE_SLOWER);
+    cr_assert_eq(gate_judge(estimate_count_ratio(base, 2, base, 2), 0.005), CHANGE_SAME);
+    cr_assert_eq(gate_judge(estimate_count_ratio(scattered, 2, base, 2), 0.005),
+                 CHANGE_INCONCLUSIVE);
+}

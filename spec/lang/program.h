@@ -1,4 +1,4 @@
-/* A parsed scenario. spec/README.md describes the language. */
+/* A parsed scenario. spec/scenarios.md describes the language. */
 #ifndef LANG_PROGRAM_H
 #define LANG_PROGRAM_H
 

@@ -59,7 +59,7 @@ struct syntax {
 #define CLEARABLE_KINDS (FREEABLE_KINDS | HOOK_KINDS | SOCKET_KINDS | KIND(SIGNAL))
 #define PEERED_KINDS (KIND(WATCHER) | KIND(STREAM))
 
-/* A row has the op, and then the members of its struct syntax. spec/README.md says what each does.
+/* A row has the op, and then the members of its struct syntax. spec/scenarios.md has its meaning.
  */
 /* clang-format off */
 #define STATEMENTS(X)                                                                              \

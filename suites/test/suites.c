@@ -127,9 +127,9 @@ TEST(suites, libuv_starves_io_until_1_48_and_libev_does_not)
     struct results *results = results_in(run(
         "loopcheck test --case zero-delay-timers-yield-to-io --loop libuv --loop libev --json -"));
     const struct case_result *libuv = results->cases->pdata[0], *libev = results->cases->pdata[1];
-    bool is_mended = strverscmp(results_loop(results, "libuv")->version, "1.48") >= 0;
-    cr_assert_eq(libuv->verdict, is_mended ? VERDICT_PASS : VERDICT_FAIL);
-    cr_assert(is_mended || (libuv->known && g_str_equal(libuv->broken_rule, "no-starvation")));
+    bool is_fixed = strverscmp(results_loop(results, "libuv")->version, "1.48") >= 0;
+    cr_assert_eq(libuv->verdict, is_fixed ? VERDICT_PASS : VERDICT_FAIL);
+    cr_assert(is_fixed || (libuv->known && g_str_equal(libuv->broken_rule, "no-starvation")));
     cr_assert_eq(libev->verdict, VERDICT_PASS);
     results_free(results);
 }
@@ -166,9 +166,9 @@ TEST(compare, a_new_failure_is_worse_and_its_mending_is_not)
     struct ran broke = run(COMPARE "phaseloop --loop " BROKEN " --rule close-order");
     assert_status(broke, 1);
     assert_contains(broke.out, "worse: ordering/close-callbacks-run-newest-first: pass -> fail");
-    struct ran mended = run(COMPARE BROKEN " --loop phaseloop --rule close-order");
-    assert_status(mended, 0);
-    assert_contains(mended.out, "fail -> pass");
+    struct ran fixed = run(COMPARE BROKEN " --loop phaseloop --rule close-order");
+    assert_status(fixed, 0);
+    assert_contains(fixed.out, "fail -> pass");
 }
 
 TEST(compare, differs_and_unsupported_are_worse_than_pass)

@@ -21,11 +21,23 @@ inputs:
   exclude:
     description: Globs of the cases to leave out, separated by spaces
   workloads:
-    description: The workloads on which to compare speed, or `none`; by default the main set
+    description: The workloads on which to compare speed, or `none`; by default the gate's own set
   threshold:
     description: The smallest change of speed that counts, in per cent; by default 3
   warn-only:
     description: The workloads whose slowdown is accepted, separated by spaces
+  size:
+    description: The sizes to measure instead of each workload's own, separated by commas
+  set:
+    description: Parameters of the workloads, as KEY=VALUE separated by spaces
+  gate-on:
+    description: What decides whether speed has changed, `time` or `instructions`; the second needs valgrind
+  fuzz:
+    description: Seconds of fuzzing. A finding that the base does not have fails the job
+  coverage-build:
+    description: A command that builds the loop for coverage, so that the changed lines that never ran are listed
+  jobs:
+    description: How many cases or programs run at once
   shard:
     description: I/N, this job's part of the cases
     default: 1/1
@@ -83,12 +95,19 @@ runs:
         LOOPCHECK_KNOWN: ${{ inputs.known }}
         LOOPCHECK_WORKLOADS: ${{ inputs.workloads }}
         LOOPCHECK_THRESHOLD: ${{ inputs.threshold }}
+        LOOPCHECK_SIZE: ${{ inputs.size }}
+        LOOPCHECK_SET: ${{ inputs.set }}
+        LOOPCHECK_GATE_ON: ${{ inputs.gate-on }}
+        LOOPCHECK_FUZZ: ${{ inputs.fuzz }}
+        LOOPCHECK_COVERAGE_BUILD: ${{ inputs.coverage-build }}
+        LOOPCHECK_JOBS: ${{ inputs.jobs }}
         LOOPCHECK_SHARD: ${{ inputs.shard }}
       run: >-
         loopcheck-ci check --build "$LOOPCHECK_BUILD" --loop "$LOOPCHECK_LOOP" --base "$LOOPCHECK_BASE"
         --known "$LOOPCHECK_KNOWN" --workloads "$LOOPCHECK_WORKLOADS" --threshold "$LOOPCHECK_THRESHOLD"
         --target "$LOOPCHECK_TARGET" --exclude "$LOOPCHECK_EXCLUDE" --warn-only "$LOOPCHECK_WARN_ONLY"
-        --shard "$LOOPCHECK_SHARD"
+        --size "$LOOPCHECK_SIZE" --set "$LOOPCHECK_SET" --gate-on "$LOOPCHECK_GATE_ON" --fuzz "$LOOPCHECK_FUZZ"
+        --coverage-build "$LOOPCHECK_COVERAGE_BUILD" --jobs "$LOOPCHECK_JOBS" --shard "$LOOPCHECK_SHARD"
 
     - name: Keep this shard's results
       if: ${{ !cancelled() && steps.install.outcome == 'success' && inputs.step == 'check' }}

@@ -24,9 +24,9 @@ TEST(readers, take_the_charts_whatever_the_names)
     put_file("in.json", full_text(AWKWARD_JSON));
     const struct ran ran =
         run("loopbench report in.json --out . >/dev/null && xmllint --noout charts/*.svg && "
-            "xmllint --xpath 'string(/)' charts/bars-work*.svg | sed 's/\\xE2\\x81\\xA0//g'");
+            "xmllint --xpath 'string(/)' charts/sizes-work*.svg | sed 's/\\xE2\\x81\\xA0//g'");
     assert_status(ran, 0);
-    assert_contains(ran.out, "work <script>\"'`touch ran`%n|*é&#x41;]]>\\ # z");
+    assert_contains(ran.out, "work <script>\"'`touch ran`%n|*é&#x41;]]>\\");
 }
 
 TEST(readers, take_the_junit_and_tap_of_a_real_run)

@@ -19,28 +19,20 @@ static void start_with(const char *results)
     browser_open("report.html", DESKTOP, "light");
 }
 
-TEST(page, filters_rows_and_leads_from_a_rule_to_its_case_without_scripts)
+TEST(page, leads_from_a_failure_into_its_closed_case_and_on_to_its_rule_without_scripts)
 {
     start_with(full_text("x"));
-    cr_assert_str_eq(browser_ask("shown('.rule').length"), "2");
-    browser_click("label[for=filter]");
-    cr_assert_str_eq(browser_ask("shown('.rule > summary > b').map(e => e.firstChild.data)"),
-                     "order x ");
-
     assert_hides("source x");
-    browser_click(".rule > summary > .known");
-    assert_shows("rule x");
-    browser_click(".rule a.row");
-    static const char *const parts[] = {"source x", "Expected\nsoon late", "Observed\nlate soon",
-                                        "Known\nreason x", "Repeat\ncommand x"};
+    browser_click("#behaviour a[href$=\"case%20x\"]");
+    static const char *const parts[] = {"source x", "On Node it logs soon late",
+                                        "It logged\nlate soon", "Known cause\nreason x",
+                                        "To repeat it\ncommand x"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_shows(parts[i]);
-    cr_assert_str_eq(browser_ask("shown('.case a[href^=http]')[0].href"),
+    cr_assert_str_eq(browser_ask("shown(':target a[href^=http]')[0].href"),
                      "https://example.org/bug");
-    cr_assert_str_eq(browser_ask("shown('.case svg').length"), "1");
-
-    browser_click("label[for=filter]");
-    cr_assert_str_eq(browser_ask("shown('.rule').length"), "2");
+    browser_click(":target dd a[href*=rule-]");
+    assert_contains(browser_ask("shown(':target')[0].innerText"), "rule x");
     cr_assert_str_empty(browser_complaints());
     browser_stop();
 }
@@ -48,22 +40,43 @@ TEST(page, filters_rows_and_leads_from_a_rule_to_its_case_without_scripts)
 TEST(page, shows_one_loops_failures_after_one_click)
 {
     start_with(full_text("x"));
-    cr_assert_str_eq(browser_ask("shown('.cause').length"), "0");
-    browser_click(".loops li:nth-child(2) a");
+    browser_click("#behaviour a[href*=loop-loop]");
     assert_contains(browser_ask("shown(':target')[0].innerText"), "Known failures");
-    assert_contains(browser_ask("shown('.cause')[0].innerText"), "observed late soon");
+    assert_contains(browser_ask("shown(':target')[0].innerText"), "reason x");
     browser_stop();
 }
 
-/* Whether the element is on the screen, and not under a sticky heading. */
 static bool is_in_sight(const char *element)
 {
     return g_str_equal(
-        browser_ask("(e => (r => e.checkVisibility() && r.top >= 0 && r.top < innerHeight && "
-                    "!document.elementFromPoint(r.left + 2, r.top + 2)?.closest('.head'))"
+        browser_ask("(e => (r => e.checkVisibility() && r.top >= 0 && r.top < innerHeight)"
                     "(e.getBoundingClientRect()))(%s)",
                     element),
         "true");
+}
+
+/* Firefox reports through dump(), from a script that is added to a copy of the page. */
+TEST(page, opens_closed_sections_from_their_links_in_firefox)
+{
+    report_of(full_text("x"));
+    put_file(
+        "follow.html",
+        "<script>for (const id of ['s/race', 'rule-kept', 'burst', 'suite-s', 'loop-good', "
+        "'language']) {"
+        "  const target = document.getElementById(id), before = target.closest('details').open;"
+        "  const link = document.body.appendChild(document.createElement('a'));"
+        "  link.href = '#' + id; link.click();"
+        "  dump(`${id} ${before} ${target.checkVisibility()}\\n`);"
+        "  document.querySelectorAll('details').forEach(e => e.open = false); }</script>");
+    put_file("user.js", "user_pref('browser.dom.window.dump.enabled', true);\n"
+                        "user_pref('network.dns.disabled', true);\n");
+    const struct ran ran =
+        run("mkdir profile; mv user.js profile; cat out/report.html follow.html >page.html;"
+            "HOME=$PWD timeout 120 \"${FIREFOX:-firefox-esr}\" --headless --offline --no-remote "
+            "--profile profile "
+            "--screenshot \"$PWD/page.png\" \"$PWD/page.html\"");
+    assert_contains(ran.out, "s/race false true\nrule-kept false true\nburst false true\n"
+                             "suite-s false true\nloop-good false true\nlanguage false true\n");
 }
 
 TEST(page, opens_a_case_a_rule_or_a_workload_from_its_link)
@@ -89,14 +102,21 @@ static void assert_links_lead_somewhere(void)
     cr_assert_str_empty(broken, "%s", broken);
 }
 
-/* With everything open, nothing is wider than the window, and no table has to be scrolled. */
+/* With everything open, nothing is wider than the window, no label of a chart is cut, and a table
+ * that scrolls keeps the names of its rows. */
 static void assert_fits(void)
 {
     browser_ask("document.querySelectorAll('details').forEach(e => e.open = true)");
     cr_assert_str_eq(browser_ask("document.documentElement.scrollWidth <= innerWidth"), "true");
-    const char *cut = browser_ask(
-        "innerWidth > 400 ? '' : shown('.table').filter(e => e.scrollWidth > e.clientWidth)"
-        ".map(e => e.innerText.slice(0, 80))");
+    const char *lost = browser_ask(
+        "shown('.table').filter(e => (e.scrollLeft = 9999, Math.abs(e.querySelector('th')"
+        ".getBoundingClientRect().left - e.getBoundingClientRect().left) > 1)).map(e => "
+        "e.innerText.slice(0, 80))");
+    cr_assert_str_empty(lost, "%s", lost);
+    const char *cut =
+        browser_ask("shown('figure text').filter(e => e.textContent.includes('…') || "
+                    "e.getBoundingClientRect().right > "
+                    "e.closest('svg').getBoundingClientRect().right + 1).map(e => e.textContent)");
     cr_assert_str_empty(cut, "%s", cut);
 }
 
@@ -116,12 +136,12 @@ TEST(page, shows_a_failure_a_comparison_a_trend_and_a_missing_shard)
     browser_start();
     browser_open("report.html", PHONE, "light");
     browser_screenshot("phone-comparison");
-    static const char *const parts[] = {"shard 2/2 is missing", "Unexpected failures",
+    static const char *const parts[] = {"shard 2/2 is missing", "New failures",
                                         "worse: pass → fail", "1 slower", "Trend"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         assert_shows(parts[i]);
-    cr_assert_str_eq(browser_ask("shown('#trend + .charts svg').length"), "1");
-    browser_click("#unexpected + .table a[href*=ordering]");
+    cr_assert_str_eq(browser_ask("shown('#trend svg').length"), "1");
+    browser_click("#unexpected a[href*=ordering]");
     assert_contains(browser_ask("shown(':target')[0].innerText"), "it ran twice");
     assert_links_lead_somewhere();
     assert_fits();
@@ -133,8 +153,9 @@ TEST(page, shows_users_text_as_text)
 {
     start_with(full_text(AWKWARD_JSON));
     cr_assert_str_eq(browser_ask("document.scripts.length"), "0");
-    assert_contains(browser_ask(" shown('h3').map(e => e.textContent)"), "work " AWKWARD);
-    assert_contains(browser_ask("shown('.matrix span[title]')[1].title"), "loop " AWKWARD);
+    assert_contains(browser_ask("shown('summary').map(e => e.textContent)"), "work " AWKWARD);
+    assert_contains(browser_ask("shown('th').map(e => e.textContent)"), "loop " AWKWARD);
+    assert_links_lead_somewhere();
     cr_assert_str_empty(browser_complaints());
     browser_stop();
 }
@@ -153,10 +174,10 @@ static void look_at(const char *device, int width, const char *scheme)
 {
     browser_open("report.html", width, scheme);
     browser_screenshot(keep(g_strjoin("-", device, scheme, "summary", NULL)));
-    browser_click(".rule > summary > .differs");
-    browser_screenshot(keep(g_strjoin("-", device, scheme, "cell", NULL)));
-    browser_click("a[href=\"#speed\"]");
-    browser_screenshot(keep(g_strjoin("-", device, scheme, "speed", NULL)));
+    browser_click("#questions a[href*=inside-timer]");
+    browser_screenshot(keep(g_strjoin("-", device, scheme, "case", NULL)));
+    browser_click("#speed a[href*=timer-reset]");
+    browser_screenshot(keep(g_strjoin("-", device, scheme, "workload", NULL)));
 
     assert_fits();
     cr_assert_str_eq(
@@ -167,26 +188,20 @@ static void look_at(const char *device, int width, const char *scheme)
 static void work_by_keyboard(void)
 {
     browser_open("report.html#cases", PHONE, "light");
+    browser_tab(false); /* to the section's own link */
     browser_tab(false);
+    assert_hides("top-level-race");
     browser_enter();
-    const long cases = strtol(browser_ask("shown('.case').length"), NULL, 10);
-    cr_assert_gt(cases, 10);
-    for (long i = 0; i < cases; i++)
-        browser_tab(false);
-    browser_enter();
-    cr_assert_str_eq(browser_ask("shown('.source').length"), "1");
-    browser_ask("scrollBy(0, 700)");
-    for (long i = 0; i < cases; i++) {
-        browser_tab(true);
-        cr_assert(is_in_sight("document.activeElement"), "the focus is hidden after %ld", i);
-    }
+    assert_shows("top-level-race");
+    browser_tab(true);
+    cr_assert(is_in_sight("document.activeElement"));
 }
 
 TEST(page, of_a_real_run_fits_a_desktop_and_a_phone_in_light_and_dark)
 {
     const struct ran ran =
         run("loopcheck test --suite immediate-vs-timeout --json cases.json && "
-            "loopbench run --quick --workload turn --workload timer-reset --size 10,1000 "
+            "loopbench run --quick --workload turn --workload timer-reset --size 10,100,1000 "
             "--json bench.json && loopbench report cases.json bench.json --out .");
     assert_status(ran, 0);
     browser_start();
@@ -197,7 +212,7 @@ TEST(page, of_a_real_run_fits_a_desktop_and_a_phone_in_light_and_dark)
     look_at("phone", PHONE, "light");
     look_at("phone", PHONE, "dark");
 
-    assert_shows("Immediate against timeout: which comes first?");
+    assert_shows("Many timers");
     assert_links_lead_somewhere();
     work_by_keyboard();
     cr_assert_str_empty(browser_complaints());
