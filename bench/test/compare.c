@@ -18,7 +18,7 @@ TEST(compare, a_slowdown_is_a_finding_and_a_gain_is_not)
     assert_status(ran, 1);
     assert_contains(ran.out, "- slower: turn, size 1 on b, ");
     cr_assert_gt(only_comparison()->low, 1);
-    cr_assert_not_null(figure(written(), "a", "turn", 1, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "a", "turn", 1, "cpu"));
 
     ran = run(COMPARE "--budget 200 --loop " FAULTY("twice-as-slow") " --loop " FAULTY("plain"));
     assert_status(ran, 0);
@@ -49,7 +49,8 @@ TEST(compare, two_builds_work_in_a_way_that_both_have)
     struct ran ran =
         run(COMPARE "--budget 0 --threshold 900 --loop a=libuv --loop b=" FAULTY("plain"));
     assert_status(ran, 0);
-    cr_assert_str_eq(figure(written(), "a", "turn", 1, "cpu")->idiom, "uv_run with UV_RUN_NOWAIT");
+    cr_assert_str_eq(measurement_of(written(), "a", "turn", 1, "cpu")->idiom,
+                     "uv_run with UV_RUN_NOWAIT");
 }
 
 TEST(compare, a_faulty_way_is_avoided_unless_the_new_build_broke_it)
@@ -57,7 +58,8 @@ TEST(compare, a_faulty_way_is_avoided_unless_the_new_build_broke_it)
     struct ran ran = run(
         COMPARE "--budget 0 --threshold 900 --loop a=" FAULTY("idles-forever") " --loop b=libuv");
     assert_status(ran, 0);
-    cr_assert_str_eq(figure(written(), "a", "turn", 1, "cpu")->idiom, "uv_run with UV_RUN_NOWAIT");
+    cr_assert_str_eq(measurement_of(written(), "a", "turn", 1, "cpu")->idiom,
+                     "uv_run with UV_RUN_NOWAIT");
 
     ran = run(COMPARE "--loop a=libuv --loop b=" FAULTY("idles-forever"));
     assert_status(ran, 3);
@@ -79,7 +81,7 @@ TEST(compare, a_slowdown_in_queued_writes_is_named_by_its_system_call_and_its_fu
             "out.json "
             "--loop a=" FAULTY("plain") " --loop b=" FAULTY("asks-the-kernel") " | head -n 10");
     cr_assert_eq(only_comparison()->verdict, CHANGE_SLOWER);
-    if (figure(written(), "b", "stream-slow-reader", 0, METRIC_SYSCALLS) == NULL)
+    if (measurement_of(written(), "b", "stream-slow-reader", 0, METRIC_SYSCALLS) == NULL)
         skip_test("ptrace is refused here");
     assert_contains(ran.out, "  - system calls of getppid for each operation: from 0 to 20.0\n");
 #ifndef __SANITIZE_ADDRESS__

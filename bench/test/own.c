@@ -15,8 +15,9 @@ TEST(own, a_new_workload_builds_and_runs_on_every_loop_from_an_installed_copy)
     assert_status(ran, 0);
     assert_contains(ran.out, "--set timeout-ms=30000");
     for (const char *const *loop = default_loops; *loop != NULL; loop++)
-        cr_assert_str_eq(keep(measurement_setting(figure(written(), *loop, "chat", 5, "cpu"))),
-                         "chat, size 5, timeout-ms=60000");
+        cr_assert_str_eq(
+            keep(measurement_setting(measurement_of(written(), *loop, "chat", 5, "cpu"))),
+            "chat, size 5, timeout-ms=60000");
 }
 
 TEST(own, new_overwrites_nothing_and_refuses_a_bad_name)
@@ -64,7 +65,7 @@ TEST(own, a_users_workload_takes_the_place_of_a_built_in_one)
     assert_status(ran, 0);
     cr_assert_eq(written()->workloads->len, 1);
     cr_assert_str_eq(results_workload(written(), "turn")->size_counts, "connections");
-    cr_assert_null(figure(written(), "libuv", "turn", 0, METRIC_DIRECT),
+    cr_assert_null(measurement_of(written(), "libuv", "turn", 0, METRIC_DIRECT),
                    "the twin is of the other");
 }
 
@@ -76,10 +77,10 @@ TEST(own, a_sample_may_use_every_core_or_as_many_as_are_set)
             " bench->report(\"cores\", \"count\", CPU_COUNT(\\&set));/' w/w.c && " MAKE
             "-C w && " BRIEF_RUN "--quick --loop floor --workload w/w.so");
     assert_status(ran, 0);
-    cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median,
+    cr_assert_eq(measurement_of(written(), "floor", "w", 0, "cores")->median,
                  g_ascii_strtod(run("OMP_NUM_THREADS= nproc").out, NULL));
     assert_status(run(BRIEF_RUN "--quick --loop floor --workload w/w.so --set cores=1"), 0);
-    cr_assert_eq(figure(written(), "floor", "w", 0, "cores")->median, 1);
+    cr_assert_eq(measurement_of(written(), "floor", "w", 0, "cores")->median, 1);
 }
 
 /* Each process logs its ID at each operation. */
@@ -95,7 +96,7 @@ static long changes_of_process(const char *options)
 
 TEST(own, samples_with_slices_take_turns_and_others_do_not)
 {
-    assert_status(run("loopbench new w && sed -i '1i #include <stdio.h>\n"
+    assert_status(run("loopbench new w && sed -i '1i #include <stdio.h>\\n#include <unistd.h>\n"
                       "/lb_next(bench)/i { FILE *log = fopen(\"log\", \"a\"); fprintf(log, "
                       "\"%%d\\\\n\", getpid()); fclose(log); }"
                       "' w/w.c && " MAKE "-C w"),

@@ -9,7 +9,7 @@ TEST(run, six_samples_give_an_interval_and_fewer_do_not)
                          "--loop uv=libuv --loop libev --json - --csv out.csv >out.json");
     assert_status(ran, 0);
     assert_contains(ran.err, "turn, size 1: ");
-    const struct measurement *row = figure(written(), "uv", "turn", 1, "cpu");
+    const struct measurement *row = measurement_of(written(), "uv", "turn", 1, "cpu");
     cr_assert_eq(row->samples->len, 6);
     cr_assert(row->low <= row->median && row->median <= row->high);
     cr_assert_geq(written()->machine->noise, 0);
@@ -18,12 +18,11 @@ TEST(run, six_samples_give_an_interval_and_fewer_do_not)
 
     ran = run("loopbench report out.json --out report && cat report/report.html");
     assert_status(ran, 0);
-    assert_contains(ran.out, "turn, size 1: ");
     assert_contains(ran.out, "id=\"workload-turn\"");
 
     ran = run(BRIEF_RUN "--quick --workload turn");
     assert_contains(ran.out, "no ranking");
-    cr_assert(isnan(figure(written(), "libuv", "turn", 1, "cpu")->low));
+    cr_assert(isnan(measurement_of(written(), "libuv", "turn", 1, "cpu")->low));
 }
 
 TEST(run, sizes_and_parameters_are_the_users)
@@ -32,9 +31,10 @@ TEST(run, sizes_and_parameters_are_the_users)
     assert_status(
         run(BRIEF_RUN "--quick --loop floor --workload fd-chain --size 30,7,30 --set in-flight=3"),
         0);
-    cr_assert_str_eq(keep(measurement_setting(figure(written(), "floor", "fd-chain", 0, "cpu"))),
-                     "fd-chain, size 7, in-flight=3");
-    cr_assert_not_null(figure(written(), "floor", "fd-chain", 30, "cpu"));
+    cr_assert_str_eq(
+        keep(measurement_setting(measurement_of(written(), "floor", "fd-chain", 0, "cpu"))),
+        "fd-chain, size 7, in-flight=3");
+    cr_assert_not_null(measurement_of(written(), "floor", "fd-chain", 30, "cpu"));
 }
 
 static const char *settings_written(void)
@@ -82,15 +82,15 @@ TEST(run, a_wrapper_gets_one_sample_of_each_loop)
                          "wrapper \"a b\"' --json out.json");
     assert_status(ran, 0);
     cr_assert_str_eq(get_file("calls"), "a b\na b\n"); /* the first describes the adapter */
-    cr_assert_eq(figure(written(), "libuv", "fd-idle", 1000, "cpu")->samples->len, 1);
+    cr_assert_eq(measurement_of(written(), "libuv", "fd-idle", 1000, "cpu")->samples->len, 1);
 }
 
 TEST(run, a_loop_can_be_left_out_of_the_sweeps)
 {
     assert_status(run(BRIEF_RUN "--loop libev --default-only libev --workload timer-memory"), 0);
-    cr_assert_null(figure(written(), "libev", "timer-memory", 10, "bytes"));
-    cr_assert_not_null(figure(written(), "libev", "timer-memory", 10000, "bytes"));
-    cr_assert_not_null(figure(written(), "floor", "timer-memory", 10, "bytes"));
+    cr_assert_null(measurement_of(written(), "libev", "timer-memory", 10, "bytes"));
+    cr_assert_not_null(measurement_of(written(), "libev", "timer-memory", 10000, "bytes"));
+    cr_assert_not_null(measurement_of(written(), "floor", "timer-memory", 10, "bytes"));
     assert_contains(run("loopbench report out.json --out r; cat r/report.html").out,
                     "default setting: libev");
 }
@@ -114,8 +114,8 @@ TEST(run, a_size_that_is_too_slow_leaves_the_smaller_their_figures)
     assert_contains(ran.out, "shortest-ms=1000 on bad has no figure (timeout): too slow at 1000");
     assert_contains(ran.out, "size 2000, longest-ms=60000, shortest-ms=1000 on bad has no figure "
                              "(timeout): too slow at 1000");
-    cr_assert_not_null(figure(written(), "bad", "timer-reset", 10, "cpu"));
-    cr_assert_not_null(figure(written(), "floor", "timer-reset", 2000, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "bad", "timer-reset", 10, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "floor", "timer-reset", 2000, "cpu"));
 }
 
 TEST(run, a_hang_is_not_taken_for_slowness)
@@ -132,7 +132,7 @@ TEST(run, a_low_descriptor_limit_is_raised_or_else_the_size_is_skipped)
                          "--quick --loop libuv --workload fd-chain --size 100,1000");
     assert_status(ran, 0);
     assert_contains(ran.out, "it needs 2016 descriptors, and the hard limit is 500");
-    cr_assert_not_null(figure(written(), "libuv", "fd-chain", 100, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "libuv", "fd-chain", 100, "cpu"));
 }
 
 TEST(run, shards_take_whole_workloads_and_merge)

@@ -7,17 +7,18 @@ TEST(streams, a_loop_has_a_row_for_its_streams_and_one_for_read_and_write)
     assert_status(ran, 0);
     assert_contains(ran.out, "  libev (plain) ");
     const struct results *results = written();
-    cr_assert_not(figure(results, "libuv", "stream-echo", 100, "cpu")->plain);
-    cr_assert(figure(results, "libuv (plain)", "stream-echo", 100, "cpu")->plain);
+    cr_assert_not(measurement_of(results, "libuv", "stream-echo", 100, "cpu")->plain);
+    cr_assert(measurement_of(results, "libuv (plain)", "stream-echo", 100, "cpu")->plain);
     cr_assert_str_eq(results_loop(results, "libuv (plain)")->plain_of, "libuv");
-    cr_assert(figure(results, "libev", "stream-echo", 100, "cpu")->plain);
+    cr_assert(measurement_of(results, "libev", "stream-echo", 100, "cpu")->plain);
     cr_assert_null(results_loop(results, "libev (plain)"));
     cr_assert_eq(results->unmeasured->len, 0);
 
-    const double wall = figure(results, "libuv", "stream-echo", 100, "wall")->median;
-    const double requests = figure(results, "libuv", "stream-echo", 100, "requests")->median;
+    const double wall = measurement_of(results, "libuv", "stream-echo", 100, "wall")->median;
+    const double requests =
+        measurement_of(results, "libuv", "stream-echo", 100, "requests")->median;
     cr_assert_float_eq(requests * wall / 1e9, 1, 1e-6);
-    cr_assert_float_eq(figure(results, "libuv", "stream-echo", 100, "bandwidth")->median,
+    cr_assert_float_eq(measurement_of(results, "libuv", "stream-echo", 100, "bandwidth")->median,
                        requests * 64 / 1e6, 1e-6);
 }
 
@@ -37,7 +38,7 @@ TEST(streams, a_wrong_answer_gets_no_figure)
         run(BRIEF_RUN "--quick --workload stream-echo --loop bad=" FAULTY("garbles-answers"));
     assert_status(ran, 3);
     assert_contains(ran.out, "on bad has no figure (fail): the client got an answer that was not");
-    cr_assert_not_null(figure(written(), "bad (plain)", "stream-echo", 0, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "bad (plain)", "stream-echo", 0, "cpu"));
 }
 
 TEST(streams, the_floor_makes_a_wait_a_read_and_a_write_for_a_lone_request)
@@ -47,14 +48,15 @@ TEST(streams, the_floor_makes_a_wait_a_read_and_a_write_for_a_lone_request)
     assert_status(ran, 0);
     if (strstr(ran.out, "ptrace is refused") != NULL)
         skip_test("ptrace is refused here");
-    cr_assert_float_eq(figure(written(), "floor", "stream-echo", 1, "syscalls")->median, 3, 0.51);
+    cr_assert_float_eq(measurement_of(written(), "floor", "stream-echo", 1, "syscalls")->median, 3,
+                       0.51);
 }
 
 #ifndef __SANITIZE_ADDRESS__ /* which has a heap of its own */
 TEST(streams, an_idle_connection_takes_at_least_its_handle)
 {
     assert_status(run(BRIEF_RUN "--quick --loop libuv --workload stream-memory --size 900"), 0);
-    const double bytes = figure(written(), "libuv", "stream-memory", 0, "bytes")->median;
+    const double bytes = measurement_of(written(), "libuv", "stream-memory", 0, "bytes")->median;
     cr_assert(bytes > 248 && bytes < 4096, "a uv_tcp_t has 248 bytes, and the figure is %g", bytes);
 }
 #endif
@@ -67,8 +69,10 @@ TEST(streams, libuv_and_libevent_have_twins)
     const struct results *results = written();
     for (guint i = 0; i < results->workloads->len; i++) {
         const char *workload = ((struct workload_info *)results->workloads->pdata[i])->workload;
-        cr_assert_not_null(figure(results, "libuv", workload, 2, METRIC_DIRECT), "%s", workload);
-        cr_assert_not_null(figure(results, "libevent", workload, 2, METRIC_DIRECT), "%s", workload);
+        cr_assert_not_null(measurement_of(results, "libuv", workload, 2, METRIC_DIRECT), "%s",
+                           workload);
+        cr_assert_not_null(measurement_of(results, "libevent", workload, 2, METRIC_DIRECT), "%s",
+                           workload);
     }
 }
 
@@ -101,7 +105,7 @@ TEST(server, a_command_is_measured_with_all_its_processes_and_then_ended)
     struct ran ran =
         run(SERVER_RUN "'mine=echo $$ >pid; sleep 0.1; ./echo-server' && ! kill -0 $(cat pid)");
     assert_status(ran, 0);
-    const struct measurement *cpu = figure(written(), "mine", "stream-echo", 2, "cpu");
+    const struct measurement *cpu = measurement_of(written(), "mine", "stream-echo", 2, "cpu");
     cr_assert_gt(cpu->median, 100000, "a million steps take more than 0.1 ms");
     cr_assert_not(cpu->plain);
     cr_assert_null(results_loop(written(), "floor"));
@@ -113,7 +117,7 @@ TEST(server, that_fails_is_told_why)
     struct ran ran = run(SERVER_RUN "'echo no such port >&2; exit 7'");
     assert_status(ran, 3);
     assert_contains(ran.out, "it ended with status 7 before it listened on $PORT: no such port");
-    cr_assert_not_null(figure(written(), "libev", "stream-echo", 2, "cpu"));
+    cr_assert_not_null(measurement_of(written(), "libev", "stream-echo", 2, "cpu"));
     assert_contains(run(SERVER_RUN "'./echo-server wrongly'").out,
                     "(fail): the client got an answer");
     assert_contains(run(SERVER_RUN "true --time-limit 1 --server 'sleep 100'").out,
@@ -146,5 +150,5 @@ TEST(server, a_users_workload_can_start_the_client)
     assert_status(run("cc -I\"$BUILD\"/include -shared -fPIC -o w.so w.c && " BRIEF_RUN
                       "--quick --loop libev --workload w.so"),
                   0);
-    cr_assert_gt(figure(written(), "libev", "w", 1, "requests")->median, 0);
+    cr_assert_gt(measurement_of(written(), "libev", "w", 1, "requests")->median, 0);
 }

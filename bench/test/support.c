@@ -10,8 +10,8 @@ const struct results *written(void)
     return results;
 }
 
-const struct measurement *figure(const struct results *results, const char *loop,
-                                 const char *workload, int64_t size, const char *metric)
+const struct measurement *measurement_of(const struct results *results, const char *loop,
+                                         const char *workload, int64_t size, const char *metric)
 {
     for (guint i = 0; i < results->measurements->len; i++) {
         const struct measurement *row = results->measurements->pdata[i];

@@ -14,7 +14,7 @@
 const struct results *written(void);
 
 /* The first such figure, or NULL. A size of 0 is any. */
-const struct measurement *figure(const struct results *results, const char *loop,
-                                 const char *workload, int64_t size, const char *metric);
+const struct measurement *measurement_of(const struct results *results, const char *loop,
+                                         const char *workload, int64_t size, const char *metric);
 
 #endif

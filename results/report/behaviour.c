@@ -195,9 +195,10 @@ static void add_questions(struct block *parent, const struct matrix *matrix)
         for (guint j = 0; row != NULL && j < matrix->loops->len; j++) {
             const struct case_result *result = row->cells[j];
             const char *answer = result != NULL ? questions[i].answer(result) : NULL;
-            if (answer != NULL)
-                cell_add(table, "%s <small>%s</small>", answer,
-                         result->support == SUPPORT_LAYERED ? "layered" : "");
+            if (answer != NULL && result->support == SUPPORT_LAYERED)
+                cell_add(table, "%s <small>layered</small>", answer);
+            else if (answer != NULL)
+                cell_add(table, "%s", answer);
             else
                 add_mark_cell(table, (struct worst_mark){mark_of(result, NULL), .example = result});
         }

@@ -36,10 +36,9 @@ static void add_introduction(struct block *root, const struct page *page)
         block_append(text, " Each did the same work on one machine, and was timed.");
     if (has_cases)
         block_append(text, " Each was tested against what manuals and POSIX promise. Where those "
-                           "leave the order of callbacks "
-                           "open, the yardstick is Node.js, since more programs rely on its order "
-                           "than on any other. "
-                           "Another order is noted, and is no fault.");
+                           "leave the order of callbacks open, the yardstick is Node.js, whose "
+                           "order is documented and widely relied on. Another order is noted, and "
+                           "is no fault.");
 }
 
 static void add_machine_line(struct block *root, const struct machine *machine)

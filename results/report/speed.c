@@ -277,12 +277,12 @@ static void add_overview(struct block *section, const struct page *page)
             cell_add(table, NULL);
     }
     block_append(text,
-                 "A workload is one benchmark. Of %u workload%s, %u have a leader, in %u the best "
-                 "are equal within %.0f%%, "
-                 "%u are too noisy to tell, and %u have no ranking, which needs two loops that do "
-                 "the work themselves, with six samples each.",
+                 "A workload is one benchmark. Of %u workload%s, there is a leader in %u, the best "
+                 "are equal within %.0f%% in %u, and noise hides the answer in %u. There is no "
+                 "ranking in %u: that needs two loops that do the work themselves, with six "
+                 "samples each.",
                  page->sweeps->len, plural(page->sweeps->len), counts[CHANGE_SLOWER],
-                 counts[CHANGE_SAME], 100 * EQUAL_MARGIN, counts[CHANGE_INCONCLUSIVE],
+                 100 * EQUAL_MARGIN, counts[CHANGE_SAME], counts[CHANGE_INCONCLUSIVE],
                  counts[CHANGE_MISSING]);
 }
 

@@ -191,7 +191,7 @@ TEST(behaviour, a_comparison_lists_what_changed_and_leads_the_headline)
                ", 'message': "
                "'another "
                "order'")));
-    assert_contains(html, "Cases against old: 1 worse, 1 accepted, 1 better.");
+    assert_contains(text_of(html), "Cases against old: 1 worse, 1 accepted, 1 better.");
     assert_contains(html, "id=\"changes\"");
     const char *markdown = get_file("out/report.md");
     cr_assert(g_str_has_prefix(markdown, "## What changed\n"), "%s", markdown);

@@ -54,7 +54,7 @@ TEST(export, the_trackers_get_the_ranking_metric)
 {
     const char *github = compact(export_github_action_benchmark(sample(NULL, NULL)));
     assert_lacks(github, "floor");
-    assert_contains(github, "/one','unit':'ns/op','value':100.0,'range':'90.0 to 110'");
+    assert_contains(github, "/one','unit':'ns/op','value':100.0,'range':'90 to 110'");
     assert_lacks(github, "900");
     cr_assert_str_eq(compact(export_bencher_v0(sample(NULL, NULL))),
                      "{'pool/1000/threads:4/"

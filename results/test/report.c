@@ -128,7 +128,8 @@ TEST(report, takes_cases_alone_measurements_alone_or_nothing)
     html = report_of(sample_text("\"cases\"", "\"ignored\""));
     assert_contains(html, "id=\"speed\"");
     assert_lacks(html, "#behaviour");
-    assert_contains(report_of("{\"format\": 1, \"loops\": []}"), "no case and no measurement");
+    assert_contains(text_of(report_of("{\"format\": 1, \"loops\": []}")),
+                    "no case and no measurement");
 }
 
 TEST(report, draws_figures_that_are_zero_negative_or_huge)

@@ -164,9 +164,10 @@ TEST(coverage, of_a_widened_range_is_exact_for_uniform_noise_and_holds_for_norma
 
 TEST(outcome, a_wide_interval_is_too_noisy_and_never_equal)
 {
-    cr_assert_eq(ratio_outcome((struct estimate){1.02, 0.95, 1.09}), CHANGE_SAME);
+    cr_assert_eq(ratio_outcome((struct estimate){1.01, 0.96, 1.04}), CHANGE_SAME);
+    cr_assert_eq(ratio_outcome((struct estimate){1.02, 0.95, 1.09}), CHANGE_INCONCLUSIVE);
     cr_assert_eq(ratio_outcome((struct estimate){1.02, 0.30, 4.50}), CHANGE_INCONCLUSIVE);
-    cr_assert_eq(ratio_outcome((struct estimate){1.08, 1.02, 1.15}), CHANGE_INCONCLUSIVE);
+    cr_assert_eq(ratio_outcome((struct estimate){1.04, 1.02, 1.15}), CHANGE_INCONCLUSIVE);
     cr_assert_eq(ratio_outcome((struct estimate){1.50, 0.99, 2.00}), CHANGE_INCONCLUSIVE);
     cr_assert_eq(ratio_outcome((struct estimate){1.50, 1.01, 2.00}), CHANGE_SLOWER);
     cr_assert_eq(ratio_outcome((struct estimate){0.50, 0.40, 0.99}), CHANGE_FASTER);

@@ -136,6 +136,8 @@ struct generator_limits limits_for(const struct target *target, struct support_t
         .features = ALL_FEATURES,
         .is_simulated = simulates,
     };
+    if ((limits.available & NEEDS(STREAM)) == 0)
+        limits.features &= ~(unsigned)FEATURE_STREAMS;
     if (is_driver(target))
         limits.features &= ~(unsigned)(FEATURE_FAILURES | FEATURE_MANY);
     if (target->setup.wrapper != NULL)
