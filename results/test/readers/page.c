@@ -59,22 +59,29 @@ static bool is_in_sight(const char *element)
 TEST(page, opens_closed_sections_from_their_links_in_firefox)
 {
     report_of(full_text("x"));
-    put_file(
-        "follow.html",
-        "<script>for (const id of ['s/race', 'rule-kept', 'burst', 'suite-s', 'loop-good', "
-        "'language']) {"
-        "  const target = document.getElementById(id), before = target.closest('details').open;"
-        "  const link = document.body.appendChild(document.createElement('a'));"
-        "  link.href = '#' + id; link.click();"
-        "  dump(`${id} ${before} ${target.checkVisibility()}\\n`);"
-        "  document.querySelectorAll('details').forEach(e => e.open = false); }</script>");
+    put_file("follow.html",
+             "<script>onload = async () => {"
+             "  for (const id of ['s/race', 'rule-kept', 'burst', 'suite-s', 'loop-good', "
+             "                    'language']) {"
+             "    const target = document.getElementById(id), before = target.checkVisibility();"
+             "    const link = document.body.appendChild(document.createElement('a'));"
+             "    link.href = '#' + id;"
+             "    await new Promise(arrived => { onhashchange = arrived; link.click(); });"
+             "    dump(`link ${id} ${before} ${target.checkVisibility()}\\n`);"
+             "    document.querySelectorAll('details').forEach(e => e.open = false); }"
+             "  close(); }</script>");
+    /* The last three keep it from contacting any host. */
     put_file("user.js", "user_pref('browser.dom.window.dump.enabled', true);\n"
+                        "user_pref('dom.allow_scripts_to_close_windows', true);\n"
+                        "user_pref('datareporting.policy.dataSubmissionEnabled', false);\n"
+                        "user_pref('services.settings.server', 'data:,#none/v1');\n"
+                        "user_pref('network.proxy.type', 0);\n"
                         "user_pref('network.dns.disabled', true);\n");
     const struct ran ran =
         run("mkdir profile; mv user.js profile; cat out/report.html follow.html >page.html;"
-            "HOME=$PWD timeout 120 \"${FIREFOX:-firefox-esr}\" --headless --offline --no-remote "
-            "--profile profile "
-            "--screenshot \"$PWD/page.png\" \"$PWD/page.html\"");
+            "HOME=$PWD MOZ_REMOTE_SETTINGS_DEVTOOLS=1 timeout 60 \"${FIREFOX:-firefox-esr}\" "
+            "--headless --offline --no-remote --profile profile \"file://$PWD/page.html\" | "
+            "sed -n 's/^link //p'");
     assert_contains(ran.out, "s/race false true\nrule-kept false true\nburst false true\n"
                              "suite-s false true\nloop-good false true\nlanguage false true\n");
 }
