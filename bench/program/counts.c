@@ -170,7 +170,7 @@ static void add_instructions(struct count *count)
 static void count_each(const GPtrArray *all, enum sample_kind kind, int threads,
                        struct results *results)
 {
-    g_autofree struct count *counts = g_new0(struct count, all->len);
+    struct count *counts = g_new0(struct count, all->len);
     GThreadPool *pool = g_thread_pool_new(take_count, NULL, threads, TRUE, NULL);
     for (guint i = 0; i < all->len; i++) {
         struct series *series = all->pdata[i];
@@ -191,6 +191,7 @@ static void count_each(const GPtrArray *all, enum sample_kind kind, int threads,
         g_free(count->sample.message);
         g_free(count->profile);
     }
+    g_free(counts);
 }
 
 void count_calls(const GPtrArray *all, struct results *results)

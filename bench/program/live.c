@@ -70,14 +70,14 @@ static char **environment_of(const struct series *series)
 static bool are_identical(const struct trial *trial)
 {
     const struct sample base = sample_take(trial->base, 1, SAMPLE_CHECKSUM);
-    const struct sample new = sample_take(trial->new, 1, SAMPLE_CHECKSUM);
+    const struct sample changed = sample_take(trial->new, 1, SAMPLE_CHECKSUM);
     g_free(base.message);
-    g_free(new.message);
+    g_free(changed.message);
     g_auto(GStrv) before = environment_of(trial->base), after = environment_of(trial->new);
-    return base.verdict == VERDICT_PASS &&
-           new.verdict == VERDICT_PASS &&base.reply.checksum ==
-               new.reply.checksum &&g_strv_equal((const char *const *)before,
-                                                 (const char *const *)after);
+    if (base.verdict != VERDICT_PASS || changed.verdict != VERDICT_PASS)
+        return false;
+    return base.reply.checksum == changed.reply.checksum &&
+           g_strv_equal((const char *const *)before, (const char *const *)after);
 }
 
 /* Two builds of one library work in the same way, or a pilot's luck would pass for a change. */

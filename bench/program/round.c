@@ -99,8 +99,8 @@ static void scale_figure(struct sample *sample, const char *metric, double facto
 static void combine(struct sample *samples, size_t count, unsigned slices)
 {
     g_autoptr(GPtrArray) whole = g_ptr_array_new();
-    g_autofree double *cpu = g_new0(double, count *(slices + 1));
-    g_autofree double *wall = g_new0(double, count *(slices + 1));
+    double *cpu = g_new0(double, (slices + 1) * count);
+    double *wall = g_new0(double, (slices + 1) * count);
     for (struct sample *sample = samples; sample < samples + count; sample++) {
         if (sample->verdict != VERDICT_PASS || sample->reply.slice_count != slices)
             continue;
@@ -124,6 +124,8 @@ static void combine(struct sample *samples, size_t count, unsigned slices)
         scale_figure(sample, "requests", mean_wall / typical_wall[i]);
         scale_figure(sample, "bandwidth", mean_wall / typical_wall[i]);
     }
+    g_free(wall);
+    g_free(cpu);
 }
 
 struct sample *round_take(const GPtrArray *all, uint64_t seed)
@@ -138,7 +140,7 @@ struct sample *round_take(const GPtrArray *all, uint64_t seed)
         return samples;
     }
 
-    g_autofree struct resident *residents = g_new0(struct resident, all->len);
+    struct resident *residents = g_new0(struct resident, all->len);
     for (guint i = 0; i < all->len; i++) {
         residents[i].child = sample_prepare(all->pdata[i], seed, SAMPLE_TIME, slices);
         residents[i].socket = -1;
@@ -149,6 +151,7 @@ struct sample *round_take(const GPtrArray *all, uint64_t seed)
         continue;
     for (guint i = 0; i < all->len; i++)
         samples[i] = sample_collect(all->pdata[i], residents[i].child, SAMPLE_TIME);
+    g_free(residents);
     combine(samples, all->len, slices);
     return samples;
 }

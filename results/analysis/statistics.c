@@ -98,8 +98,8 @@ static double median_of(const double *values, size_t count)
 
 void combine_slices(const double *slices, size_t sides, size_t count, double *results)
 {
-    g_autofree double *logs = g_new0(double, sides *count);
-    g_autofree double *column = g_new0(double, sides);
+    double *logs = g_new0(double, (sides * count));
+    double *column = g_new0(double, sides);
     for (size_t i = 0; i < sides * count; i++)
         logs[i] = log(fmax(slices[i], DBL_MIN));
     for (size_t side = 0; side < sides; side++)
@@ -113,6 +113,8 @@ void combine_slices(const double *slices, size_t sides, size_t count, double *re
     }
     for (size_t side = 0; side < sides; side++)
         results[side] = exp(median_of(logs + side * count, count));
+    g_free(column);
+    g_free(logs);
 }
 
 struct estimate estimate_count_ratio(const double *over, size_t over_count, const double *under,

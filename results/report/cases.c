@@ -229,7 +229,7 @@ static void add_case(struct block *parent, const struct page *page, const struct
         add_scenario(fold, first->source);
     for (enum mark mark = MARK_UNEXPECTED; mark > MARK_PASS; mark--)
         for (guint i = 0; i < page->matrix.loops->len; i++)
-            if (mark_of(row->cells[i], NULL) == mark)
+            if (row->cells[i] != NULL && mark_of(row->cells[i], NULL) == mark)
                 add_failure(fold, page->results, row->cells[i]);
     add_others(fold, page, row);
 }

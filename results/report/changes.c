@@ -128,14 +128,15 @@ void add_changes(struct block *parent, const struct page *page)
     section->is_kept = true;
     g_autoptr(GPtrArray) sorted = g_ptr_array_copy(page->results->comparisons, NULL, NULL);
     g_ptr_array_sort(sorted, by_urgency);
-    const struct comparison *first = sorted->len > 0 ? sorted->pdata[0] : NULL;
-    const bool is_identical = first != NULL && g_strcmp0(first->message, GATE_IDENTICAL) == 0;
+    const bool is_identical =
+        sorted->len > 0 &&
+        g_strcmp0(((struct comparison *)sorted->pdata[0])->message, GATE_IDENTICAL) == 0;
     for (guint i = 0; i < MIN(sorted->len, FEW_ROWS); i++)
         if (((struct comparison *)sorted->pdata[i])->verdict > CHANGE_SAME)
             add_changed_setting(section, sorted->pdata[i]);
     if (is_identical)
         PARAGRAPH(section, "Speed was not measured, since " GATE_IDENTICAL ".");
-    else if (first != NULL)
+    else if (sorted->len > 0)
         add_speed_counts(section, sorted);
     if (page->results->base != NULL)
         add_changed_cases(section, page);

@@ -158,8 +158,8 @@ TEST(answers, name_the_best_established_library_with_the_reason_and_ours_apart)
     FIGURE("libuv", "pool", .cost = 200, .size = 7, .parameter = "cores", .value = "1");
     const char *text = text_of(report_of(finish_json()));
     static const char *const parts[] = {
-        "Need|Best|libuv|libevent|Why|\nA TCP server CPU time; size: 1|libuv|1.00×|1.60×|"
-        "libevent takes 5.03 system calls for each request, and libuv takes 2.01.|",
+        "Need|Best|libuv|libevent|Why|\nA TCP server CPU time; size: 1|libuv|1.00×|1.60×|",
+        "1.60×|libevent takes 5.03 system calls for each request, and libuv takes 2.01.|",
         "|libuv, libevent|1.00×|1.01×|No library is shown to cost more than another.|",
         "|libuv|1.00×|none|",
         "phaseloop is loopcheck's own loop",

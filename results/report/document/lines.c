@@ -56,7 +56,7 @@ static char *terminal_text(const struct block *cell)
 static void add_aligned_rows(GString *out, const struct block *table, guint rows)
 {
     const guint columns = block_child(table, 0)->children->len;
-    g_autofree int *widths = g_new0(int, columns);
+    int *widths = g_new0(int, columns);
     for (guint i = 0; i < rows * columns; i++) {
         g_autofree char *text =
             terminal_text(block_child(block_child(table, i / columns), i % columns));
@@ -75,6 +75,7 @@ static void add_aligned_rows(GString *out, const struct block *table, guint rows
             g_string_truncate(out, out->len - 1);
         g_string_append_c(out, '\n');
     }
+    g_free(widths);
 }
 
 static void add_markdown_rows(struct writer writer, const struct block *table, guint rows)
