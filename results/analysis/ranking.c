@@ -160,20 +160,30 @@ static GPtrArray *ranked_rows(const struct results *results, const struct rankin
     return rows;
 }
 
+const struct measurement *cheaper_of(const struct measurement *one, const struct measurement *other)
+{
+    if (one == NULL)
+        return other;
+    const double ratio = ratio_of(other, one).value;
+    return (isnan(ratio) ? other->median < one->median : ratio < 1) ? other : one;
+}
+
 struct standing standing_of(const struct results *results, const struct ranking *ranking,
                             const char *left_out)
 {
     g_autoptr(GPtrArray) rows = ranked_rows(results, ranking, left_out);
     if (rows->len == 0)
         return (struct standing){0};
-    const struct measurement *best = rows->pdata[0];
+    const struct measurement *best = NULL;
+    for (guint i = 0; i < rows->len; i++)
+        best = cheaper_of(best, rows->pdata[i]);
     g_autoptr(GPtrArray) rivals = ranked_rows(results, ranking, library_of(results, best));
     for (guint i = rivals->len; i-- > 0;)
         if (g_strcmp0(library_of(results, rivals->pdata[i]), left_out) == 0)
             g_ptr_array_remove_index(rivals, i);
     if (rivals->len == 0) {
         g_ptr_array_extend(rivals, rows, NULL, NULL);
-        g_ptr_array_remove_index(rivals, 0);
+        g_ptr_array_remove(rivals, (void *)best);
     }
 
     static const enum change closest_first[] = {CHANGE_SAME, CHANGE_INCONCLUSIVE, CHANGE_SLOWER};

@@ -67,7 +67,11 @@ struct estimate ratio_of(const struct measurement *over, const struct measuremen
  * CHANGE_INCONCLUSIVE. */
 enum change ratio_outcome(struct estimate ratio);
 
-/* The lowest ranked row, and its closest rival. That is a row of another library, unless there is
+/* It goes by their ratio, which is sharper than their medians. `one` may be NULL. */
+const struct measurement *cheaper_of(const struct measurement *one,
+                                     const struct measurement *other);
+
+/* The cheapest ranked row, and its closest rival. That is a row of another library, unless there is
  * no other library. Without a `rival` there is no ranking. */
 struct standing {
     const struct measurement *best, *rival;

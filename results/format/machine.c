@@ -1,8 +1,10 @@
 #include "results/format/machine.h"
 
+#include <glib.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "commit.h"

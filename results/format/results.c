@@ -3,11 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "adapters/harness/common/errors.h"
-#include "adapters/harness/common/files.h"
-#include "results/format/check.h"
-#include "results/format/machine.h"
-
 const char *const change_names[] = {"inconclusive", "same", "faster", "slower", "missing", NULL};
 
 #define SCHEMA(owner, ...)                                                                         \
@@ -279,25 +274,6 @@ char *results_to_json(const struct results *results)
     return schema_write(&results_schema, results);
 }
 
-struct results *results_from_json(const char *name, const char *text, GError **error)
-{
-    struct results *results =
-        schema_read(&results_schema, RESULTS_FORMAT, name, text, strlen(text), error);
-    if (results == NULL)
-        return NULL;
-    if (results_check(results, error))
-        return results;
-    g_prefix_error(error, "%s: ", name);
-    results_free(results);
-    return NULL;
-}
-
-struct results *results_read(const char *path, GError **error)
-{
-    g_autofree char *text = files_read_text(path, RESULTS_MAX_BYTES, error);
-    return text != NULL ? results_from_json(files_name(path), text, error) : NULL;
-}
-
 static void move_new(GPtrArray *into, GPtrArray *from)
 {
     for (guint i = 0; i < from->len; i++)
@@ -311,20 +287,6 @@ static void move_all(GPtrArray *into, GPtrArray *from)
     g_ptr_array_set_size(from, 0);
 }
 
-static bool check_same_loops(const struct results *into, const struct results *from, GError **error)
-{
-    for (guint i = 0; i < from->loops->len; i++) {
-        const struct loop_info *new = from->loops->pdata[i], *old = results_loop(into, new->loop);
-        if (old != NULL &&
-            (strcmp(old->name, new->name) != 0 || strcmp(old->version, new->version) != 0))
-            return error_set(error, ERROR_INPUT,
-                             "'%s' is %s %s here and %s %s in an earlier file; give each its own "
-                             "name with --loop LABEL=LOOP",
-                             new->loop, new->name, new->version, old->name, old->version);
-    }
-    return true;
-}
-
 /* A file of cases knows the profile that they were judged by, which may not be the claimed one. */
 static void take_profiles(struct results *into, const struct results *from)
 {
@@ -336,9 +298,8 @@ static void take_profiles(struct results *into, const struct results *from)
     }
 }
 
-bool results_merge(struct results *into, struct results *from, GError **error)
+void results_absorb(struct results *into, struct results *from)
 {
-    bool same_loops = check_same_loops(into, from, error);
     /* Figures depend on the machine, and verdicts do not. */
     if (into->machine == NULL || (into->measurements->len == 0 && from->measurements->len > 0)) {
         schema_free(&machine_schema, into->machine);
@@ -361,7 +322,6 @@ bool results_merge(struct results *into, struct results *from, GError **error)
     move_all(into->unmeasured, from->unmeasured);
     move_all(into->comparisons, from->comparisons);
     results_free(from);
-    return same_loops && results_check_no_repeats(into, error);
 }
 
 bool case_is_unexpected(const struct case_result *result)

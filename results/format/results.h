@@ -3,6 +3,7 @@
 #ifndef RESULTS_RESULTS_H
 #define RESULTS_RESULTS_H
 
+#include "results/format/machine.h"
 #include "results/format/schema.h"
 #include "spec/description.h"
 #include "spec/rules.h"
@@ -15,16 +16,6 @@ enum {
     RESULTS_MAX_BYTES = 64 << 20,
     RESULTS_MAX_NAMES = 1000, /* each of loops, rules and workloads */
     RESULTS_MAX_ROWS = 20000, /* each of cases, measurements, lacks and comparisons */
-};
-
-struct machine {
-    char *cpu;
-    int64_t cores;
-    char *kernel, *compiler, *date, *commit;
-    char *project_commit; /* of the user's checkout, where `commit` is loopcheck's own */
-    double load;          /* the load average as the run began */
-    double foreign_load;  /* the fraction of the cores' time that other processes took meanwhile */
-    double noise;         /* how far a typical sample lies from its median, as a fraction of that */
 };
 
 struct loop_info {
@@ -203,8 +194,11 @@ struct results *results_from_json(const char *name, const char *text, GError **e
 /* The same from a file; "-" is standard input. */
 struct results *results_read(const char *path, GError **error);
 
-/* Moves everything from `from`, and frees it. Fails if the two disagree on what a loop is, or both
- * hold the same case or measurement. */
+/* Moves everything from `from`, and frees it. */
+void results_absorb(struct results *into, struct results *from);
+
+/* The same, but it fails if the two disagree on what a loop is, or both hold the same case or
+ * measurement. */
 bool results_merge(struct results *into, struct results *from, GError **error);
 
 /* Whether it fails the run. */

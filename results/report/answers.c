@@ -9,18 +9,19 @@
 static const struct need {
     const char *words, *workload;
     const char *operation;
-    bool is_plain; /* it takes the rows that call read and write themselves */
+    bool is_plain;    /* it takes the rows that call read and write themselves */
+    bool names_idiom; /* some libraries leave a part of the work to the program */
 } needs[] = {
-    {"A TCP server", "stream-echo", "request", false},
-    {"The same, calling read and write itself", "stream-echo", "request", true},
-    {"Short TCP connections", "stream-accept", "connection", false},
-    {"Bulk transfer", "stream-bulk", "64 KiB", false},
-    {"Clients that read slowly", "stream-slow-reader", "write", false},
-    {"Many timers", "timer-reset", "restart", false},
-    {"Precise timers", "timer-lateness", "timer", false},
-    {"Blocking work on threads", "pool", "job", false},
-    {"Threads that wake the loop", "wake-rate", "message", false},
-    {"Child processes", "spawn", "child", false},
+    {"A TCP server", "stream-echo", "request", false, false},
+    {"The same, calling read and write itself", "stream-echo", "request", true, false},
+    {"Short TCP connections", "stream-accept", "connection", false, false},
+    {"Bulk transfer", "stream-bulk", "64 KiB", false, false},
+    {"Clients that read slowly", "stream-slow-reader", "write", false, false},
+    {"Many timers", "timer-reset", "restart", false, false},
+    {"Precise timers", "timer-lateness", "timer", false, false},
+    {"Blocking work on threads", "pool", "job", false, false},
+    {"Threads that wake the loop", "wake-rate", "message", false, false},
+    {"Child processes", "spawn", "child", false, true},
 };
 
 static const struct sweep *sweep_for(const struct page *page, const struct need *need)
@@ -71,8 +72,8 @@ static struct answer answer_for(const struct page *page, const struct need *need
         const struct measurement *row = row_for(ranking, loops->pdata[i], need->is_plain);
         row = row != NULL && is_ranked(page->results, row) ? row : NULL;
         g_ptr_array_add(answer.ranked, (void *)row);
-        if (row != NULL && (answer.best == NULL || row->median < answer.best->median))
-            answer.best = row;
+        if (row != NULL)
+            answer.best = cheaper_of(answer.best, row);
     }
     return answer;
 }
@@ -115,10 +116,8 @@ static bool explain(struct block *cell, const struct answer *answer, guint index
     return false;
 }
 
-static void add_reason(struct block *table, const struct answer *answer)
+static void add_reason(struct block *cell, const struct answer *answer)
 {
-    struct block *cell = cell_add(table, NULL);
-    cell->style = "prose";
     unsigned ranked = 0, behind = 0;
     for (guint i = 0; i < answer->loops->len; i++) {
         if (is_behind(answer, i) && explain(cell, answer, i))
@@ -135,6 +134,16 @@ static void add_reason(struct block *table, const struct answer *answer)
         block_append(cell, "The figure is a typical timer's distance from its deadline.");
     else
         block_append(cell, "No count that was taken explains the gap.");
+}
+
+static void add_why(struct block *table, const struct answer *answer)
+{
+    struct block *cell = cell_add(table, NULL);
+    cell->style = "prose";
+    add_reason(cell, answer);
+    const char *idiom = answer->best->idiom;
+    if (answer->need->names_idiom && idiom != NULL)
+        block_append(cell, " %s uses %s.", answer->best->loop, idiom);
 }
 
 static void add_need_name(struct block *table, const struct need *need, const struct sweep *sweep)
@@ -232,7 +241,7 @@ void add_answers(struct block *parent, const struct page *page)
             add_need_name(table, need, sweep);
             add_best(table, &answer);
             add_costs(table, page, &answer, loops);
-            add_reason(table, &answer);
+            add_why(table, &answer);
             cell_add(own_table, "<a href='workload-%s'>%s</a>", sweep->name, need->words);
             add_costs(own_table, page, &answer, own);
         }

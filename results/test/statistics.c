@@ -243,3 +243,16 @@ TEST(counts, that_repeat_give_an_exact_ratio_and_others_a_wide_one)
     cr_assert_eq(gate_judge(estimate_count_ratio(scattered, 2, base, 2), 0.005),
                  CHANGE_INCONCLUSIVE);
 }
+
+TEST(outcome, the_cheaper_row_is_the_one_that_wins_most_rounds)
+{
+    g_autoptr(GArray) first = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) second = g_array_new(FALSE, FALSE, sizeof(double));
+    g_array_append_vals(first, ((double[]){10, 11, 12, 30, 40, 50, 13}), 7);
+    g_array_append_vals(second, ((double[]){9, 10, 11, 29, 39, 49, 20}), 7);
+    const struct measurement lower_median = {.unit = "ns/op", .samples = first, .median = 13};
+    const struct measurement winner = {.unit = "ns/op", .samples = second, .median = 20};
+    cr_assert_eq(cheaper_of(&lower_median, &winner), &winner);
+    cr_assert_eq(cheaper_of(&winner, &lower_median), &winner);
+    cr_assert_eq(cheaper_of(NULL, &lower_median), &lower_median);
+}
