@@ -107,6 +107,10 @@ static bool explain(struct block *cell, const struct answer *answer, guint index
             ranking_find(answer->ranking, answer->best->loop, counts[i]);
         if (more == NULL || fewer == NULL || more->median < 1.1 * fewer->median + 0.2)
             continue;
+        /* A few instructions do not explain many nanoseconds. */
+        if (strcmp(counts[i], METRIC_INSTRUCTIONS) == 0 &&
+            more->median - fewer->median < row->median - answer->best->median)
+            continue;
         block_append(cell, "%s takes %s %s for each %s, and %s takes %s.",
                      (char *)answer->loops->pdata[index], figure(more->median).text,
                      metric_label("", counts[i]).text, answer->need->operation,

@@ -278,12 +278,14 @@ static void add_overview(struct block *section, const struct page *page)
     }
     block_append(text,
                  "A workload is one benchmark. Of %u workload%s, there is a leader in %u, the best "
-                 "are equal within %.0f%% in %u, and noise hides the answer in %u. There is no "
-                 "ranking in %u: that needs two loops that do the work themselves, with six "
-                 "samples each.",
+                 "are equal within %.0f%% in %u, and noise hides the answer in %u.",
                  page->sweeps->len, plural(page->sweeps->len), counts[CHANGE_SLOWER],
-                 100 * EQUAL_MARGIN, counts[CHANGE_SAME], counts[CHANGE_INCONCLUSIVE],
-                 counts[CHANGE_MISSING]);
+                 100 * EQUAL_MARGIN, counts[CHANGE_SAME], counts[CHANGE_INCONCLUSIVE]);
+    if (counts[CHANGE_MISSING] > 0)
+        block_append(text,
+                     " There is no ranking in %u: that needs two loops that do the work "
+                     "themselves, with six samples each.",
+                     counts[CHANGE_MISSING]);
 }
 
 static void add_default_only(struct block *section, const struct results *results)

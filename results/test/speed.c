@@ -249,3 +249,13 @@ TEST(speed, a_busy_or_disturbed_machine_is_warned_of)
     cr_assert(strstr(html, "Warning: the machine was busy") < strstr(html, "<h2"));
     assert_contains(html, "class=\"notice\">Warning: the machine was busy");
 }
+
+TEST(speed, a_few_instructions_are_no_reason_for_many_nanoseconds)
+{
+    begin();
+    FIGURE("libev", "stream-echo", .cost = 7000);
+    FIGURE("libuv", "stream-echo", .cost = 8000);
+    FIGURE("libev", "stream-echo", 170, .metric = "instructions", .unit = "instr/op");
+    FIGURE("libuv", "stream-echo", 330, .metric = "instructions", .unit = "instr/op");
+    assert_contains(text_of(report_of(finish_json())), "No count that was taken explains the gap.");
+}
