@@ -219,10 +219,11 @@ void add_answers(struct block *parent, const struct page *page)
     table_add_column(table, false, "Why");
     PARAGRAPH(section,
               "A figure such as 1.50× is a library's cost as a multiple of the lowest in its row. "
-              "<b>Best</b> names each library that is not shown to cost over %.0f%% more. A "
-              "question mark says that the runs were too noisy to tell. <b>None</b> says that the "
-              "library, as it was tested, has no such feature. A server uses the library's own "
-              "streams if it has any, and else calls read and write itself.",
+              "<b>Best</b> leaves out each library that is shown to cost more, by a gap of over "
+              "%.0f%%. Green, on the page, is shown to be within that gap. A question mark says "
+              "that the runs were too noisy to tell. <b>None</b> says that the library, as it was "
+              "tested, has no such feature. A server uses the library's own streams if it has "
+              "any, and else calls read and write itself.",
               100 * EQUAL_MARGIN)
         ->style = "faint";
 

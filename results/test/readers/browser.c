@@ -162,7 +162,7 @@ void browser_click(const char *selector)
 {
     char *rest;
     const double x = g_ascii_strtod(
-        browser_ask("(e => (e.scrollIntoView({block: 'center'}), e = e.getBoundingClientRect(),"
+        browser_ask("(e => (e.scrollIntoView({block: 'center'}), e = e.getClientRects()[0],"
                     "[e.x + e.width / 2, e.y + e.height / 2]))(shown('%s')[0])",
                     selector),
         &rest);
