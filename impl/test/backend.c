@@ -78,7 +78,7 @@ LOOP_TEST(backend, a_busy_loop_sets_its_alarm_only_when_it_goes_to_sleep)
     fail_call("timerfd_settime", 1);
     pl_timer_start(loop, &timer, HOUR_MS, note_timer);
     assert_is(pl_run_once(loop), 1);
-    cr_assert_null(stop_failing());
+    cr_assert(stop_failing() == NULL);
 
     pl_io_stop(loop, &io);
     pl_timer_start(loop, &timer, 1, note_timer);
