@@ -103,7 +103,8 @@
     /* ---- From the waits of the loop ---- */                                                     \
     /* Before a sleep or a spin. `value` is the wait's timeout, or UINT64_MAX. */                  \
     X(WAIT, NULL, KIND(SCRIPT))                                                                    \
-    /* The loop is about to sleep. `value` is for how long, or UINT64_MAX. */                      \
+    /* The loop is about to sleep. `value` is for how long, or UINT64_MAX. `argument` is the set   \
+     * of kinds that the library does not know to be ready, as the layer keeps them. */            \
     X(SLEEP, "sleep", KIND(SCRIPT))                                                                \
     /* The process is then suspended for `value` more. */                                          \
     X(SUSPEND, "pause", KIND(SCRIPT))                                                              \

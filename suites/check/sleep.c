@@ -34,8 +34,10 @@ static const struct handle_state *ready_at_sleep(const struct model *model)
 {
     static const enum kind kinds[] = {KIND_TICK,      KIND_MICROTASK, KIND_PENDING, KIND_IO,
                                       KIND_IMMEDIATE, KIND_CLOSE,     KIND_IDLE};
+    const kind_set unknown_to_library = (kind_set)current_event(model)->argument;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (first_referenced(&model->loop->queues[kinds[i]]) != NULL)
+        if (!kind_in(kinds[i], unknown_to_library) &&
+            first_referenced(&model->loop->queues[kinds[i]]) != NULL)
             return first_referenced(&model->loop->queues[kinds[i]]);
     return ignored_job(model);
 }

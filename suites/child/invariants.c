@@ -70,7 +70,7 @@ static void before_end(struct loop *loop)
 static void record_sleep(uint64_t duration, uint64_t timeout)
 {
     record(EVENT_WAIT, NULL, timeout, 0);
-    record(EVENT_SLEEP, NULL, duration, 0);
+    record(EVENT_SLEEP, NULL, duration, loops_kinds_behind_turn_timer());
 }
 
 static void record_suspension(uint64_t duration)

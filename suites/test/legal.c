@@ -69,6 +69,24 @@ TEST(legal, a_fair_loop_may_take_a_link_for_each_waiting_callback)
     assert_status(run("LEGAL_LOOP=one_callback_a_turn loopcheck run fair.loop " LEGAL), 0);
 }
 
+static void assert_no_mix_fails(const char *program)
+{
+    put_file("mix.loop", keep(g_strconcat("clock simulated\n", program, NULL)));
+    for (unsigned mix = 1; mix <= 16; mix++)
+        assert_status(run("LEGAL_LOOP=%u loopcheck run mix.loop " LEGAL, mix), 0);
+}
+
+TEST(legal, a_loop_may_sleep_for_its_shortest_delay_ahead_of_a_layered_callback)
+{
+    assert_no_mix_fails("prepare { first 3 { close { } } }\ntimeout 7 { }\n");
+}
+
+TEST(legal, a_late_callback_is_not_taken_for_that_of_a_later_start)
+{
+    assert_no_mix_fails("t = timeout 2 { }\ntimeout 2 { start t; refresh t; clear t }\n"
+                        "timeout 2 { clear t }\n");
+}
+
 TEST(legal, only_a_case_that_says_so_may_wait_for_ever)
 {
     const char *program = "pool 2\nh = hold { }\nwork { release h }\n";

@@ -217,8 +217,11 @@ enum lc_answer handle_stop_quietly(struct handle *handle)
 {
     if (is_among(handle, REPORTING_KINDS))
         return (enum lc_answer)handle->source->stop(handle);
-    if (handle->state == HANDLE_RESTARTING)
+    if (handle->state == HANDLE_RESTARTING) {
+        /* The notice that is owed belongs to the earlier start, which the later one replaced. */
+        handle->gets_late_notice = false;
         handle_set_state(handle, HANDLE_STOPPING);
+    }
     if (!is_active(handle))
         return handle->state == HANDLE_STOPPING ? LC_LATER : LC_STOPPED;
 

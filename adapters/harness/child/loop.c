@@ -160,6 +160,16 @@ void loop_end_turn_if_needed(struct loop *loop)
         handle_start_timer(loop->turn_timer, MAX(loop->adapter->min_delay, delay));
 }
 
+kind_set loops_kinds_behind_turn_timer(void)
+{
+    kind_set kinds = 0;
+    for (const struct loop *loop = newest_loop; loop != NULL; loop = loop->older)
+        if (loop->turn_timer != NULL && is_active(loop->turn_timer))
+            kinds |= (is_native(loop, CAP_IMMEDIATE) ? 0 : KIND(IMMEDIATE)) |
+                     (is_native(loop, CAP_CLOSE) ? 0 : KIND(CLOSE));
+    return kinds;
+}
+
 /* A stop from outside a run is kept from the library until it runs. If the layer skipped that run,
  * the stop would otherwise end a later one. */
 static void pass_on_early_stop(struct loop *loop)

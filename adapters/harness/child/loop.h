@@ -33,6 +33,10 @@ uint64_t loops_next_deadline(uint64_t now);
  * turn to end, this starts a timer with the shortest delay. */
 void loop_end_turn_if_needed(struct loop *loop);
 
+/* The layered kinds that must wait for such a timer, in any loop. A library whose shortest delay is
+ * not 0 rightly sleeps meanwhile. */
+kind_set loops_kinds_behind_turn_timer(void);
+
 /* Set this for such a library, to have that done after each of the layer's callbacks. */
 extern bool turns_sleep_after_callbacks;
 
