@@ -127,11 +127,15 @@ static unsigned do_fork(const struct statement *statement, struct object *target
         return 0;
     if (++forks > FORK_LIMIT)
         host_fail(0, "fork more than the limit of %d times", FORK_LIMIT);
-    senders_join();
+    if (!senders_only_one_races())
+        senders_join();
     require_fit_for_fork();
-    if (process_fork(scenario.loop) != 0)
+    if (process_fork(scenario.loop) != 0) {
+        senders_join();
         return 0;
+    }
     is_forked = true;
+    senders_forget();
     run_body(index_of(statement), 0);
     depth = 0;
     return 0;

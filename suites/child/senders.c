@@ -266,6 +266,20 @@ void senders_join(void)
     sender_count = 0;
 }
 
+bool senders_only_one_races(void)
+{
+    return senders != NULL && senders->is_racing && senders->older == NULL;
+}
+
+void senders_forget(void)
+{
+    senders = NULL;
+    sender_count = 0;
+    scenario.senders_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    scenario.progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    scenario.progress = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+}
+
 void senders_finish(void)
 {
     pthread_mutex_lock(&scenario.progress_lock);

@@ -14,6 +14,11 @@ void senders_note_call(struct object *object);
 void senders_join(void);
 void senders_finish(void);
 
+/* Whether the only thread that has not been joined is that of a `race`. */
+bool senders_only_one_races(void);
+/* For a forked process, which has none of the threads, but may have a copy of a lock of theirs. */
+void senders_forget(void);
+
 /* Records each signal that has been watched, has no watcher now, and is not as it was. */
 void senders_check_signals(void);
 

@@ -53,6 +53,16 @@ ParameterizedTest(const struct racy_loop *loop, races,
     assert_contains(again.out, "\"schedules\": 1");
 }
 
+TEST(races, a_signal_comes_while_the_loop_is_told_of_a_fork)
+{
+    require_scheduler();
+    const char *command = "loopcheck run races/signal-against-a-fork";
+    assert_contains(run("%s --loop phaseloop", command).out, "): pass");
+    const struct ran ran = run("BROKEN_LOOP=ignores_signals_during_a_fork %s " BROKEN, command);
+    assert_status(ran, 1);
+    assert_contains(ran.out, " at races.c:");
+}
+
 TEST(races, two_preemptions_find_what_one_does_not)
 {
     require_scheduler();

@@ -312,3 +312,22 @@ RACE(tests_its_lock_and_then_sets_it, LOCK_IS_NOT_ATOMIC);
 RACE(reads_its_pipe_after_looking_for_signals, READS_AFTER_LOOKING);
 RACE(takes_a_lock_in_its_handler, HANDLER_TAKES_LOCK);
 RACE(forgets_a_watcher_before_its_handler, FORGETS_BEFORE_RESTORING);
+
+/* It should block the signal, which would then wait. */
+static int ignore_signals_meanwhile(void *loop, lc_fork_stage stage)
+{
+    static struct sigaction before;
+    if (stage == LC_BEFORE_FORK)
+        sigaction(SIGUSR2, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+    else
+        sigaction(SIGUSR2, &before, NULL);
+    return sound->on_fork(loop, stage);
+}
+
+static void ignores_signals_during_a_fork(lc_adapter *table)
+{
+    table->on_fork = ignore_signals_meanwhile;
+}
+
+FAULT(ignores_signals_during_a_fork, "any-schedule", .escapes_fuzzer = true,
+      .alter = ignores_signals_during_a_fork);
