@@ -233,8 +233,7 @@ static void explain(const struct live_comparison *live, const struct trial *tria
         unsigned most;
     } counts[] = {
         {METRIC_SYSCALLS, 2}, {METRIC_ALLOCATIONS, 1}, {METRIC_INSTRUCTIONS, 3}, {METRIC_CALLS, 3}};
-    const char *metric = trial->base->setting.entry->workload->metric;
-    if (!g_str_equal(metric, "cpu") && !g_str_equal(metric, "wall"))
+    if (!setting_ranks_by_time(&trial->base->setting))
         return;
     count_calls(trial->both, live->results);
     if (!live->is_by_instructions && why_no_instructions() == NULL)

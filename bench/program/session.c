@@ -109,20 +109,18 @@ static bool is_open(const struct series *one, const struct series *other)
                                         ALPHA)) == CHANGE_INCONCLUSIVE;
 }
 
-static double median_of(const struct series *series)
-{
-    return estimate_median(DOUBLES(series_ranking(series)->samples), ALPHA).value;
-}
-
 /* The cheapest contender that is not of the library of `except`, or NULL. */
 static const struct series *cheapest(const GPtrArray *all, const struct series *except)
 {
     const struct series *best = NULL;
     for (guint i = 0; i < all->len; i++) {
         const struct series *series = all->pdata[i];
-        if (is_contender(series) && (best == NULL || median_of(series) < median_of(best)) &&
-            (except == NULL ||
-             strcmp(series->target->description.name, except->target->description.name) != 0))
+        if (!is_contender(series) ||
+            (except != NULL &&
+             strcmp(series->target->description.name, except->target->description.name) == 0))
+            continue;
+        const struct measurement *row = series_ranking(series);
+        if (best == NULL || cheaper_of(series_ranking(best), row) == row)
             best = series;
     }
     return best;
@@ -197,9 +195,7 @@ static bool wants_twins(const struct session *session, const struct setting *set
 static void add_counts(const struct session *session, const struct setting *setting,
                        const GPtrArray *all)
 {
-    const lb_workload *workload = setting->entry->workload;
-    if (session->is_brief || setting->origin == SETTING_SWEPT ||
-        (strcmp(workload->metric, "cpu") != 0 && strcmp(workload->metric, "wall") != 0))
+    if (session->is_brief || setting->origin == SETTING_SWEPT || !setting_ranks_by_time(setting))
         return;
     g_autoptr(GPtrArray) counted = g_ptr_array_new();
     g_autoptr(GPtrArray) profiled = g_ptr_array_new();
@@ -212,7 +208,8 @@ static void add_counts(const struct session *session, const struct setting *sett
     }
     count_calls(counted, session->results);
     /* callgrind takes a second or more for each. */
-    const bool is_main = workload->main_size > 0 && setting->origin == SETTING_DEFAULT;
+    const bool is_main =
+        setting->entry->workload->main_size > 0 && setting->origin == SETTING_DEFAULT;
     if ((is_main || session->is_full) && why_no_instructions() == NULL)
         count_instructions(profiled, session->results);
 }

@@ -28,6 +28,12 @@ bool setting_has_same_parameters(const struct setting *a, const struct setting *
            memcmp(a->parameters, b->parameters, sizeof a->parameters) == 0;
 }
 
+bool setting_ranks_by_time(const struct setting *setting)
+{
+    const char *metric = setting->entry->workload->metric;
+    return g_str_equal(metric, "cpu") || g_str_equal(metric, "wall");
+}
+
 bool setting_has_slices(const struct setting *setting)
 {
     /* A slice of a server has at least one request on each connection. */

@@ -69,6 +69,9 @@ struct setting setting_default(const struct entry *entry);
 
 bool setting_has_same_parameters(const struct setting *a, const struct setting *b);
 
+/* Whether its main metric is the time of an operation, which counts of calls can explain. */
+bool setting_ranks_by_time(const struct setting *setting);
+
 /* Whether its samples may take turns in slices. */
 bool setting_has_slices(const struct setting *setting);
 

@@ -87,7 +87,7 @@ static const lb_workload workloads[] = {
         .size = {"connections", NULL, 1, 1, 1000},
         .parameters = {[BYTES] = {REQUEST_BYTES(65536)}, [DEPTH] = {PIPELINE(16)}},
         .sweeps = {{"size", {8}, .is_long = true}},
-        .traits = LB_ECHO_SERVER | LB_SLICES,
+        .traits = LB_ECHO_SERVER, /* in slices, a slow library seems faster than it is */
         .sample = sample_echo,
     },
     {
