@@ -235,7 +235,7 @@ static const lc_note notes[] = {
     {"pool", "g_thread_pool_push, then g_main_context_invoke; 10 threads unless told otherwise"},
     {"immediate", "an idle source that runs once"},
     {"stream",
-     "GIO: read_async into a buffer for each stream; write_nonblocking, writev_all_async"},
+     "GIO: read_nonblocking into a buffer for each stream; write_nonblocking, writev_all_async"},
     {NULL, NULL},
 };
 

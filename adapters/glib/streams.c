@@ -2,7 +2,7 @@
  * GIO's streams: GSocketConnection and GSocketListener, and GUnixInputStream or GUnixOutputStream
  * for one end of a pipe.
  *
- * GIO allows one read and one write at a time on a stream, and refuses to close it during either. A
+ * GIO allows one write at a time on a stream, and refuses to close it during that. A
  * closing stream therefore cancels its operations, and is closed after the last of their callbacks.
  */
 #include <errno.h>
@@ -26,11 +26,12 @@ struct gio_stream {
     GSocketConnection *connection;
     GInputStream *input;
     GOutputStream *output;
-    GCancellable *cancel_read, *cancel_rest;
+    GSource *readable; /* while it reads */
+    GCancellable *cancellable;
     char *buffer;
     int fd;
     unsigned operations; /* those that wait, and the one whose callback runs */
-    bool wants_input, is_reading, is_closing;
+    bool is_closing;
 };
 
 struct gio_write {
@@ -58,7 +59,7 @@ static int as_errno(const GError *error)
 static struct gio_stream *begin(GMainLoop *loop, struct gio_stream *stream)
 {
     stream->context = g_main_loop_get_context(loop);
-    stream->cancel_rest = g_cancellable_new();
+    stream->cancellable = g_cancellable_new();
     return stream;
 }
 
@@ -74,8 +75,7 @@ static void close_now(struct gio_stream *stream)
     g_clear_object(&stream->output);
     g_clear_object(&stream->connection);
     g_clear_object(&stream->listener);
-    g_clear_object(&stream->cancel_read);
-    g_clear_object(&stream->cancel_rest);
+    g_clear_object(&stream->cancellable);
     g_free(stream->buffer);
 }
 
@@ -97,12 +97,14 @@ static void finish(struct gio_stream *stream)
     lc_report(stream, LC_CLOSED, 0);
 }
 
+static int read_stop(void *loop, void *handle);
+
 static int stream_close(void *loop, void *handle)
 {
     struct gio_stream *stream = handle;
     stream->is_closing = true;
-    g_cancellable_cancel(stream->cancel_read);
-    g_cancellable_cancel(stream->cancel_rest);
+    read_stop(loop, stream);
+    g_cancellable_cancel(stream->cancellable);
     if (stream->listener != NULL)
         g_socket_listener_close(stream->listener);
     if (stream->operations > 0)
@@ -168,7 +170,7 @@ static int stream_connect(void *loop, void *handle, const struct sockaddr *addre
     if (socket == NULL)
         return as_errno(error);
     adopt_socket(stream, socket);
-    START(stream, g_socket_connection_connect_async(stream->connection, peer, stream->cancel_rest,
+    START(stream, g_socket_connection_connect_async(stream->connection, peer, stream->cancellable,
                                                     on_connect, stream));
     return 0;
 }
@@ -210,7 +212,7 @@ static void on_accept(GObject *source, GAsyncResult *result, void *handle)
 static int accept_next(void *loop, void *handle)
 {
     struct gio_stream *listener = handle;
-    START(listener, g_socket_listener_accept_socket_async(listener->listener, listener->cancel_rest,
+    START(listener, g_socket_listener_accept_socket_async(listener->listener, listener->cancellable,
                                                           on_accept, listener));
     return 0;
 }
@@ -258,59 +260,49 @@ static int stream_accept(void *loop, void *listener, void *stream, int64_t token
 
 /* ---- Reading ---- */
 
-static void read_next(struct gio_stream *stream);
+static int read_stop(void *loop, void *handle)
+{
+    struct gio_stream *stream = handle;
+    if (stream->readable != NULL)
+        g_source_destroy(stream->readable);
+    g_clear_pointer(&stream->readable, g_source_unref);
+    return LC_STOPPED;
+}
 
-static void on_read(GObject *source, GAsyncResult *result, void *handle)
+static gboolean on_readable(GObject *input, void *handle)
 {
     struct gio_stream *stream = handle;
     g_autoptr(GError) error = NULL;
-    const gssize count = g_input_stream_read_finish(stream->input, result, &error);
-    const int outcome = as_errno(error);
-    stream->is_reading = false;
-    if (!stream->is_closing && count > 0) {
+    const gssize count = g_pollable_input_stream_read_nonblocking(
+        G_POLLABLE_INPUT_STREAM(input), stream->buffer, BUFFER_SIZE, NULL, &error);
+    if (as_errno(error) == -EAGAIN)
+        return G_SOURCE_CONTINUE;
+    stream->operations++;
+    if (count > 0) {
         lc_report_bytes(stream, stream->buffer, (size_t)count);
-    } else if (!stream->is_closing && outcome != -ECANCELED) {
-        stream->wants_input = false;
-        lc_report(stream, LC_READ, outcome);
+    } else {
+        read_stop(NULL, stream);
+        lc_report(stream, LC_READ, as_errno(error));
     }
-    read_next(stream);
     finish(stream);
+    return G_SOURCE_CONTINUE;
 }
 
-static void read_next(struct gio_stream *stream)
-{
-    if (!stream->wants_input || stream->is_reading || stream->is_closing)
-        return;
-    if (stream->cancel_read == NULL)
-        stream->cancel_read = g_cancellable_new();
-    stream->is_reading = true;
-    START(stream,
-          g_input_stream_read_async(stream->input, stream->buffer, BUFFER_SIZE, G_PRIORITY_DEFAULT,
-                                    stream->cancel_read, on_read, stream));
-}
-
+/* g_input_stream_read_async cannot be paused: once cancelled, it drops what it has already read. */
 static int read_start(void *loop, void *handle)
 {
     struct gio_stream *stream = handle;
     if (stream->input == NULL)
         return -EBADF;
+    if (stream->readable != NULL)
+        return 0;
     if (stream->buffer == NULL)
         stream->buffer = g_malloc(BUFFER_SIZE);
-    stream->wants_input = true;
-    read_next(stream);
+    stream->readable =
+        g_pollable_input_stream_create_source(G_POLLABLE_INPUT_STREAM(stream->input), NULL);
+    g_source_set_callback(stream->readable, G_SOURCE_FUNC(on_readable), stream, NULL);
+    g_source_attach(stream->readable, stream->context);
     return 0;
-}
-
-/* The manual advises against using a GCancellable again, so the next read gets a new one. */
-static int read_stop(void *loop, void *handle)
-{
-    struct gio_stream *stream = handle;
-    stream->wants_input = false;
-    if (!stream->is_reading)
-        return LC_STOPPED;
-    g_cancellable_cancel(stream->cancel_read);
-    g_clear_object(&stream->cancel_read);
-    return LC_TOO_LATE;
 }
 
 /* ---- Writing ---- */
@@ -336,7 +328,7 @@ static int stream_write(void *loop, void *handle, void *data, const struct iovec
     for (size_t i = 0; i < count; i++)
         request->parts[i] = (GOutputVector){parts[i].iov_base, parts[i].iov_len};
     START(stream, g_output_stream_writev_all_async(stream->output, request->parts, count,
-                                                   G_PRIORITY_DEFAULT, stream->cancel_rest,
+                                                   G_PRIORITY_DEFAULT, stream->cancellable,
                                                    on_write, request));
     return 0;
 }
