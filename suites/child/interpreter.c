@@ -302,15 +302,22 @@ void interpret(const lc_adapter *adapter, const struct request *new_request, str
     if (!simulation_is_on && needs_watchdog())
         watchdog_start(request->time_limit);
 
-    /* Only the first round is in the history, but for what each leaves behind. */
+    /* Only the first round is in the history, but for what each leaves behind. The rounds end when
+     * that stops growing. */
     const int descriptors = count_descriptors();
     const int64_t heap = host_heap_of_others();
+    int64_t last_bytes = INT64_MIN;
+    int last_open = 0;
     for (unsigned round = 0; round <= request->extra_rounds; round++) {
         if (!run_round(adapter, round == 0 ? events : NULL))
             return;
         is_recording = false;
         const int left_open = count_descriptors() - descriptors;
-        record_event(EVENT_RESIDUE, NULL, (uint64_t)(host_heap_of_others() - heap),
-                     (uint64_t)left_open);
+        const int64_t bytes = host_heap_of_others() - heap;
+        record_event(EVENT_RESIDUE, NULL, (uint64_t)bytes, (uint64_t)left_open);
+        if (bytes <= last_bytes && left_open <= last_open)
+            return;
+        last_bytes = bytes;
+        last_open = left_open;
     }
 }

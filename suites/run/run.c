@@ -16,6 +16,8 @@
 #include "suites/run/survey.h"
 
 #define TRIAL_TIME_LIMIT (2 * LC_SECOND)
+/* The time that stepping a thread takes is not the loop's, so it is added to the limit. */
+#define STEPPING_TIME (8 * LC_SECOND)
 
 static bool refuses_io_uring(const struct test_case *test_case, const struct target *target)
 {
@@ -71,12 +73,14 @@ static void run_in_child(struct run *run, const struct run_setup *setup)
     }
     if (child->record != NULL) {
         write_request((struct request *)child->record->payload, setup);
+        const uint64_t time_limit =
+            setup->options->time_limit + (setup->records_points ? STEPPING_TIME : 0);
         if (is_driver(setup->target))
-            driver_run(child, setup->target, program, setup->options->time_limit);
+            driver_run(child, setup->target, program, time_limit);
         else if (setup->options->server != NULL)
-            fork_server_run_child(setup->options->server, child, setup->options->time_limit);
+            fork_server_run_child(setup->options->server, child, time_limit);
         else
-            child_run(child, &setup->target->setup, setup->options->time_limit);
+            child_run(child, &setup->target->setup, time_limit);
     }
     /* No handler has seen such a trap, which only a thread that has blocked it can die of. */
     if (race != NULL && child->signal == SIGTRAP && child->record->frames[0].object[0] == '\0') {

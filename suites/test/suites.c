@@ -207,3 +207,12 @@ TEST(releases, a_change_is_drawn_at_the_release_that_brought_it)
     assert_contains(ran.out, "| fail → pass | close-order |");
     assert_lacks(ran.out, built("."));
 }
+
+/* With no descriptor for epoll, libev falls back to poll, and it aborts if that fails. */
+TEST(suites, poll_is_not_given_more_descriptors_than_a_lowered_limit_allows)
+{
+    put_file("many.loop", "inject EMFILE at 1\nrepeat 40 { m = watch { log m }; hang-up m }\n");
+    const struct ran ran = run("loopcheck run many.loop --loop libev");
+    assert_status(ran, 0);
+    assert_contains(ran.out, "m m m m");
+}

@@ -85,10 +85,15 @@ void shortage_lift(void)
     setrlimit(RLIMIT_NOFILE, &usual_limit);
 }
 
+/* The limit moves past what was opened meanwhile, which frees no number. poll would refuse to watch
+ * more descriptors than the limit, and no process at a real limit has that many. */
 void shortage_restore(void)
 {
     if (!is_limited)
         return;
+    while (lowered_limit.rlim_cur < usual_limit.rlim_cur &&
+           fcntl((int)lowered_limit.rlim_cur, F_GETFD) >= 0)
+        lowered_limit.rlim_cur++;
     setrlimit(RLIMIT_NOFILE, &lowered_limit);
     atomic_flag_clear(&is_lifted);
 }

@@ -31,7 +31,8 @@ const struct legal_loop legal_loops[] = {
     {"shortest_delay", TAKES(SHORTEST_DELAY)},
     {"few_timers_and_descriptors_in_one_loop",
      TAKES(FEW_TIMERS) | TAKES(FEW_DESCRIPTORS) | TAKES(ONE_LOOP)},
-    {"timed_waits", TAKES(GATHERS_EVENTS) | TAKES(HOUSEKEEPING_THREAD)},
+    {"timed_waits_and_a_cache",
+     TAKES(GATHERS_EVENTS) | TAKES(HOUSEKEEPING_THREAD) | TAKES(FILLS_A_CACHE)},
     {NULL, 0},
 };
 

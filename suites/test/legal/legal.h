@@ -39,6 +39,7 @@ enum freedom {
     FEW_DESCRIPTORS,
     GATHERS_EVENTS,
     HOUSEKEEPING_THREAD,
+    FILLS_A_CACHE,
     FREEDOMS
 };
 

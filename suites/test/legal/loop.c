@@ -15,6 +15,10 @@
 #define BRIEF_SLEEP (40 * LC_MS)
 #define FOR_EVER UINT64_MAX
 
+enum {
+    CACHE_ENTRIES = 16
+};
+
 uint64_t loop_read_clock(void)
 {
     const uint64_t now = clock_now();
@@ -57,11 +61,25 @@ static void gather_events(void)
     sem_timedwait(&never, &end);
 }
 
+/* As a pool that starts its threads by need, it may grow for many loops before it is full. */
+static void add_to_cache(void)
+{
+    static void *volatile cache;
+    static size_t entries;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (entries < CACHE_ENTRIES)
+        cache = realloc(cache, ++entries * 4096) ?: cache;
+    pthread_mutex_unlock(&lock);
+}
+
 int loop_create(void **result, unsigned flags)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (takes(HOUSEKEEPING_THREAD))
         pthread_once(&once, start_housekeeping);
+    if (takes(FILLS_A_CACHE))
+        add_to_cache();
     struct plain_loop *loop = calloc(1, sizeof *loop);
     if (loop == NULL)
         return -ENOMEM;
