@@ -20,7 +20,7 @@
     /* Likewise, before a later start. */                                                          \
     X(START, "start", TIMER_KINDS | JOB_KINDS)                                                     \
     X(REFRESH, "refresh", TIMER_KINDS)                                                             \
-    /* The call that started or refreshed a timer has returned. */                                 \
+    /* The library's call that started or refreshed a timer has returned. */                       \
     X(ARMED, "armed", TIMER_KINDS)                                                                 \
     /* The call that started it gave the last word itself. `argument` is the outcome. */           \
     X(ANSWERED, "answered", INPUT_KINDS | REQUEST_KINDS)                                           \

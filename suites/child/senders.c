@@ -38,18 +38,6 @@ static size_t sender_count;
 static atomic_bool must_end;
 static _Thread_local struct sender *self;
 
-pthread_t start_thread(void *(*body)(void *), void *argument)
-{
-    pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV); /* whose handler tells a use of freed memory from another crash */
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    host_require(-pthread_create(&thread, NULL, body, argument), "start a thread");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return thread;
-}
-
 void sleep_for(uint64_t duration)
 {
     if (simulation_is_on)
@@ -253,7 +241,7 @@ unsigned do_thread(const struct statement *statement, struct object *target)
     memcpy(sender->named, scenario.named, size);
     senders = sender;
     sender->is_racing = statement->op == OP_RACE && scheduler_begin();
-    sender->thread = start_thread(run_sender, sender);
+    sender->thread = host_start_thread(run_sender, sender);
     if (sender->is_racing)
         scheduler_await_turn();
     return 0;

@@ -25,9 +25,6 @@ void senders_check_signals(void);
 /* Gives the signal its default action and unblocks it, unless it has been watched before. */
 void senders_prepare_signal(int number);
 
-/* The thread has every signal blocked, and so takes none that a library waits for with signalfd. */
-pthread_t start_thread(void *(*body)(void *), void *argument);
-
 /* On either clock. */
 void sleep_for(uint64_t duration);
 

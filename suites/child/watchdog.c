@@ -100,5 +100,5 @@ void watchdog_exit(void)
 void watchdog_start(uint64_t time_limit)
 {
     time_limit_at = clock_now() + time_limit;
-    pthread_detach(start_thread(watch_for_hang, NULL));
+    pthread_detach(host_start_thread(watch_for_hang, NULL));
 }

@@ -36,7 +36,7 @@ PROBE("process", signal_on_another_thread_reaches_the_loop, "signal-delivery loo
     if (loop->adapter->signals->needs_blocking)
         host_unsupported("the library needs the signal to be blocked in every thread");
     const pthread_t thread =
-        start_thread(takes_signal_later, watch_signal(loop, SIGUSR1, stops, NULL));
+        host_start_thread(takes_signal_later, watch_signal(loop, SIGUSR1, stops, NULL));
     loop_run(loop);
     pthread_join(thread, NULL);
 }

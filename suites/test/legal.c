@@ -87,6 +87,12 @@ TEST(legal, a_late_callback_is_not_taken_for_that_of_a_later_start)
                         "timeout 2 { clear t }\n");
 }
 
+TEST(legal, a_start_that_waits_for_a_late_notice_counts_from_then)
+{
+    assert_no_mix_fails("t = timeout 7 { }\nclear t\nstart t\nspin 20\n"
+                        "timeout 2 { timeout 2 { } }\n");
+}
+
 TEST(legal, only_a_case_that_says_so_may_wait_for_ever)
 {
     const char *program = "pool 2\nh = hold { }\nwork { release h }\n";

@@ -139,6 +139,13 @@ static void note_deadline(struct handle *timer)
         timer->due = UINT64_MAX;
 }
 
+/* A timer whose start waits for a notice counts from when the library is told of it. */
+static void record_if_armed(const struct handle *timer)
+{
+    if (timer->state != HANDLE_RESTARTING)
+        record(EVENT_ARMED, &timer->id, 0, 0);
+}
+
 static int arm(struct handle *handle)
 {
     handle_set_state(handle, HANDLE_ACTIVE);
@@ -174,7 +181,7 @@ void handle_start_timer(struct handle *timer, uint64_t delay)
     timer->argument = delay;
     note_deadline(timer);
     handle_start(timer);
-    record(EVENT_ARMED, &timer->id, 0, 0);
+    record_if_armed(timer);
 }
 
 void handle_watch(struct handle *io, int fd, unsigned events)
@@ -195,7 +202,7 @@ void handle_restart_timer(struct handle *timer, uint64_t delay)
         handle_set_state(timer, HANDLE_ACTIVE);
         native_restart(timer);
     }
-    record(EVENT_ARMED, &timer->id, 0, 0);
+    record_if_armed(timer);
 }
 
 void handle_restart_cancelled_timer(struct handle *timer)
@@ -360,6 +367,10 @@ void handle_deliver(struct handle *handle, unsigned events)
         if (handle->role == ROLE_CASE)
             calls_note_layered(kind_info[handle->id.kind].capability);
         host_require_accepted(arm(handle), native_start_name(handle));
+        if (is_among(handle, TIMER_KINDS)) {
+            note_deadline(handle);
+            record_if_armed(handle);
+        }
     }
     handle_end_notice(handle);
 }

@@ -183,6 +183,18 @@ void *host_allocate(size_t size)
     return memory;
 }
 
+pthread_t host_start_thread(void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    sigset_t all, before;
+    sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* whose handler tells a use of freed memory from another crash */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    host_require(-pthread_create(&thread, NULL, body, argument), "start a thread");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return thread;
+}
+
 int64_t host_heap_of_others(void)
 {
     if (sanitizer_allocated_bytes != NULL)

@@ -3,6 +3,7 @@
 #define CHILD_HOST_H
 
 #include <loopcheck/adapter.h>
+#include <pthread.h>
 #include <stdnoreturn.h>
 
 #include "adapters/harness/common/record.h"
@@ -69,6 +70,9 @@ void host_share_record_with_forks(bool shares);
 void host_adopt_record(void);
 /* For that parent: exits if the fork has ended the run. */
 void host_end_if_recorded(void);
+
+/* The thread has every signal blocked, and so takes none that a library waits for with signalfd. */
+pthread_t host_start_thread(void *(*body)(void *), void *argument);
 
 /* Zeroed, and never freed. */
 void *host_allocate(size_t size) __attribute__((malloc, returns_nonnull));

@@ -49,10 +49,8 @@ static void start_threads(void)
     const char *setting = getenv("UV_THREADPOOL_SIZE");
     unsigned long threads = setting != NULL ? strtoul(setting, NULL, 10) : DEFAULT_THREADS;
     threads = threads < 1 ? 1 : threads > MAX_THREADS ? MAX_THREADS : threads;
-    while (threads-- > 0) {
-        pthread_t thread;
-        host_require(-pthread_create(&thread, NULL, run_worker, NULL), "start a pool thread");
-    }
+    while (threads-- > 0)
+        host_start_thread(run_worker, NULL);
 }
 
 static void on_finished(struct handle *wake, unsigned events)

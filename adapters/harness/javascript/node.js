@@ -155,9 +155,10 @@ class DescriptorSources {
             callback();
             return false;
         };
-        // Node 10 and Bun ignore `onread`. The others honour it, and then emit no "data".
-        const buffer = require("buffer").Buffer.alloc(1);
-        const socket = this.openSocket({ onread: { buffer, callback: onByte } });
+        // Node 10 and an old Bun ignore `onread`. The others honour it, and then emit no "data".
+        // A new Bun that is given both reads in spite of a pause.
+        const onread = { buffer: require("buffer").Buffer.alloc(1), callback: onByte };
+        const socket = this.openSocket(this.runtime === "bun" ? {} : { onread });
         socket.on("data", onByte);
         return { clear, ref: () => active && socket.ref(), unref: () => socket.unref() };
     }
