@@ -11,6 +11,16 @@ static uint64_t time_waited(const struct model *model, const struct handle_state
     return (uint64_t)MAX(MAX((int64_t)(to->time - from->time), by_loop), 0);
 }
 
+static bool has_refreshed_itself(const struct handle_state *handle)
+{
+    return handle->timer != NULL && handle->timer->has_refreshed_itself;
+}
+
+static const char *self_refresh_pattern(const struct handle_state *handle)
+{
+    return has_refreshed_itself(handle) ? "refreshed-itself" : NULL;
+}
+
 static void judge_delay(struct checker *checker, const struct handle_state *timer)
 {
     const struct model *model = &checker->model;
@@ -36,13 +46,8 @@ static void judge_delay(struct checker *checker, const struct handle_state *time
     const bool refreshed = was_refreshed(model, timer);
     REPORT(checker, EARLY, .subject = timer, .since = timer->scheduled,
            .word = refreshed ? "refreshed" : "started", .figures = {waited, owed},
-           .rule = refreshed ? "timer-refresh" : NULL, .pattern = refresh_pattern(model, timer));
-}
-
-static const char *cleared_pattern(const struct model *model, const struct handle_state *handle)
-{
-    const bool by_itself = handle_at(model, dispatch_at(model, handle->origin)->begin) == handle;
-    return was_refreshed(model, handle) && by_itself ? "refreshed-itself-then-cleared" : NULL;
+           .rule = refreshed ? "timer-refresh" : NULL,
+           .pattern = refresh_pattern(model, timer) ?: self_refresh_pattern(timer));
 }
 
 void judge_callback(struct checker *checker, const struct handle_state *next)
@@ -52,13 +57,14 @@ void judge_callback(struct checker *checker, const struct handle_state *next)
         is_of(next, KIND(SIGNAL) | JOB_KINDS) ? delivery_rule(model, next) : NULL;
     if (next->state == STATE_CLEARED)
         REPORT(checker, RAN_AFTER_CLEAR, .subject = next, .since = next->changed, .rule = own_rule,
-               .pattern = cleared_pattern(model, next));
+               .pattern = has_refreshed_itself(next) ? "refreshed-itself-then-cleared" : NULL);
     else if (next->state == STATE_DONE && next->was_cleared)
         REPORT(checker, RAN_AGAIN_AFTER_CLEAR, .subject = next, .since = next->changed,
                .pattern = liveness_pattern(model));
     else if (next->state == STATE_DONE)
         REPORT(checker, RAN_TWICE, .subject = next, .since = next->changed,
-               .rule = next->flow != NULL ? delivery_rule(model, next) : NULL);
+               .rule = next->flow != NULL ? delivery_rule(model, next) : NULL,
+               .pattern = self_refresh_pattern(next));
     else if (next->timer != NULL && !(next->state == STATE_MAY_RUN && next->may_owe_earlier_call))
         judge_delay(checker, next);
     measure_delay(checker, next);

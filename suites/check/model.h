@@ -34,6 +34,7 @@ struct timer {
     /* It joined its list between these two events. They differ for an interval that has run. */
     uint32_t joined_from, joined_until;
     uint32_t firings; /* since it was started or refreshed */
+    bool has_refreshed_itself;
 };
 
 /* What has been sent to an input, and for a stream what has been written to it. */

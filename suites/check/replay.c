@@ -221,6 +221,7 @@ static bool is_running_interval(const struct model *model, const struct handle_s
 static void refresh(struct model *model, struct handle_state *handle)
 {
     model->refreshed_cleared |= handle->was_cleared && handle->has_run;
+    handle->timer->has_refreshed_itself |= model->running == handle;
     if (!handle->was_cleared && !is_running_interval(model, handle))
         start(model, handle);
 }
