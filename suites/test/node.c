@@ -16,7 +16,7 @@ TEST(node, keeps_every_rule_but_for_its_known_deviations)
                   "%s: %s", row->name, row->message);
     }
     cr_expect_leq(known, 6);
-    cr_expect_geq(passes, 264);
+    cr_expect_geq(passes, 270);
     results_free(results);
 }
 

@@ -4,6 +4,20 @@ const SIGNALS = ["SIGUSR2", "SIGHUP", "SIGTERM", "SIGWINCH"];
 /** @type {Set<string>} */
 const watchedSignals = new Set();
 
+/** Returns the function that stops it. As the manual says, `removeListener` alone has no effect on
+ * an event that is being emitted.
+ * @param {string} event @param {() => void} callback @returns {() => void} */
+function addListener(event, callback) {
+    const process = require("process");
+    let isActive = true;
+    const listener = () => isActive && callback();
+    process.on(event, listener);
+    return () => {
+        isActive = false;
+        process.removeListener(event, listener);
+    };
+}
+
 /** @type {Source} */
 function watchSignal(callback, _number, { choice }) {
     const [process, timers] = [require("process"), require("timers")];
@@ -21,15 +35,14 @@ function watchSignal(callback, _number, { choice }) {
         send: () => process.kill(process.pid, name),
         clear() {
             gate.close();
-            process.removeListener(name, listener);
+            stopListening();
             timers.clearTimeout(keepAlive);
         },
     };
-    function listener() {
+    const stopListening = addListener(name, () => {
         Gate.countCall(actions);
         callback(1, "data");
-    }
-    process.on(name, listener);
+    });
     return addMethods(actions, keepAlive, ["ref", "unref"]);
 }
 
@@ -100,12 +113,9 @@ function settle(children) {
 
 /** @param {Children} children @returns {Record<string, Source>} */
 function processSources(children) {
-    const process = require("process");
     return {
         "before-exit"(callback) {
-            const listener = () => callback();
-            process.on("beforeExit", listener);
-            return { clear: () => process.removeListener("beforeExit", listener) };
+            return { clear: addListener("beforeExit", () => callback()) };
         },
         child: (callback, status) =>
             children.start(["/bin/sh", "-c", `exit ${status}`], "ignore", callback),
