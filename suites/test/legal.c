@@ -93,6 +93,12 @@ TEST(legal, a_start_that_waits_for_a_late_notice_counts_from_then)
                         "timeout 2 { timeout 2 { } }\n");
 }
 
+TEST(legal, a_turn_that_sleeps_only_briefly_after_a_callback_is_ended_too)
+{
+    put_file("close.loop", "clock simulated\ntimeout 2 { close { } }\n");
+    assert_status(run("LEGAL_LOOP=2181 loopcheck run close.loop " LEGAL), 0);
+}
+
 TEST(legal, only_a_case_that_says_so_may_wait_for_ever)
 {
     const char *program = "pool 2\nh = hold { }\nwork { release h }\n";
