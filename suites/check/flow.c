@@ -206,7 +206,7 @@ void flow_begin(struct model *model, struct handle_state *handle)
 
 /* ---- Later events ---- */
 
-static void add_send(const struct model *model, struct handle_state *input)
+static void add_send(struct model *model, struct handle_state *input)
 {
     const struct event *event = current_event(model);
     struct flow *flow = input->flow;
@@ -218,6 +218,7 @@ static void add_send(const struct model *model, struct handle_state *input)
         return;
     flow->sent += event->value;
     flow->descriptors_sent += event->argument != 0;
+    model->may_have_backlog |= input->kind == KIND_WAKE && event->is_from_thread;
     flow->may_lag |= is_of(input, KIND(WATCHER) | KIND(STREAM)) &&
                      flow->sent - MIN(flow->sent, flow->delivered) > SURELY_FITS;
     input->caused = input->caused != 0 ? input->caused : model->at;
@@ -372,7 +373,7 @@ void flow_apply(struct model *model, struct handle_state *handle)
         return;
     case EVENT_TRY_WRITE:
         flow->written += event->value;
-        flow->may_have_seen_reset = model->has_copied_bytes = true;
+        flow->may_have_seen_reset = model->may_have_backlog = true;
         return;
     default:
         flow->peer_reads |= event->type == EVENT_DRAIN;

@@ -159,7 +159,8 @@ struct model {
     bool refreshed_cleared; /* a timer that had fired was cleared, and then refreshed */
     /* Node closes a handle for an input that is cleared, which can take a turn. */
     bool has_unseen_close;
-    bool has_copied_bytes; /* a write without a request may have made the library hold them */
+    /* The library may hold the bytes of a write without a request, or other threads' sends. */
+    bool may_have_backlog;
 };
 
 static inline const struct event *event_at(const struct model *model, uint32_t index)

@@ -67,7 +67,7 @@ static void judge_heap(struct checker *checker)
     const int64_t callbacks = (int64_t)FLAT_MEMORY_CALLBACKS / 2 << MIN(checker->heap.samples, 32);
     const int64_t before = checker->heap.last;
     const bool is_same_work =
-        event->argument <= checker->unfreed_handles && !checker->model.has_copied_bytes;
+        event->argument <= checker->unfreed_handles && !checker->model.may_have_backlog;
     checker->unfreed_handles = event->argument;
     if (add_sample(&checker->heap, event->value,
                    is_same_work ? GROWTH_BYTES * callbacks : INT64_MAX) == GROWING_DOUBLINGS)

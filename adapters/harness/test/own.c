@@ -175,3 +175,15 @@ TEST(own, the_optional_adapters_keep_core_but_for_what_is_known)
         assert_contains(ran.out, keep(g_strdup_printf("on %s: pass\n", names[i])));
     }
 }
+
+/* tevent's adapter allocates an event for each send. */
+TEST(own, sends_that_wait_for_their_callbacks_are_no_growth_of_memory)
+{
+    if (run("test -e \"$BUILD/lib/loopcheck/tevent.so\"").status != 0)
+        skip_test("tevent is not installed");
+    put_file("backlog.loop", "def more { thread { repeat 6000 { send w } }; join }\n"
+                             "w = wake { at 1500 { call more }; at 3000 { call more }\n"
+                             "           at 6000 { call more }; at 8300 { clear w } }\n"
+                             "call more\n");
+    assert_status(run("loopcheck run backlog.loop --loop tevent"), 0);
+}
