@@ -167,6 +167,7 @@ static void send_queued(struct peer *peer)
 {
     while (peer->sent < peer->queued) {
         const ssize_t sent = send_next(peer);
+        peer->has_met_reset |= sent < 0 && errno == ECONNRESET;
         if (sent >= 0)
             peer->sent += (uint64_t)sent;
         else if (errno == EAGAIN)
@@ -214,7 +215,7 @@ static void receive_all(struct peer *peer)
         if (count > 0 && !(peer->got & GOT_WRONG_BYTES))
             peer->received += (uint64_t)count;
         else if (count == 0 || (count < 0 && errno != EINTR))
-            peer->got |= count == 0 ? GOT_END : GOT_ERROR;
+            peer->got |= count == 0 && !peer->has_met_reset ? GOT_END : GOT_ERROR;
     }
 }
 

@@ -20,6 +20,8 @@ struct peer {
     struct peer *older_busy;
     int fd; /* -1 once it has been closed or given away */
     bool is_busy, is_tcp, is_reading, is_shut_down;
+    /* In a send. The kernel reports a reset only once, and a read then gives 0 as at an end. */
+    bool has_met_reset;
     enum {
         THEN_NOTHING,
         THEN_SHUT_DOWN,

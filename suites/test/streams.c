@@ -35,3 +35,11 @@ TEST(streams, an_incomplete_table_is_refused)
     assert_status(ran, 2);
     assert_contains(ran.err, "streams->open; streams->listen;");
 }
+
+/* The kernel reports a reset once, to whichever call comes first. Here that is the peer's send. */
+TEST(streams, a_reset_that_the_peer_meets_in_sending_is_no_orderly_end)
+{
+    put_file("reset.loop", "s = open tcp { }; peer-write s 2000000; write s 70000 { }\n"
+                           "shutdown s { clear s; timeout 20 { } }\n");
+    assert_status(run("loopcheck run reset.loop --loop phaseloop"), 0);
+}
