@@ -46,6 +46,8 @@
       adapter->streams && adapter->streams->try_write)                                             \
     X(BIND, "bind", "stream_bind", adapter->streams && adapter->stream_bind)                       \
     X(PASSING, "passing", "passing", adapter->streams && adapter->passing)                         \
+    X(PASSING_MANY, "passing-many", "passing->takes_many",                                         \
+      adapter->streams && adapter->passing && adapter->passing->takes_many)                        \
     X(UNREF_INPUT, "unref-input", "set_input_ref", adapter->set_input_ref)                         \
     X(CHILDREN_ANYWHERE, "children-anywhere", "LC_CHILDREN_ON_MANY_LOOPS",                         \
       adapter->children && (adapter->traits & LC_CHILDREN_ON_MANY_LOOPS) != 0)

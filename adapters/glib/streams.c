@@ -97,7 +97,14 @@ static void finish(struct gio_stream *stream)
     lc_report(stream, LC_CLOSED, 0);
 }
 
-static int read_stop(void *loop, void *handle);
+static int read_stop(void *loop, void *handle)
+{
+    struct gio_stream *stream = handle;
+    if (stream->readable != NULL)
+        g_source_destroy(stream->readable);
+    g_clear_pointer(&stream->readable, g_source_unref);
+    return LC_STOPPED;
+}
 
 static int stream_close(void *loop, void *handle)
 {
@@ -259,15 +266,6 @@ static int stream_accept(void *loop, void *listener, void *stream, int64_t token
 }
 
 /* ---- Reading ---- */
-
-static int read_stop(void *loop, void *handle)
-{
-    struct gio_stream *stream = handle;
-    if (stream->readable != NULL)
-        g_source_destroy(stream->readable);
-    g_clear_pointer(&stream->readable, g_source_unref);
-    return LC_STOPPED;
-}
 
 static gboolean on_readable(GObject *input, void *handle)
 {

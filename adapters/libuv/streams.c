@@ -171,7 +171,7 @@ static int pass(void *loop, void *stream, void *data, const struct iovec *part, 
     return error;
 }
 
-const lc_passing libuv_passing = {sizeof(uv_write_t), open_for_passing, pass};
+const lc_passing libuv_passing = {sizeof(uv_write_t), open_for_passing, pass, .takes_many = true};
 
 /* ---- Reading, writing and closing ---- */
 

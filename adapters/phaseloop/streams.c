@@ -9,8 +9,8 @@
 #pragma weak pl_stream_open_nonblocking
 #pragma weak pl_stream_read_start
 #pragma weak pl_stream_read_stop
-#pragma weak pl_stream_receive_fd
-#pragma weak pl_stream_send_fd
+#pragma weak pl_stream_receive_fds
+#pragma weak pl_stream_send_fds
 #pragma weak pl_stream_try_write
 #pragma weak pl_stream_writev
 
@@ -141,7 +141,7 @@ static int receive(pl_loop *loop, struct stream_handle *stream)
         return 0;
     receiver->message = (pl_fd_message){.bytes = receiver->bytes, .size = sizeof receiver->bytes};
     const int error =
-        pl_stream_receive_fd(loop, &receiver->op, &stream->stream, &receiver->message);
+        pl_stream_receive_fds(loop, &receiver->op, &stream->stream, &receiver->message);
     receiver->is_busy = error == 0;
     return error;
 }
@@ -150,17 +150,17 @@ static void on_received(pl_loop *loop, pl_op *op, int64_t result)
 {
     struct stream_handle *stream = op->data;
     struct receiver *receiver = stream->receiver;
-    const int fd = result > 0 ? receiver->message.fd : -1;
     if (result <= 0 && result != -ECANCELED)
         receiver->wants_input = false;
     if (result != -ECANCELED && stream->stream.open)
         on_data(loop, &stream->stream, result, receiver->bytes, NULL);
-    if (fd >= 0)
-        pl_checkpoint(loop); /* One result makes two callbacks. */
-    if (fd >= 0 && stream->stream.open)
-        lc_report(stream, LC_DESCRIPTOR, fd);
-    else if (fd >= 0)
-        close(fd);
+    for (unsigned i = 0; i < receiver->message.fd_count; i++) {
+        pl_checkpoint(loop); /* One result makes several callbacks. */
+        if (stream->stream.open)
+            lc_report(stream, LC_DESCRIPTOR, receiver->message.fds[i]);
+        else
+            close(receiver->message.fds[i]);
+    }
     receiver->is_busy = false;
     receive(loop, stream);
 }
@@ -258,8 +258,9 @@ static int pass(void *loop, void *stream, void *data, const struct iovec *part, 
 {
     struct passing_write *request = data;
     request->op.done = on_written;
-    request->message = (pl_fd_message){.bytes = part->iov_base, .size = part->iov_len, .fd = fd};
-    return pl_stream_send_fd(loop, &request->op, stream, &request->message);
+    request->message = (pl_fd_message){part->iov_base, part->iov_len, {fd}, .fd_count = 1};
+    return pl_stream_send_fds(loop, &request->op, stream, &request->message);
 }
 
-const lc_passing phaseloop_passing = {sizeof(struct passing_write), open_for_passing, pass};
+const lc_passing phaseloop_passing = {sizeof(struct passing_write), open_for_passing, pass,
+                                      .takes_many = true};

@@ -47,7 +47,7 @@ int pl_stream_writev(pl_loop *loop, pl_op *op, pl_stream *stream, const struct i
     return pl_stream_queue_write(loop, op, stream, write_vector, parts, count, 0);
 }
 
-/* TCP would send the bytes and drop the descriptor without an error. */
+/* TCP would send the bytes and drop the descriptors without an error. */
 static int check_can_pass(const pl_stream *stream, const pl_fd_message *message)
 {
     int domain = AF_UNSPEC;
@@ -59,25 +59,25 @@ static int check_can_pass(const pl_stream *stream, const pl_fd_message *message)
 
 static int64_t read_message(pl_stream *stream, pl_op *op)
 {
-    return pl_transfer_receive_fd(stream, op->buffer);
+    return pl_transfer_receive_fds(stream, op->buffer);
 }
 
-int pl_stream_receive_fd(pl_loop *loop, pl_op *op, pl_stream *stream, pl_fd_message *message)
+int pl_stream_receive_fds(pl_loop *loop, pl_op *op, pl_stream *stream, pl_fd_message *message)
 {
     if (op->loop == NULL) {
-        message->fd = -1;
+        message->fd_count = 0;
         message->has_lost_fds = false;
     }
     return pl_stream_queue_read(loop, op, stream, read_message, message, 0,
                                 check_can_pass(stream, message));
 }
 
-/* The descriptor goes with the first bytes that the kernel takes. */
+/* The descriptors go with the first bytes that the kernel takes. */
 static int write_message(pl_stream *stream, pl_op *op)
 {
     const pl_fd_message *message = op->buffer;
     if (op->result == 0) {
-        const int64_t sent = pl_transfer_send_fd(stream, message);
+        const int64_t sent = pl_transfer_send_fds(stream, message);
         if (sent < 0)
             return (int)sent;
         op->result = sent;
@@ -85,8 +85,19 @@ static int write_message(pl_stream *stream, pl_op *op)
     return send_parts(stream, op, &(struct iovec){message->bytes, message->size}, 1);
 }
 
-int pl_stream_send_fd(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_fd_message *message)
+static int check_descriptors(const pl_fd_message *message)
 {
-    const int refusal = fcntl(message->fd, F_GETFD) < 0 ? -EBADF : check_can_pass(stream, message);
+    if (message->fd_count == 0 || message->fd_count > PL_MAX_FDS)
+        return -EINVAL;
+    for (unsigned i = 0; i < message->fd_count; i++)
+        if (fcntl(message->fds[i], F_GETFD) < 0)
+            return -EBADF;
+    return 0;
+}
+
+int pl_stream_send_fds(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_fd_message *message)
+{
+    const int error = check_descriptors(message);
+    const int refusal = error != 0 ? error : check_can_pass(stream, message);
     return pl_stream_queue_write(loop, op, stream, write_message, message, 0, refusal);
 }

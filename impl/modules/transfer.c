@@ -73,14 +73,14 @@ int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t co
     return pl_pipe_write(stream, parts, count);
 }
 
-/* The padding of a control message can have room for a second descriptor. */
+/* Where no credentials come, their room can hold more descriptors than the message does. */
 static void take_descriptors(pl_fd_message *message, const struct cmsghdr *part)
 {
     for (size_t at = 0; CMSG_LEN(at) < part->cmsg_len; at += sizeof(int)) {
         int fd;
         memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
-        if (message->fd < 0) {
-            message->fd = fd;
+        if (message->fd_count < PL_MAX_FDS) {
+            message->fds[message->fd_count++] = fd;
         } else {
             close(fd);
             message->has_lost_fds = true;
@@ -88,11 +88,11 @@ static void take_descriptors(pl_fd_message *message, const struct cmsghdr *part)
     }
 }
 
-int64_t pl_transfer_receive_fd(pl_stream *stream, pl_fd_message *message)
+int64_t pl_transfer_receive_fds(pl_stream *stream, pl_fd_message *message)
 {
     /* With SO_PASSCRED, the sender's credentials come first. */
-    alignas(
-        struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
+    alignas(struct cmsghdr) char
+        control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof message->fds)];
     struct msghdr header = {.msg_iov = &(struct iovec){message->bytes, message->size},
                             .msg_iovlen = 1,
                             .msg_control = control,
@@ -108,17 +108,18 @@ int64_t pl_transfer_receive_fd(pl_stream *stream, pl_fd_message *message)
     return after_receiving(stream, result);
 }
 
-int64_t pl_transfer_send_fd(pl_stream *stream, const pl_fd_message *message)
+int64_t pl_transfer_send_fds(pl_stream *stream, const pl_fd_message *message)
 {
-    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    const size_t size = message->fd_count * sizeof *message->fds;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof message->fds)] = {0};
     const struct msghdr header = {.msg_iov = &(struct iovec){message->bytes, message->size},
                                   .msg_iovlen = 1,
                                   .msg_control = control,
-                                  .msg_controllen = sizeof control};
+                                  .msg_controllen = CMSG_SPACE(size)};
     struct cmsghdr *part = CMSG_FIRSTHDR(&header);
     *part = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(part), &message->fd, sizeof(int));
+        .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(part), message->fds, size);
     return after_sending(stream,
                          or_errno(sendmsg(stream->fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL)));
 }

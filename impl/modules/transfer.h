@@ -12,9 +12,9 @@ int pl_transfer_take_over(int fd);
 int64_t pl_transfer_receive(pl_stream *stream, void *buffer, size_t size);
 int64_t pl_transfer_send(pl_stream *stream, const struct iovec *parts, size_t count);
 
-/* The same on a Unix socket, with a descriptor. */
-int64_t pl_transfer_receive_fd(pl_stream *stream, pl_fd_message *message);
-int64_t pl_transfer_send_fd(pl_stream *stream, const pl_fd_message *message);
+/* The same on a Unix socket, with descriptors. */
+int64_t pl_transfer_receive_fds(pl_stream *stream, pl_fd_message *message);
+int64_t pl_transfer_send_fds(pl_stream *stream, const pl_fd_message *message);
 
 /* Sends the parts from byte `*sent` on, and adds to that. Returns 0 once all are sent. */
 int pl_transfer_send_rest(pl_stream *stream, const struct iovec *parts, size_t count, size_t *sent);

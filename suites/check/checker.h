@@ -48,7 +48,7 @@ struct checker {
     unsigned interruptions;               /* since a timer last ran, while one was ready */
     unsigned empty_turns, blocking_turns; /* in a row; the second counts those that may block */
     struct growth descriptors, bytes, heap;
-    uint64_t unfreed_handles; /* at the last sample of the heap */
+    uint64_t unfreed_handles, unanswered_sends; /* at the last sample of the heap */
 
     bool in_microtasks;
     bool are_phases_unknown; /* something has run whose phase the model of Node does not give */

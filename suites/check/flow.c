@@ -1,5 +1,7 @@
 #include "suites/check/flow.h"
 
+#include <errno.h>
+
 enum {
     /* Any socket or pipe takes this many bytes, even if they are written one by one. */
     SURELY_FITS = 32
@@ -206,7 +208,7 @@ void flow_begin(struct model *model, struct handle_state *handle)
 
 /* ---- Later events ---- */
 
-static void add_send(struct model *model, struct handle_state *input)
+static void add_send(const struct model *model, struct handle_state *input)
 {
     const struct event *event = current_event(model);
     struct flow *flow = input->flow;
@@ -217,8 +219,7 @@ static void add_send(struct model *model, struct handle_state *input)
     if (event->type == EVENT_SENT)
         return;
     flow->sent += event->value;
-    flow->descriptors_sent += event->argument != 0;
-    model->may_have_backlog |= input->kind == KIND_WAKE && event->is_from_thread;
+    flow->descriptors_sent += (unsigned)event->argument;
     flow->may_lag |= is_of(input, KIND(WATCHER) | KIND(STREAM)) &&
                      flow->sent - MIN(flow->sent, flow->delivered) > SURELY_FITS;
     input->caused = input->caused != 0 ? input->caused : model->at;
@@ -274,6 +275,8 @@ static void complete(const struct model *model, struct handle_state *request)
         flow->is_shut_down |= !is_write;
     } else if (is_write && event->type == EVENT_ANSWERED) {
         flow->written -= SIZE_OF(request);
+    } else if (is_write && model->facts.is_injected && event->value == EINTR) {
+        flow->was_write_made_to_fail = true;
     }
 }
 
@@ -373,7 +376,7 @@ void flow_apply(struct model *model, struct handle_state *handle)
         return;
     case EVENT_TRY_WRITE:
         flow->written += event->value;
-        flow->may_have_seen_reset = model->may_have_backlog = true;
+        flow->may_have_seen_reset = model->has_copied_bytes = true;
         return;
     default:
         flow->peer_reads |= event->type == EVENT_DRAIN;

@@ -63,6 +63,7 @@ struct flow {
     bool may_lag;  /* more has been sent than surely fits, so the rest may come slowly */
     bool peer_reads, peer_has_ended, peer_is_gone;
     bool is_shutting_down, is_shut_down;
+    bool was_write_made_to_fail;   /* then not all that it has written is due, nor in one piece */
     bool may_have_seen_reset;      /* a write may have taken the error that a reset leaves */
     bool is_stopped, died_waiting; /* of a child */
     bool got_error;                /* of a watcher */
@@ -159,8 +160,7 @@ struct model {
     bool refreshed_cleared; /* a timer that had fired was cleared, and then refreshed */
     /* Node closes a handle for an input that is cleared, which can take a turn. */
     bool has_unseen_close;
-    /* The library may hold the bytes of a write without a request, or other threads' sends. */
-    bool may_have_backlog;
+    bool has_copied_bytes; /* a write without a request may have made the library hold them */
 };
 
 static inline const struct event *event_at(const struct model *model, uint32_t index)

@@ -7,6 +7,7 @@
 enum {
     GROWING_DOUBLINGS = 3,
     SMALLEST_ALLOCATION = 16,
+    SENDS_UNDER_WAY = 4, /* too few for their memory to pass for growth */
 };
 
 static void judge_seen(struct checker *checker)
@@ -60,15 +61,30 @@ static void judge_residue(struct checker *checker)
         REPORT(checker, MEMORY_LEAKS, .figures = {(uint64_t)checker->bytes.least});
 }
 
+/* A library that does not merge the sends of a wake-up holds memory for each of these. */
+static uint64_t count_unanswered_sends(const struct model *model)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 1; i < model->handle_count; i++) {
+        const struct flow *flow = model->handles[i].flow;
+        if (model->handles[i].kind == KIND_WAKE && flow != NULL)
+            count += flow->sent - MIN(flow->sent, flow->calls);
+    }
+    return count;
+}
+
 /* The number of callbacks doubles from each sample to the next. */
 static void judge_heap(struct checker *checker)
 {
     const struct event *event = current_event(&checker->model);
     const int64_t callbacks = (int64_t)FLAT_MEMORY_CALLBACKS / 2 << MIN(checker->heap.samples, 32);
     const int64_t before = checker->heap.last;
-    const bool is_same_work =
-        event->argument <= checker->unfreed_handles && !checker->model.may_have_backlog;
+    const uint64_t sends = count_unanswered_sends(&checker->model);
+    const bool is_same_work = event->argument <= checker->unfreed_handles &&
+                              sends <= checker->unanswered_sends + SENDS_UNDER_WAY &&
+                              !checker->model.has_copied_bytes;
     checker->unfreed_handles = event->argument;
+    checker->unanswered_sends = sends;
     if (add_sample(&checker->heap, event->value,
                    is_same_work ? GROWTH_BYTES * callbacks : INT64_MAX) == GROWING_DOUBLINGS)
         REPORT(checker, MEMORY_GROWS,

@@ -185,6 +185,7 @@ static statement_fn *const functions[OP_COUNT] = {
     [OP_CONNECT] = do_connect, [OP_CONNECT_NOWHERE] = do_connect_nowhere, [OP_WRITE] = do_write,
     [OP_PASS] = do_write, [OP_TRY_WRITE] = do_try_write, [OP_SHUTDOWN] = do_shutdown,
     [OP_PEER_WRITE] = do_peer_write, [OP_PEER_PASS] = do_peer_write, [OP_PEER_READ] = do_peer_read,
+    [OP_PEER_PASS_MANY] = do_peer_write,
     [OP_PEER_SHUTDOWN] = do_hang_up, [OP_PEER_RESET] = do_hang_up,
     [OP_PEER_CONNECT] = do_peer_connect,
 

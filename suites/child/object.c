@@ -6,12 +6,14 @@
 #include "adapters/harness/child/host.h"
 #include "adapters/harness/child/scheduler/scheduler.h"
 
-struct scenario scenario = {
-    .peers = PEERS_INIT,
-    .senders_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-    .progress_lock = PTHREAD_MUTEX_INITIALIZER,
-    .progress = PTHREAD_COND_INITIALIZER,
-};
+struct scenario scenario = {.peers = PEERS_INIT};
+
+__attribute__((constructor)) void scenario_reset_locks(void)
+{
+    scenario.senders_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    scenario.progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    scenario.progress = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+}
 
 struct object *object_new(const struct statement *statement)
 {

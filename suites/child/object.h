@@ -44,6 +44,9 @@ struct scenario {
 
 extern struct scenario scenario;
 
+/* This runs as the process starts. Call it again in a fork, whose locks other threads may hold. */
+void scenario_reset_locks(void);
+
 /* Makes the statement's object, with a handle that has not been started, and names it. */
 struct object *object_new(const struct statement *statement);
 

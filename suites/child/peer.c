@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/child/shortage.h"
+#include "adapters/harness/common/thread.h"
 #include "suites/child/endpoint.h"
 
 enum {
@@ -133,19 +133,21 @@ void peer_close(struct peer *peer)
 
 union control {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(4 * sizeof(int))];
+    char bytes[CMSG_SPACE(LC_MAX_DESCRIPTORS * sizeof(int))];
 };
 
-static ssize_t send_with_descriptor(const struct peer *peer)
+static ssize_t send_with_descriptors(const struct peer *peer)
 {
     const int fd = descriptor_to_pass();
-    union control control = {.header = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+    const size_t size = peer->descriptors_to_send * sizeof fd;
+    union control control = {.header = {CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS}};
+    for (size_t at = 0; at < size; at += sizeof fd)
+        memcpy(CMSG_DATA(&control.header) + at, &fd, sizeof fd);
     struct iovec part = {(void *)chunk_at(peer->sent), 1};
     const struct msghdr message = {.msg_iov = &part,
                                    .msg_iovlen = 1,
                                    .msg_control = &control,
-                                   .msg_controllen = CMSG_SPACE(sizeof fd)};
+                                   .msg_controllen = CMSG_SPACE(size)};
     const ssize_t sent = sendmsg(peer->fd, &message, MSG_NOSIGNAL);
     const int error = errno;
     close(fd);
@@ -156,7 +158,7 @@ static ssize_t send_with_descriptor(const struct peer *peer)
 static ssize_t send_next(struct peer *peer)
 {
     if (peer->descriptor_at == peer->sent + 1)
-        return send_with_descriptor(peer);
+        return send_with_descriptors(peer);
     const uint64_t end = peer->descriptor_at > peer->sent ? peer->descriptor_at - 1 : peer->queued;
     const size_t count = MIN(CHUNK, end - peer->sent);
     const ssize_t sent = send(peer->fd, chunk_at(peer->sent), count, MSG_NOSIGNAL);
@@ -254,14 +256,9 @@ static int start_thread(struct peers *peers)
         epoll_ctl(peers->epoll, EPOLL_CTL_ADD, peers->stop,
                   &(struct epoll_event){EPOLLIN, {peers}}) != 0)
         return -errno;
-    /* The thread must not take a signal that a library waits for with signalfd. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&peers->thread, NULL, pump_until_stopped, peers);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int error = thread_start_without_signals(&peers->thread, pump_until_stopped, peers);
     peers->has_thread = error == 0;
-    return -error;
+    return error;
 }
 
 static int make_busy(struct peers *peers, struct peer *peer)
@@ -322,10 +319,11 @@ bool peer_has_descriptor_queued(struct peers *peers, const struct peer *peer)
     return is_queued;
 }
 
-int peer_pass(struct peers *peers, struct peer *peer)
+int peer_pass(struct peers *peers, struct peer *peer, unsigned descriptors)
 {
     pthread_mutex_lock(&peers->lock);
     peer->descriptor_at = ++peer->queued;
+    peer->descriptors_to_send = descriptors;
     return proceed(peers, peer);
 }
 

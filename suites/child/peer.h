@@ -28,9 +28,10 @@ struct peer {
         THEN_CLOSE,
     } then; /* when the queue is empty */
     uint64_t queued, sent, received;
-    uint64_t descriptor_at; /* one more than the offset of the byte that takes one along, or 0 */
-    unsigned got;           /* bits of enum outcome_bit */
-    unsigned descriptors;   /* that it has received */
+    uint64_t descriptor_at; /* one more than the offset of the byte that takes some along, or 0 */
+    unsigned descriptors_to_send;
+    unsigned got;         /* bits of enum outcome_bit */
+    unsigned descriptors; /* that it has received */
 };
 
 /* The peers of one run. It starts as PEERS_INIT. */
@@ -63,9 +64,9 @@ int descriptor_to_pass(void);
 /* Whether the peer can still be made to send. */
 bool peer_can_send(const struct peer *peer);
 
-/* The second sends one byte with a descriptor, of which only one can be queued. */
+/* The second sends one byte with descriptors. Only one such byte can be queued. */
 int peer_write(struct peers *peers, struct peer *peer, uint64_t count);
-int peer_pass(struct peers *peers, struct peer *peer);
+int peer_pass(struct peers *peers, struct peer *peer, unsigned descriptors);
 bool peer_has_descriptor_queued(struct peers *peers, const struct peer *peer);
 
 int peer_read(struct peers *peers, struct peer *peer);

@@ -150,7 +150,7 @@ static bool send_to(struct object *target)
     if ((!object_note_send(target) && !needs_no_watcher) || must_end)
         return false;
     if (is_among(handle, PEERED_KINDS))
-        return streams_send(target, 1, false);
+        return streams_send(target, 1, 0);
     record(EVENT_SEND, &handle->id, 1, 0);
     if (handle->id.kind == KIND_WAKE) {
         handle_wake(handle);
@@ -263,9 +263,7 @@ void senders_forget(void)
 {
     senders = NULL;
     sender_count = 0;
-    scenario.senders_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-    scenario.progress_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    scenario.progress = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    scenario_reset_locks();
 }
 
 void senders_finish(void)

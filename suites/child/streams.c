@@ -265,14 +265,14 @@ static bool has_peer(const struct object *object)
            !object->is_cleared;
 }
 
-bool streams_send(struct object *target, uint64_t count, bool passes)
+bool streams_send(struct object *target, uint64_t count, unsigned descriptors)
 {
     if (!has_peer(target) || !peer_can_send(target->peer) || is_opened_as(target, CHANNEL_PIPE) ||
-        (passes && peer_has_descriptor_queued(&scenario.peers, target->peer)))
+        (descriptors > 0 && peer_has_descriptor_queued(&scenario.peers, target->peer)))
         return false;
-    record(EVENT_SEND, &target->handle->id, count, passes);
-    host_require(passes ? peer_pass(&scenario.peers, target->peer)
-                        : peer_write(&scenario.peers, target->peer, count),
+    record(EVENT_SEND, &target->handle->id, count, descriptors);
+    host_require(descriptors > 0 ? peer_pass(&scenario.peers, target->peer, descriptors)
+                                 : peer_write(&scenario.peers, target->peer, count),
                  "send");
     return true;
 }
@@ -280,9 +280,9 @@ bool streams_send(struct object *target, uint64_t count, bool passes)
 unsigned do_peer_write(const struct statement *statement, struct object *target)
 {
     if (statement->op == OP_PEER_WRITE)
-        streams_send(target, statement->number, false);
+        streams_send(target, statement->number, 0);
     else if (is_opened_as(target, CHANNEL_PASSING))
-        streams_send(target, 1, true);
+        streams_send(target, 1, statement->op == OP_PEER_PASS ? 1 : LC_MAX_DESCRIPTORS);
     return 0;
 }
 

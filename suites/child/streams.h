@@ -11,8 +11,8 @@ statement_fn do_open, do_open_peer, do_listen, do_bind, do_accept, do_connect, d
 /* As `inspect` of struct callback_hooks. It checks the bytes, and closes a descriptor that came. */
 void streams_inspect(struct handle *stream, unsigned *outcome, const void *bytes);
 
-/* Has the peer send bytes, or one byte with a descriptor. False if it can send no more. */
-bool streams_send(struct object *target, uint64_t count, bool passes);
+/* Has the peer send bytes, or one byte with descriptors. False if it can send no more. */
+bool streams_send(struct object *target, uint64_t count, unsigned descriptors);
 
 /* Call this before the body of each callback. */
 void streams_before_body(struct object *object, unsigned outcome);

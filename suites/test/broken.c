@@ -80,3 +80,14 @@ ParameterizedTest(const struct line *line, broken, is_caught_and_blamed_rightly)
     cr_assert_gt(caught, 0, "%s is not caught breaking %s", name, rules[0]);
     assert_status(ran, 1);
 }
+
+TEST(broken, growing_memory_is_seen_beside_a_thread_that_sends_wake_ups)
+{
+    put_file("sends.loop",
+             "w = wake { }; thread { send w }; join\n"
+             "v = watch { pause v; first 8200 { resume v; send v }; at 8201 { clear w } }\n"
+             "send v\n");
+    const struct ran ran = run(
+        "BROKEN_LOOP=grows_with_each_start loopcheck run sends.loop --loop $BUILD/test/broken.so");
+    assert_contains(ran.out, "flat-memory");
+}

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "adapters/harness/child/shortage.h"
+#include "adapters/harness/common/thread.h"
 
 static struct record *record;
 static size_t record_size;
@@ -186,12 +187,7 @@ void *host_allocate(size_t size)
 pthread_t host_start_thread(void *(*body)(void *), void *argument)
 {
     pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV); /* whose handler tells a use of freed memory from another crash */
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    host_require(-pthread_create(&thread, NULL, body, argument), "start a thread");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    host_require(thread_start_without_signals(&thread, body, argument), "start a thread");
     return thread;
 }
 

@@ -71,7 +71,7 @@ void host_adopt_record(void);
 /* For that parent: exits if the fork has ended the run. */
 void host_end_if_recorded(void);
 
-/* The thread has every signal blocked, and so takes none that a library waits for with signalfd. */
+/* As thread_start_without_signals, but a failure ends the run. */
 pthread_t host_start_thread(void *(*body)(void *), void *argument);
 
 /* Zeroed, and never freed. */

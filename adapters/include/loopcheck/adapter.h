@@ -242,6 +242,10 @@ typedef struct lc_streams {
 typedef int lc_bind_fn(void *loop, void *listener, const struct sockaddr *address, size_t length,
                        int backlog);
 
+enum {
+    LC_MAX_DESCRIPTORS = 12
+};
+
 /* Passing descriptors over a Unix socket. Each that is passed is itself a Unix stream socket. */
 typedef struct lc_passing {
     size_t write_size;
@@ -251,6 +255,8 @@ typedef struct lc_passing {
     int (*open)(void *loop, void *stream, int fd);
     /* As `write`, with one part, and with the descriptor, which stays the host's. */
     int (*write)(void *loop, void *stream, void *request, const struct iovec *part, int fd);
+    /* Whether it takes up to LC_MAX_DESCRIPTORS that come with one byte, and not only the first. */
+    bool takes_many;
 } lc_passing;
 
 typedef enum lc_input_kind {

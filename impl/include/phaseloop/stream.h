@@ -88,23 +88,29 @@ int pl_stream_write(pl_loop *loop, pl_op *op, pl_stream *stream, const void *byt
 int pl_stream_writev(pl_loop *loop, pl_op *op, pl_stream *stream, const struct iovec *parts,
                      size_t count);
 
-/* Bytes and one descriptor, which travel together over a Unix socket. */
+enum {
+    PL_MAX_FDS = 16
+};
+
+/* Bytes and descriptors, which travel together over a Unix socket. */
 typedef struct pl_fd_message {
     void *bytes;
     size_t size; /* at least 1 */
-    int fd;
-    bool has_lost_fds; /* of one that is received: see pl_stream_receive_fd */
+    int fds[PL_MAX_FDS];
+    unsigned fd_count;
+    bool has_lost_fds; /* of one that is received: see pl_stream_receive_fds */
 } pl_fd_message;
 
-/* A write that also gives the peer a copy of `fd`, with the first byte. Keep the message in place,
- * and the descriptor open, until the result. On any stream but a Unix socket, this and the next
- * give -EOPNOTSUPP. */
-int pl_stream_send_fd(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_fd_message *message);
+/* A write that also gives the peer copies of `fds`, with the first byte. There must be at least
+ * one. Keep the message in place, and the descriptors open, until the result. On any stream but a
+ * Unix socket, this and the next give -EOPNOTSUPP. */
+int pl_stream_send_fds(pl_loop *loop, pl_op *op, pl_stream *stream, const pl_fd_message *message);
 
-/* A read that also sets `fd`: to a descriptor that came with one of the bytes, which has FD_CLOEXEC
- * and is the caller's, or else to -1. It sets `has_lost_fds` if the peer sent several at once, or
- * if this process had no free descriptor. The kernel closes one that comes to any other read. */
-int pl_stream_receive_fd(pl_loop *loop, pl_op *op, pl_stream *stream, pl_fd_message *message);
+/* A read that also sets `fds` and `fd_count`, to the descriptors that came with one of the bytes.
+ * They have FD_CLOEXEC and are the caller's. It sets `has_lost_fds` if the peer sent more than
+ * PL_MAX_FDS at once, or if this process had too few free descriptors. The kernel closes those that
+ * come to any other read. */
+int pl_stream_receive_fds(pl_loop *loop, pl_op *op, pl_stream *stream, pl_fd_message *message);
 
 /* Whether reading and accepting keep the loop alive, as they do at first. A connect, a write and a
  * shutdown always do. The setting lasts until the close. A stream that is not open gives -EBADF. */

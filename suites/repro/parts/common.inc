@@ -351,17 +351,18 @@ static void peer_write(struct handle *h, long count)
     write(h->peer, bytes, count);
 }
 
-static void peer_pass(struct handle *h)
+static void peer_pass(struct handle *h, int count)
 {
     union {
         struct cmsghdr header;
-        int words[8];
-    } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    *(int *)CMSG_DATA(&control.header) = socket(AF_UNIX, SOCK_STREAM, 0);
+        int words[32];
+    } control = {{CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    for (int i = 0; i < count; i++)
+        ((int *)CMSG_DATA(&control.header))[i] = socket(AF_UNIX, SOCK_STREAM, 0);
     const struct msghdr message = {.msg_iov = &(struct iovec){bytes, 1},
                                    .msg_iovlen = 1,
                                    .msg_control = &control,
-                                   .msg_controllen = CMSG_SPACE(sizeof(int))};
+                                   .msg_controllen = CMSG_SPACE(count * sizeof(int))};
     h->sent += sendmsg(h->peer, &message, 0) > 0;
 }
 

@@ -86,6 +86,18 @@ static void report_descriptor_twice(NOTICE_PARAMETERS)
 }
 STREAM_FAULT(doubles_a_descriptor, "stream-passing", report_descriptor_twice);
 
+static void report_first_descriptor(NOTICE_PARAMETERS)
+{
+    static lc_notice previous;
+    const bool is_further = notice == LC_DESCRIPTOR && previous == LC_DESCRIPTOR;
+    previous = notice;
+    if (is_further)
+        close((int)result);
+    else
+        pass_on(handle, notice, result, bytes);
+}
+STREAM_FAULT(takes_one_descriptor_of_many, "stream-passing", report_first_descriptor);
+
 /* ---- Reading ---- */
 
 static int pretend_to_stop(void *loop, void *stream)
