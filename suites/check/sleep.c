@@ -30,11 +30,12 @@ static const struct handle_state *ignored_job(const struct model *model)
     return model->working > 0 ? NULL : oldest_of(model, KIND_JOB);
 }
 
-static const struct handle_state *ready_at_sleep(const struct model *model)
+static const struct handle_state *ready_at_sleep(const struct model *model, bool is_long)
 {
     static const enum kind kinds[] = {KIND_TICK,      KIND_MICROTASK, KIND_PENDING, KIND_IO,
                                       KIND_IMMEDIATE, KIND_CLOSE,     KIND_IDLE};
-    const kind_set unknown_to_library = (kind_set)current_event(model)->argument;
+    /* The layer has started the shortest timer for those, which explains only a short sleep. */
+    const kind_set unknown_to_library = is_long ? 0 : (kind_set)current_event(model)->argument;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (!kind_in(kinds[i], unknown_to_library) &&
             first_referenced(&model->loop->queues[kinds[i]]) != NULL)
@@ -108,10 +109,10 @@ void judge_sleep(struct checker *checker)
     note_slept_on(model, &loop->owed);
     note_slept_on(model, &loop->queues[KIND_SIGNAL]);
 
-    const struct handle_state *ready = ready_at_sleep(model);
     const uint64_t duration = current_event(model)->value;
     const uint64_t end = add_times(current_event(model)->time, duration);
     const bool is_long = end - model->last_time > IDLE_SLEEP_MS * LC_MS;
+    const struct handle_state *ready = ready_at_sleep(model, is_long);
     if (run_mode_of(model) == RUN_ONE_TURN_NOWAIT)
         REPORT(checker, NOWAIT_WENT_ON, .since = loop->run, .word = "slept");
     else if (run_mode_of(model) == RUN_ONE_TURN && loop->idle_hook > loop->run)

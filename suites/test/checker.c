@@ -242,3 +242,20 @@ TEST(checker, a_scenario_without_expect_is_still_judged)
     cr_assert(g_regex_match_simple("\\d\\.\\d+ +check +`immediate A.*script", ran.out, 0, 0), "%s",
               ran.out);
 }
+
+TEST(checker, the_layers_timer_for_an_immediate_explains_only_a_short_sleep)
+{
+    for (uint64_t ms = 1; ms <= 1000; ms *= 1000) {
+        struct made_history made = make_history("+I ; @1001 I ;");
+        struct event sleep = g_array_index(made.events, struct event, 2);
+        sleep.type = EVENT_SLEEP;
+        sleep.value = ms * LC_MS;
+        sleep.argument = KIND(IMMEDIATE);
+        g_array_insert_val(made.events, 3, sleep);
+        struct judgement judgement = judge(&made);
+        cr_assert(judgement.sound);
+        cr_expect_eq(judgement.findings->len, ms > 1);
+        judgement_clear(&judgement);
+        made_history_clear(&made);
+    }
+}
