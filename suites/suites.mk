@@ -30,6 +30,7 @@ $(BUILD)/test/legal.so: $(call objects,suites/test/legal/*.c)
 	$(LINK_ADAPTER)
 $(BUILD)/test/legal-streams.so: $(call objects,suites/test/legal/streams/*.c) $(SOUND_OBJECTS) $(PHASELOOP)
 	$(LINK_ADAPTER) $(PHASELOOP) -Wl,-rpath,'$$ORIGIN/../lib'
+$(BUILD)/obj/suites/test/legal/streams/%.o: FLAGS += -Iimpl/include
 FIXTURES += $(BUILD)/test/legal.so $(BUILD)/test/legal-streams.so
 
 TESTS += $(BUILD)/test/suites

@@ -108,7 +108,8 @@ static void judge_read(struct checker *checker, const struct handle_state *strea
                    ? REPORT(checker, DESCRIPTOR_COUNT, .subject = stream, .word = "the reader of",
                             .figures = {flow->descriptors_got + 1, flow->descriptors_sent})
                    : (void)0;
-    else if (event->argument & GOT_WRONG_BYTES)
+    else if ((event->argument & GOT_WRONG_BYTES) &&
+             !(flow->partner != NULL && flow->partner->flow->was_write_made_to_fail))
         REPORT(checker, WRONG_BYTES, .subject = stream, .word = "the wrong bytes",
                .figures = {flow->delivered});
     else if (is_loose(stream))
@@ -184,7 +185,8 @@ static void judge_peer_end(struct checker *checker, const struct handle_state *s
     const struct event *event = current_event(model);
     const struct flow *flow = stream->flow;
     const uint64_t descriptors = event->argument >> PEER_DESCRIPTORS_SHIFT;
-    const uint64_t due = flow->is_shut_down ? flow->written : flow->completed;
+    const uint64_t due =
+        flow->is_shut_down && !flow->was_write_made_to_fail ? flow->written : flow->completed;
     if (!flow->is_shutting_down && !stream->was_cleared && !model->facts.is_from_driver)
         REPORT(checker, PEER_GOT_END, .subject = stream);
     else if (event->value < due)
@@ -200,6 +202,8 @@ static void judge_peer(struct checker *checker, const struct handle_state *strea
     const struct model *model = &checker->model;
     const struct event *event = current_event(model);
     const struct flow *flow = stream->flow;
+    if ((event->argument & GOT_WRONG_BYTES) && flow->was_write_made_to_fail)
+        return;
     if ((event->argument & GOT_WRONG_BYTES) || event->value > flow->written)
         REPORT(checker, PEER_GOT_WRONG_BYTES, .subject = stream,
                .figures = {MIN(event->value, flow->written)});

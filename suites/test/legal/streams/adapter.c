@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <loopcheck/adapter.h>
+#include <phaseloop/stream.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,8 +71,15 @@ struct queue {
     size_t first, end;
 };
 
+static void flush_writes(void);
+
 static void deliver(const struct entry *entry)
 {
+    /* The writes that have been begun still fail, but those from now on are sent. */
+    if (entry->notice == LC_WRITTEN && entry->result == -EINTR && takes("writes_after_a_failure")) {
+        flush_writes();
+        ((pl_stream *)(void *)(&entry->stream->header + 1))->write_error = 0;
+    }
     if (!entry->stream->is_closed || !takes("closes_at_once"))
         pass_on(entry->handle, entry->notice, entry->result, NULL);
 }
@@ -93,9 +101,14 @@ static void flush(struct queue *queue)
         queue->run(&queue->entries[queue->first++ % QUEUE_LIMIT]);
 }
 
-static void flush_both(void *immediate, unsigned events)
+static void flush_writes(void)
 {
     flush(&writes);
+}
+
+static void flush_both(void *immediate, unsigned events)
+{
+    flush_writes();
     flush(&notices);
 }
 
@@ -216,13 +229,13 @@ static int stream_write(void *loop, void *outer, void *request, const struct iov
 
 static int64_t try_write(void *loop, void *stream, const void *bytes, size_t count)
 {
-    flush(&writes);
+    flush_writes();
     return sound->streams->try_write(loop, inner_of(stream), bytes, count);
 }
 
 static int shut_down(void *loop, void *stream)
 {
-    flush(&writes);
+    flush_writes();
     if (!takes("has_no_write_queue"))
         return sound->streams->shutdown(loop, inner_of(stream));
     return shutdown(descriptor(loop, stream), SHUT_WR) == 0 ? LC_STOPPED : -errno;
@@ -230,7 +243,7 @@ static int shut_down(void *loop, void *stream)
 
 static int stream_close(void *loop, void *stream)
 {
-    flush(&writes);
+    flush_writes();
     stream_of(stream)->is_closed = true;
     const int answer = sound->streams->close(loop, inner_of(stream));
     return takes("closes_at_once") ? LC_STOPPED : answer;
