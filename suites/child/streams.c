@@ -387,8 +387,8 @@ void streams_finish(void)
         /* A library may close a socket only with its loop, and to wait for that would take long. */
         if (object->peer->is_tcp && is_ended(handle) && handle->loop->place != LOOP_DESTROYED)
             continue;
-        const bool is_shut_down = object->stream->is_shut_down && TAILQ_EMPTY(&handle->requests);
-        const uint64_t got = peer_finish_reading(object->peer, is_ended(handle) || is_shut_down);
+        const uint64_t got =
+            peer_finish_reading(object->peer, is_ended(handle) || stream_has_shut_down(handle));
         record(EVENT_PEER_GOT, &handle->id, object->peer->received, got);
     }
 }

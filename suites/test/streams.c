@@ -59,3 +59,10 @@ TEST(streams, the_bytes_of_a_write_that_was_made_to_fail_are_not_due)
                       0);
     }
 }
+
+TEST(streams, a_peer_does_not_wait_for_the_end_after_a_shutdown_that_failed)
+{
+    put_file("failed.loop", "inject EINTR at 1\n"
+                            "s = open tcp { }; write s 1 { shutdown s { } }\n");
+    assert_status(run("loopcheck run failed.loop --loop phaseloop --timeout 2"), 0);
+}

@@ -26,7 +26,8 @@ void notice_result(struct handle *handle, int64_t result, unsigned more)
 
 void notice_answered(struct handle *handle, int result, unsigned more)
 {
-    record(EVENT_ANSWERED, &handle->id, (uint64_t)-result, outcome_of(result) | more);
+    handle->value = (uint64_t)-result;
+    record(EVENT_ANSWERED, &handle->id, handle->value, outcome_of(result) | more);
 }
 
 void notice_closed(struct handle *handle)

@@ -236,6 +236,11 @@ size_t stream_try_write(struct handle *stream, const void *bytes, size_t count)
     return (size_t)MAX(taken, 0);
 }
 
+bool stream_has_shut_down(const struct handle *stream)
+{
+    return stream->shutdown != NULL && !is_active(stream->shutdown) && stream->shutdown->value == 0;
+}
+
 int stream_shutdown(struct handle *request, struct handle *stream)
 {
     require_queue(stream);

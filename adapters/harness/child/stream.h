@@ -48,4 +48,7 @@ int stream_descriptor(struct handle *stream);
 /* Whether the library has written to the handle after it had said that it was closed. */
 bool stream_was_used_after_close(struct handle *stream);
 
+/* Whether a shutdown has reported success. */
+bool stream_has_shut_down(const struct handle *stream);
+
 #endif
