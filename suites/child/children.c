@@ -133,6 +133,14 @@ static void await_exit(struct handle *child)
         continue;
 }
 
+static bool has_connections(void)
+{
+    for (const struct object *object = scenario.newest; object != NULL; object = object->older)
+        if (is_among(object->handle, SOCKET_KINDS | KIND(WATCHER)))
+            return true;
+    return false;
+}
+
 unsigned do_child(const struct statement *statement, struct object *target)
 {
     struct object *object = object_new(statement);
@@ -152,6 +160,10 @@ unsigned do_child(const struct statement *statement, struct object *target)
               : process_start(object->handle, &(lc_command){arguments, -1, -1}, await_exit);
     if (statement->op != OP_CHILD_MISSING)
         host_require_accepted(error, "children->spawn");
+    /* A spawn returns before the child has closed its copies of the descriptors. Until then, to
+     * close one here would have no effect on its other end. */
+    if (error == 0 && !waits && object->handle->pid > 0 && has_connections())
+        await_exit(object->handle);
     return error < 0 ? GOT_ERROR : 0;
 }
 

@@ -63,6 +63,13 @@ TEST(streams, the_bytes_of_a_write_that_was_made_to_fail_are_not_due)
 TEST(streams, a_peer_does_not_wait_for_the_end_after_a_shutdown_that_failed)
 {
     put_file("failed.loop", "inject EINTR at 1\n"
-                            "s = open tcp { }; write s 1 { shutdown s { } }\n");
+                            "s = open tcp { }; write s 1 { shutdown s { } }; spin 200\n");
     assert_status(run("loopcheck run failed.loop --loop phaseloop --timeout 2"), 0);
+}
+
+/* A spawn returns before the new process has closed its copies of the descriptors. */
+TEST(streams, a_socket_that_a_starting_child_holds_is_not_left_open)
+{
+    put_file("spawn.loop", "s = open unix { }; c = child 0 { }; unref c; clear s\n");
+    assert_status(run("loopcheck run spawn.loop --loop phaseloop --times 300"), 0);
 }

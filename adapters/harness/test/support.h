@@ -30,8 +30,11 @@ const char *keep(char *text);
     cr_assert(strstr(text, part) != NULL, "\"%s\" is not in:\n%.4000s", part, text)
 #define assert_lacks(text, part)                                                                   \
     cr_assert(strstr(text, part) == NULL, "\"%s\" is in:\n%.4000s", part, text)
-#define assert_status(ran, expected)                                                               \
-    cr_assert((ran).status == (expected), "exit status %d, not %d:\n%.4000s\n%.4000s",             \
-              (ran).status, expected, (ran).out, (ran).err)
+#define assert_status(outcome, expected)                                                           \
+    do {                                                                                           \
+        const struct ran checked = (outcome);                                                      \
+        cr_assert(checked.status == (expected), "exit status %d, not %d:\n%.4000s\n%.4000s",       \
+                  checked.status, expected, checked.out, checked.err);                             \
+    } while (0)
 
 #endif
