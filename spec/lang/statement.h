@@ -135,8 +135,8 @@ struct syntax {
     X(PEER_WRITE, "peer-write", ARGUMENT_SIZE, IS_OPTIONAL | IS_PEERS, .acts_on = KIND(STREAM))    \
     X(PEER_PASS, "peer-pass", ARGUMENT_NONE, IS_OPTIONAL, .acts_on = KIND(STREAM),                 \
       .needs = NEEDS(PASSING))                                                                     \
-    X(PEER_PASS_MANY, "peer-pass-many", ARGUMENT_NONE, IS_OPTIONAL, .acts_on = KIND(STREAM), \
-      .needs = NEEDS(PASSING_MANY)) \
+    X(PEER_PASS_MANY, "peer-pass-many", ARGUMENT_NONE, IS_OPTIONAL, .acts_on = KIND(STREAM),       \
+      .needs = NEEDS(PASSING_MANY))                                                                \
     X(PEER_READ, "peer-read", ARGUMENT_NONE, IS_OPTIONAL | IS_PEERS, .acts_on = PEERED_KINDS)      \
     X(PEER_SHUTDOWN, "peer-shutdown", ARGUMENT_NONE, IS_OPTIONAL | IS_PEERS,                       \
       .acts_on = KIND(STREAM))                                                                     \
