@@ -148,3 +148,15 @@ TEST(protocol, a_driver_is_not_timed_while_it_waits_for_a_processor)
             sched_getcpu());
     assert_contains(ran.out, "died of signal");
 }
+
+TEST(protocol, a_waiting_driver_that_wakes_just_as_its_time_ends_has_not_spun)
+{
+    put_file("wait.loop", "may-wait\ntimeout 100000 { }\n");
+    put_driver("printf '" DESCRIPTION "'",
+               "printf '" BEGUN "schedule 20 1 1\\narmed 30 1 1\\nend 40 0 0\\n'; "
+               "sleep 1.85; while :; do :; done");
+    const char *command = "loopcheck run wait.loop --loop 'exec:sh d.sh' --timeout 2";
+    assert_lacks(run("%s", command).out, "): timeout");
+    run("sed -i 's/sleep 1.85/:/' d.sh");
+    assert_contains(run("%s", command).out, "): timeout");
+}

@@ -241,6 +241,7 @@ bool process_await(const struct process *process, const struct process_request *
     const int socket = task != NULL ? task->socket : -1;
     uint64_t limit = request->time_limit, used = 0, allowed = limit, last_look = clock_now();
     bool open = true;
+    unsigned looks = 0, looks_asleep = 0;
     for (gulong nap_us = 20; task != NULL ? !is_readable(socket) : !has_ended(*process->slot);) {
         const pid_t pid = task != NULL ? *task->pid : *process->slot;
         const uint64_t now = clock_now();
@@ -250,10 +251,15 @@ bool process_await(const struct process *process, const struct process_request *
             request->new_limit != NULL ? atomic_exchange(request->new_limit, 0) : 0;
         if (rest != 0)
             allowed = limit = used + rest;
+        /* A runtime that waits still wakes now and then, as to collect garbage. */
+        if (used > limit / 2 && used < limit) {
+            looks++;
+            looks_asleep += is_asleep(pid);
+        }
         if (used >= allowed)
             allowed = MIN(limit + time_waiting_for_cpu(pid), MAX_STRETCH * limit);
         if (used >= allowed) {
-            result->was_asleep = is_asleep(pid);
+            result->was_asleep = 2 * looks_asleep > looks || is_asleep(pid);
             return false;
         }
         if (open) {

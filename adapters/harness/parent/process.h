@@ -38,7 +38,7 @@ enum process_end {
 struct process_result {
     enum process_end end;
     int code;          /* the exit status, the signal or the errno */
-    bool was_asleep;   /* its main thread was blocked when its time ran out */
+    bool was_asleep;   /* its main thread was blocked when its time ran out, or mostly before */
     char output[2048]; /* the first of what it printed; the rest is dropped */
 };
 
