@@ -47,13 +47,13 @@ TEST(streams, a_reset_that_the_peer_meets_in_sending_is_no_orderly_end)
 TEST(streams, the_bytes_of_a_write_that_was_made_to_fail_are_not_due)
 {
     static const char *const programs[] = {
-        "s = open unix { }; write s 3 { shutdown s { } }",
-        "s = open unix { }; write s 3 { write s 5 { shutdown s { } } }",
-        "s = open unix { }; t = open-peer s { on end { clear t } }; resume t\n"
+        "write s 3 { shutdown s { } }",
         "write s 3 { write s 5 { shutdown s { } } }",
+        "t = open-peer s { on end { clear t } }; resume t; write s 3 { write s 5 { clear s } }",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
-        put_file("failed.loop", keep(g_strconcat("inject EINTR at 1\n", programs[i], NULL)));
+        put_file("failed.loop",
+                 keep(g_strconcat("inject EINTR at 1\ns = open unix { }\n", programs[i], NULL)));
         assert_status(run("LEGAL_LOOP=writes_after_a_failure loopcheck run failed.loop "
                           "--loop $BUILD/test/legal-streams.so"),
                       0);
