@@ -71,13 +71,19 @@ struct queue {
     size_t first, end;
 };
 
-static void flush_writes(void);
+static void flush(struct queue *queue)
+{
+    for (const size_t end = queue->end; queue->first < end;)
+        queue->run(&queue->entries[queue->first++ % QUEUE_LIMIT]);
+}
+
+static struct queue writes;
 
 static void deliver(const struct entry *entry)
 {
     /* The writes that have been begun still fail, but those from now on are sent. */
     if (entry->notice == LC_WRITTEN && entry->result == -EINTR && takes("writes_after_a_failure")) {
-        flush_writes();
+        flush(&writes);
         ((pl_stream *)(void *)(&entry->stream->header + 1))->write_error = 0;
     }
     if (!entry->stream->is_closed || !takes("closes_at_once"))
@@ -95,20 +101,9 @@ static void submit(const struct entry *entry)
 
 static struct queue notices = {.run = deliver}, writes = {.run = submit};
 
-static void flush(struct queue *queue)
-{
-    for (const size_t end = queue->end; queue->first < end;)
-        queue->run(&queue->entries[queue->first++ % QUEUE_LIMIT]);
-}
-
-static void flush_writes(void)
-{
-    flush(&writes);
-}
-
 static void flush_both(void *immediate, unsigned events)
 {
-    flush_writes();
+    flush(&writes);
     flush(&notices);
 }
 
@@ -229,13 +224,13 @@ static int stream_write(void *loop, void *outer, void *request, const struct iov
 
 static int64_t try_write(void *loop, void *stream, const void *bytes, size_t count)
 {
-    flush_writes();
+    flush(&writes);
     return sound->streams->try_write(loop, inner_of(stream), bytes, count);
 }
 
 static int shut_down(void *loop, void *stream)
 {
-    flush_writes();
+    flush(&writes);
     if (!takes("has_no_write_queue"))
         return sound->streams->shutdown(loop, inner_of(stream));
     return shutdown(descriptor(loop, stream), SHUT_WR) == 0 ? LC_STOPPED : -errno;
@@ -243,7 +238,7 @@ static int shut_down(void *loop, void *stream)
 
 static int stream_close(void *loop, void *stream)
 {
-    flush_writes();
+    flush(&writes);
     stream_of(stream)->is_closed = true;
     const int answer = sound->streams->close(loop, inner_of(stream));
     return takes("closes_at_once") ? LC_STOPPED : answer;
